@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { Claim, ClaimRequest } from '../store/queue-store.js';
+import type { Claim } from '../store/queue-store.js';
 import { backoffMs } from '../values/backoff.js';
 import { Alarm } from '../values/clock.js';
 import { UnsupportedFormatError } from '../values/errors.js';
@@ -10,7 +10,7 @@ import type { ConsumerContext } from './consumer-context.js';
 export interface Demand {
   /** How many more messages could start now. */
   free(): number;
-  claim(request: ClaimRequest): Promise<Claim>;
+  claim(max: number): Promise<Claim>;
   /** `look` numbers the claims from 1, in the order in which they began. */
   deliver(claim: Claim, look: number): void;
   failed?(error: Error): void;
@@ -29,7 +29,7 @@ export class ClaimLoop {
   private state: 'new' | 'running' | 'stopped' = 'new';
   private wakeAtMs = -Infinity;
   /** Claims on their way, each with the earliest wake-up heard since it left. */
-  private readonly flights = new Set<{ heardMs: number }>();
+  private flights: { heardMs: number }[] = [];
   private reserved = 0;
   private hasBacklog = false;
   private failures = 0;
@@ -42,15 +42,15 @@ export class ClaimLoop {
   constructor(
     private readonly context: ConsumerContext,
     private readonly topic: string,
-    /** Its `max` is the most for one claim. */
-    private readonly request: ClaimRequest,
+    /** The most messages in one claim. */
+    private readonly claimSize: number,
     private readonly demand: Demand,
   ) {
     this.alarm = new Alarm(context.clock, this.step);
   }
 
   get isBusy(): boolean {
-    return this.isPoked || this.flights.size > 0;
+    return this.isPoked || this.flights.length > 0;
   }
 
   get isStopped(): boolean {
@@ -106,12 +106,12 @@ export class ClaimLoop {
   private claimOrSleep(): void {
     if (this.state !== 'running') return;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
-    while (this.flights.size < (this.hasBacklog ? 2 : 1)) {
+    while (this.flights.length < (this.hasBacklog ? 2 : 1)) {
       const free = this.demand.free() - this.reserved;
       if (free <= 0) return this.alarm.clear();
       const atMs = Math.max(this.wakeAtMs, this.pausedUntilMs);
       if (atMs > this.context.clock.monotonicMs()) return this.alarm.set(atMs);
-      void this.claim(Math.min(free, this.request.max));
+      void this.claim(Math.min(free, this.claimSize));
     }
   }
 
@@ -119,11 +119,11 @@ export class ClaimLoop {
     const { clock, recheckMs, activity } = this.context;
     const look = ++this.looks;
     const flight = { heardMs: Infinity };
-    this.flights.add(flight);
+    this.flights.push(flight);
     this.reserved += max;
     let claim: Claim | undefined;
     try {
-      claim = await this.demand.claim({ ...this.request, max });
+      claim = await this.demand.claim(max);
     } catch (error) {
       this.pauseAfter(error as Error);
       this.demand.failed?.(error as Error);
@@ -132,7 +132,7 @@ export class ClaimLoop {
     // turns instead of working at once. So the second waits until the first's successor has left.
     if (this.isPoked && claim?.messages.length)
       await new Promise((resolve) => setImmediate(resolve));
-    this.flights.delete(flight);
+    this.flights = this.flights.filter((other) => other !== flight);
     this.reserved -= max;
     this.poke();
 

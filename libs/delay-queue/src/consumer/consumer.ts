@@ -1,4 +1,4 @@
-import type { Claim, ClaimRequest } from '../store/queue-store.js';
+import type { Claim } from '../store/queue-store.js';
 import type { Attempt } from './attempt.js';
 import { Attempts } from './attempts.js';
 import { ClaimLoop, type Demand } from './claim-loop.js';
@@ -17,9 +17,8 @@ export abstract class Consumer implements Demand {
     readonly settings: HandlerSettings,
     claimSize: number,
   ) {
-    const { leaseMs, rateLimit } = settings;
     this.attempts = new Attempts(context, name, settings);
-    this.loop = new ClaimLoop(context, name, { max: claimSize, leaseMs, rateLimit }, this);
+    this.loop = new ClaimLoop(context, name, claimSize, this);
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
       resync: () => {
@@ -48,8 +47,8 @@ export abstract class Consumer implements Demand {
 
   protected abstract receive(attempts: Attempt[], claim: Claim, look: number): void;
 
-  claim(request: ClaimRequest): Promise<Claim> {
-    return this.attempts.settler.claimWithAcks(request);
+  claim(max: number): Promise<Claim> {
+    return this.attempts.settler.claimWithAcks(max, this.settings);
   }
 
   deliver(claim: Claim, look: number): void {

@@ -1,9 +1,10 @@
-import type { Claim, ClaimRequest, Outcome, SettleResult } from '../store/queue-store.js';
+import type { Claim, Outcome, SettleResult } from '../store/queue-store.js';
 import { backoffMs } from '../values/backoff.js';
 import { Condition } from '../values/condition.js';
 import { mayHaveLanded, StoreUnavailableError } from '../values/errors.js';
 import type { Attempt, Failure } from './attempt.js';
 import type { ConsumerContext } from './consumer-context.js';
+import type { HandlerSettings } from './handler-options.js';
 import { DONE } from './outcome.js';
 import type { Reporter } from './reporter.js';
 
@@ -47,10 +48,10 @@ export class Settler {
     }
   }
 
-  async claimWithAcks(request: ClaimRequest): Promise<Claim> {
+  async claimWithAcks(max: number, { leaseMs, rateLimit }: HandlerSettings): Promise<Claim> {
     const acks = this.acks.splice(0, MAX_ACKS_PER_CLAIM);
     try {
-      const claim = await this.context.store.claim(this.topic, { ...request, acks });
+      const claim = await this.context.store.claim(this.topic, { max, leaseMs, rateLimit, acks });
       acks.forEach((attempt, at) =>
         this.reporter.settled(attempt, DONE, undefined, claim.acked[at]!),
       );

@@ -88,7 +88,7 @@ export class RedisQueueStore implements QueueStore {
     return this.lane(topic).call(get, id, id);
   }
 
-  async claim(topic: string, request: ClaimRequest) {
+  claim(topic: string, request: ClaimRequest) {
     this.registry.note(topic);
     return this.lane(topic).call(claim, request);
   }

@@ -96,7 +96,8 @@ export class Lane {
     queue.add(call);
     this.expiry.setNoLaterThan(deadlineMs);
 
-    if (operation.last || (queue.length === EAGER_BATCH && !group)) return this.flush();
+    const isFull = queue.length === (group ? operation.maxBatch : EAGER_BATCH);
+    if (isFull || operation.isUrgent) return this.flush();
     if (this.isFlushDue) return;
     this.isFlushDue = true;
     // With Redis busy anyway, waiting for the loop's turn gathers the calls of many requests.
@@ -135,7 +136,7 @@ export class Lane {
   private queueOf(operation: Operation<unknown, unknown, unknown>): CallQueue {
     for (const queue of this.queues) if (queue.operation === operation) return queue;
     const queue = new CallQueue(operation);
-    if (operation.last) this.queues.push(queue);
+    if (operation.isUrgent) this.queues.push(queue);
     else this.queues.unshift(queue);
     return queue;
   }

@@ -38,8 +38,8 @@ export interface Operation<Input, Result, Values = never> {
   readonly maxBatch?: number;
   /** Calls keep their order even across ids. */
   readonly inOrder?: boolean;
-  /** Ends its tick's calls: it is sent at once, behind all that are queued. */
-  readonly last?: boolean;
+  /** It is sent at once, behind all the calls that are queued. */
+  readonly isUrgent?: boolean;
   /** `'read'` and `'repeatable'` calls are sent again when their reply is lost. Default `'write'`. */
   readonly effect?: 'read' | 'repeatable' | 'write';
   encode(inputs: Input[], sending: Sending): Request;

@@ -8,7 +8,6 @@ const RESULTS = ['missing', 'cancelled', 'running'] as const;
 /** args: ids. Values: a result for each. */
 const script = defineScript(
   TOPIC_LUA,
-  STATE_LUA,
   `
 local MISSING, CANCELLED, RUNNING = 0, 1, 2
 local ids = args
@@ -19,6 +18,7 @@ if call('ZREM', DUE, unpack(ids)) == #ids then
   return reply(CANCELLED)
 end
 
+${STATE_LUA}
 local hasState, results = call('HMGET', STATE, unpack(ids)), {}
 for i = 1, #ids do
   local id = ids[i]

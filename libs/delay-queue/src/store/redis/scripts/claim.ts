@@ -1,11 +1,11 @@
 import { uniqueId } from '../../../values/id.js';
 import type { Claim, ClaimedMessage, ClaimRequest } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
-import { readRecord, RECORD_LUA } from '../record.js';
+import { readRecord } from '../record.js';
 import { type BuriedValues, decodeBuried, RECOVERY_LUA } from './recover.js';
 import { defineScript, splitTexts } from './script.js';
 import { decodeSettled, encodeOwned, SETTLE_LUA, type SettleCodes } from './settle.js';
-import { ENDING_LUA, STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA, TOPIC_LUA } from './topic.lua.js';
 
 /** A claim ends with the message that takes it past this. */
 const MAX_CLAIM_BYTES = 512 * 1024;
@@ -41,59 +41,52 @@ end
 `;
 
 /**
- * args: token, most messages, lease in milliseconds, rate limit (0 for none), its window, and the
- * ids and tokens of successes to record first.
- * Values: token; when to claim again (-1 for never); for each message
- * with a history its position, attempt, lost leases and last error; those made dead; the
- * results of the successes.
+ * args: token, most messages, lease in milliseconds, the ids and tokens of successes to record
+ * first, and perhaps a rate limit and its window.
+ * Values: token; when to claim again (-1 for never); the results of the successes; and, if there
+ * are any, for each message with a history its position, attempt, lost leases and last error, and
+ * those made dead.
  * Records: one for each message, then their ids and due times in turn.
  */
 const CLAIM_LUA = `
-local token, max, leaseUs, limit, windowUs = args[1], args[2], args[3] * 1000, args[4], args[5] * 1000
-local acked = args[6][1] and settle(args[6], args[7]) or 0
-if paused then return reply({ token, -1, {}, {}, acked }) end
+local token, max, leaseMs, ackIds, ackTokens, limit, windowMs = unpack(args)
+local acked = ackIds[1] and settle(ackIds, ackTokens) or 0
+if paused then return reply({ token, -1, acked }) end
 
-local leaseEnd, buried = firstScore(LEASES), {}
+local leaseUs, leaseEnd, buried = leaseMs * 1000, firstScore(LEASES), nil
 if leaseEnd <= now then
+  ${RECOVERY_LUA}
   buried = select(2, recoverLeases(leaseUs))
   leaseEnd = firstScore(LEASES)
 end
 
-if limit > 0 then max = allowedStarts(max, limit, windowUs) end
-local found = call('ZRANGEBYSCORE', DUE, '-inf', int(now), 'WITHSCORES', 'LIMIT', '0', int(max))
-local ids, bytes = {}, 0
-for i = 1, #found / 2 do
-  if bytes > ${MAX_CLAIM_BYTES} then
-    found[2 * i - 1], found[2 * i] = nil, nil
-  else
-    ids[i] = found[2 * i - 1]
-    if large then bytes = bytes + call('HSTRLEN', DATA, ids[i]) end
-  end
+if limit then max = allowedStarts(max, limit, windowMs * 1000) end
+-- One more than is wanted, which shows whether there is a backlog.
+local found = call('ZRANGEBYSCORE', DUE, '-inf', int(now), 'WITHSCORES', 'LIMIT', '0', int(max + 1))
+local ids, count, bytes = {}, 0, 0
+while count < max and found[2 * count + 1] and bytes <= ${MAX_CLAIM_BYTES} do
+  count = count + 1
+  ids[count] = found[2 * count - 1]
+  if large then bytes = bytes + call('HSTRLEN', DATA, ids[count]) end
 end
 
-local count, histories, records = #ids, {}, nil
+local histories, records
 if count > 0 then
   call('ZREMRANGEBYRANK', DUE, '0', int(count - 1))
   records = call('HMGET', DATA, unpack(ids))
-  records[count + 1] = joinTexts(found)
+  records[count + 1] = joinTexts(found, 2 * count)
   local earlier = call('HMGET', STATE, unpack(ids))
   local firstRun, heldUntil = 'R|' .. token .. '||1|0|', int(now + leaseUs)
 
   -- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
   -- A member of more than 64 bytes switches it to a table. This one is never a valid id.
   local filler = count >= 8 and string.rep('\\255', 65)
-  local states, leases = {}, {}
-  if filler then states, leases = { filler, '' }, { '0', filler } end
-
-  local at = #states
+  local states, leases, at = { filler, '' }, { '0', filler }, filler and 2 or 0
   for i = 1, count do
     local id, due, text = ids[i], found[2 * i], nil
     if earlier[i] then
-      local state = parse(id, earlier[i])
-      state.phase, state.token, state.due = 'R', token, tonumber(due)
-      state.attempts = state.attempts + 1
-      histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
-      text = render(state)
+      histories = histories or {}
+      text, histories[#histories + 1] = runAgain(i - 1, id, earlier[i], token, due)
     end
     states[at + 1], states[at + 2] = id, text or firstRun .. due .. '|'
     leases[at + 1], leases[at + 2] = heldUntil, id
@@ -108,50 +101,46 @@ if count > 0 then
   leaseEnd = math.min(leaseEnd, now + leaseUs)
 end
 
-local nextAt = firstScore(DUE)
-if limit > 0 then nextAt = math.max(nextAt, recordStarts(count, limit, windowUs)) end
+local nextAt = tonumber(found[2 * count + 2]) or firstScore(DUE)
+if limit then nextAt = math.max(nextAt, recordStarts(count, limit, windowMs * 1000)) end
 nextAt = math.min(nextAt, leaseEnd)
-return reply({ token, nextAt == math.huge and -1 or nextAt, histories, buried, acked }, records)
+return reply({ token, nextAt == math.huge and -1 or nextAt, acked, histories or buried and {}, buried }, records)
+`;
+
+const RUN_AGAIN_LUA = `
+-- For a message that has run before. Returns its new state entry, and its history for the reply.
+local function runAgain(position, id, text, token, due)
+  ${STATE_LUA}
+  local state = parse(id, text)
+  state.phase, state.token, state.due = 'R', token, tonumber(due)
+  state.attempts = state.attempts + 1
+  return render(state), { position, state.attempts, state.losses, state.failure }
+end
 `;
 
 type Values = [
   token: string,
   nextAtUs: number,
-  histories: [position: number, attempt: number, lostLeases: number, error: string][],
-  buried: BuriedValues,
   acked: SettleCodes,
+  histories?: [position: number, attempt: number, lostLeases: number, error: string][],
+  buried?: BuriedValues,
 ];
 
 export const claim: Operation<ClaimRequest, Claim, Values> = {
-  script: defineScript(
-    TOPIC_LUA,
-    STATE_LUA,
-    ENDING_LUA,
-    RECORD_LUA,
-    SETTLE_LUA,
-    RECOVERY_LUA,
-    RATE_LIMIT_LUA,
-    CLAIM_LUA,
-  ),
+  script: defineScript(TOPIC_LUA, SETTLE_LUA, RATE_LIMIT_LUA, RUN_AGAIN_LUA, CLAIM_LUA),
   // Behind the acks that freed its slots.
-  last: true,
+  isUrgent: true,
   // The leases of a claim whose reply was lost run out like those of a dead process.
   effect: 'repeatable',
   encode([request]) {
     const { max, leaseMs, rateLimit, acks = [] } = request!;
-    return {
-      args: [
-        uniqueId(),
-        max,
-        leaseMs,
-        rateLimit?.max ?? 0,
-        rateLimit?.perMs ?? 0,
-        ...encodeOwned(acks),
-      ],
-    };
+    const [ids, tokens] = encodeOwned(acks);
+    const args = [uniqueId(), max, leaseMs, ids, tokens];
+    if (rateLimit) args.push(rateLimit.max, rateLimit.perMs);
+    return { args };
   },
   decode({ values, records, nowUs, sentAtMs, clock, isRepeat }, [request]) {
-    const [token, nextAtUs, histories, buried, codes] = values;
+    const [token, nextAtUs, codes, histories = [], buried = []] = values;
     const acked = decodeSettled(codes, request!.acks ?? [], isRepeat);
     const found = splitTexts(records.at(-1));
     const messages = records.slice(0, -1).map((record, at): ClaimedMessage => ({

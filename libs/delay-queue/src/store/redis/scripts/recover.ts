@@ -12,8 +12,8 @@ import { ENDING_LUA, STATE_LUA, TOPIC_LUA } from './topic.lua.js';
 const MAX_RECOVERED = 100;
 const MAX_RECOVERED_IF_LARGE = 20;
 
-/** Needs STATE_LUA, ENDING_LUA and RECORD_LUA. No wake-up: consumers wake when a lease ends. */
-export const RECOVERY_LUA = `
+/** No wake-up: consumers wake when a lease ends. */
+export const RECOVERY_LUA = `${STATE_LUA}${ENDING_LUA}${RECORD_LUA}
 -- Returns how many expired leases it ended, and the id and attempt of each message made dead.
 local function recoverLeases(leaseUs)
   local limit = large and '${MAX_RECOVERED_IF_LARGE}' or '${MAX_RECOVERED}'
@@ -52,9 +52,6 @@ export const decodeBuried = (values: BuriedValues): Buried[] =>
 /** args: the lease in milliseconds. Values: pending, overdue, recovered, and those made dead. */
 const script = defineScript(
   TOPIC_LUA,
-  STATE_LUA,
-  ENDING_LUA,
-  RECORD_LUA,
   RECOVERY_LUA,
   `
 local recovered, buried = recoverLeases(args[1] * 1000)

@@ -10,7 +10,6 @@ const RESULTS = ['missing', 'rescheduled', 'running'] as const;
 /** args: ids, due codes. Values: a result for each. */
 const script = defineScript(
   TOPIC_LUA,
-  STATE_LUA,
   DUE_LUA,
   `
 local MISSING, RESCHEDULED, RUNNING = 0, 1, 2
@@ -31,6 +30,7 @@ if moved > 0 and soonest < earliest and not paused then
 end
 if moved == #ids then return reply(RESCHEDULED) end
 
+${STATE_LUA}
 local scores, results = call('ZMSCORE', DUE, unpack(ids)), {}
 for i, id in ipairs(ids) do
   local state = not scores[i] and load(id)

@@ -48,8 +48,17 @@ for i = 1, count do
   if at < soonest then soonest = at end
 end
 
-local statuses, keptAt = {}, {}
-if not keeps and not anyHasState(ids) then
+local function anyHasState()
+  if call('EXISTS', STATE) == 0 then return false end
+  local texts = call('HMGET', STATE, unpack(ids))
+  for i = 1, count do
+    if texts[i] then return true end
+  end
+  return false
+end
+
+local statuses = {}
+if not keeps and not anyHasState() then
   -- The usual case: each id is new or has never run, and two commands serve them all.
   wakeFor(soonest)
   local added = call('ZADD', DUE, unpack(entries))
@@ -64,6 +73,8 @@ if not keeps and not anyHasState(ids) then
   return reply({ not version, from, statuses })
 end
 
+${STATE_LUA}
+local keptAt = {}
 soonest = math.huge
 for i = 1, count do
   local id, at = ids[i], dueAt(dues[i], from + i - 1)
@@ -127,7 +138,7 @@ interface SeriesDeclaration {
   message?: NewMessage;
 }
 
-const scheduleScript = defineScript(TOPIC_LUA, STATE_LUA, DUE_LUA, SCHEDULE_LUA);
+const scheduleScript = defineScript(TOPIC_LUA, DUE_LUA, SCHEDULE_LUA);
 const repeatScript = defineScript(
   TOPIC_LUA,
   STATE_LUA,

@@ -21,7 +21,7 @@ if now >= ARGV[1] * 1000 then return redis.error_reply('LATE ' .. int(now)) end
 
 local CHANNEL, args = ARGV[2], cmsgpack.unpack(ARGV[3])
 -- For ids, which a MessagePack reader may rob of a leading byte order mark. UTF-8 has no byte 255.
-local function joinTexts(texts) return table.concat(texts, '\\255') end
+local function joinTexts(texts, count) return table.concat(texts, '\\255', 1, count) end
 local function reply(values, records) return { now, cmsgpack.pack(values), records } end
 `;
 

@@ -11,8 +11,7 @@ import { ENDING_LUA, STATE_LUA, TOPIC_LUA } from './topic.lua.js';
 
 const RESULTS = ['lost', 'applied', 'discarded'] as const;
 
-/** Needs STATE_LUA, ENDING_LUA and RECORD_LUA. */
-export const SETTLE_LUA = `
+const OUTCOME_LUA = `
 local function keepFailedOccurrence(seriesId, state, failure)
   local id, record = seriesId .. '${FAILED_OCCURRENCE_SUFFIX}', call('HGET', DATA, seriesId)
   -- A replayed letter may be pending or running under this id.
@@ -37,30 +36,20 @@ local function apply(id, state, kind, ms, failure)
   saveAsPending(id, state)
   return kind == 'release' and state.due or now + ms * 1000
 end
+`;
 
--- tokens has one for each id, or is the one token of them all. An outcome is false for a success.
-local function settle(ids, tokens, outcomes)
-  local LOST, APPLIED, DISCARDED = 0, 1, 2
-  local texts, find = call('HMGET', STATE, unpack(ids)), string.find
+/** `tokens` has one for each id, or is the one token of them all. A success's outcome is false. */
+export const SETTLE_LUA = `
+local LOST, APPLIED, DISCARDED = 0, 1, 2
 
-  -- The usual case: successes from one claim, which nothing has disturbed.
-  if type(tokens) == 'string' and not outcomes then
-    local undisturbed, count = 'R|' .. tokens .. '||', 0
-    while texts[count + 1] and find(texts[count + 1], undisturbed, 1, true) == 1 do count = count + 1 end
-    if count == #ids then
-      call('ZREM', LEASES, unpack(ids))
-      call('HDEL', STATE, unpack(ids))
-      call('HDEL', DATA, unpack(ids))
-      return APPLIED
-    end
-  end
-
+local function settleEach(ids, tokens, outcomes, texts)
+  ${STATE_LUA}${ENDING_LUA}${RECORD_LUA}${OUTCOME_LUA}
   local results, ended, finished, entries, soonest = {}, {}, {}, {}, math.huge
   allowWhenFull()
   for i, id in ipairs(ids) do
     local token, outcome = type(tokens) == 'string' and tokens or tokens[i], outcomes and outcomes[i]
     results[i] = LOST
-    if texts[i] and not outcome and find(texts[i], 'R|' .. token .. '||', 1, true) == 1 then
+    if texts[i] and not outcome and string.find(texts[i], 'R|' .. token .. '||', 1, true) == 1 then
       results[i], ended[#ended + 1], finished[#finished + 1] = APPLIED, id, id
     else
       local state = parse(id, texts[i])
@@ -85,6 +74,23 @@ local function settle(ids, tokens, outcomes)
   end
   if #entries > 0 then call('ZADD', DUE, unpack(entries)) end
   return results
+end
+
+local function settle(ids, tokens, outcomes)
+  local texts = call('HMGET', STATE, unpack(ids))
+  if type(tokens) ~= 'string' or outcomes then return settleEach(ids, tokens, outcomes, texts) end
+
+  -- The usual case: successes from one claim, which nothing has disturbed.
+  local undisturbed, find = 'R|' .. tokens .. '||', string.find
+  for i = 1, #ids do
+    if not texts[i] or find(texts[i], undisturbed, 1, true) ~= 1 then
+      return settleEach(ids, tokens, outcomes, texts)
+    end
+  end
+  call('ZREM', LEASES, unpack(ids))
+  call('HDEL', STATE, unpack(ids))
+  call('HDEL', DATA, unpack(ids))
+  return APPLIED
 end
 `;
 
@@ -116,14 +122,7 @@ export function decodeSettled(
 
 /** args: those of `settle` in Lua. Values: results. */
 export const settle: Operation<Owned & { readonly outcome: Outcome }, SettleResult, SettleCodes> = {
-  script: defineScript(
-    TOPIC_LUA,
-    STATE_LUA,
-    ENDING_LUA,
-    RECORD_LUA,
-    SETTLE_LUA,
-    'return reply(settle(unpack(args)))',
-  ),
+  script: defineScript(TOPIC_LUA, SETTLE_LUA, 'return reply(settle(unpack(args)))'),
   maxBatch: 128,
   encode(inputs) {
     const outcomes = inputs.map(({ outcome }) => encodeOutcome(outcome));

@@ -49,15 +49,6 @@ end
 
 local function load(id) return parse(id, call('HGET', STATE, id)) end
 
-local function anyHasState(ids)
-  if #ids > 1 and call('EXISTS', STATE) == 0 then return false end
-  local texts = call('HMGET', STATE, unpack(ids))
-  for i = 1, #ids do
-    if texts[i] then return true end
-  end
-  return false
-end
-
 local function render(state)
   return table.concat({
     state.phase, state.token, state.successor and int(state.successor) or '',

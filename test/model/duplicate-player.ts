@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { nameOf } from '../../libs/delay-queue/src/store/duplicate-store.js';
 
 const LONG_MS = 3_600_000;
 const key = fc.constantFrom('a', 'b', '1:x:订单');
@@ -64,8 +65,9 @@ class DuplicateModel {
   }
 }
 
-async function send(store, { op, key, token, value }, ms) {
-  if (op === 'mark' || op === 'forget') return store[op](key, ms);
+async function send(store, scope, { op, key: id, token, value }, ms) {
+  if (op === 'mark' || op === 'forget') return store[op]({ scope, id }, ms);
+  const key = nameOf({ scope, id });
   if (op === 'renew') return store.renew(key, token, ms);
   if (op === 'end') {
     const body = { bytes: value === 'void' ? undefined : Buffer.from(value) };
@@ -82,11 +84,10 @@ export async function playDuplicates(store, scope, steps) {
     const sent = [];
     const expected = [];
     for (const call of calls) {
-      const key = `${scope}:${call.key}`;
-      const owner = !call.isStale && model.runs.get(key)?.token;
+      const owner = !call.isStale && model.runs.get(call.key)?.token;
       const token = call.op === 'begin' ? `run${++tokens}` : owner || `run${tokens - 1}`;
-      sent.push(send(store.backend.duplicates, { ...call, key, token }, isBrief ? 1 : LONG_MS));
-      expected.push(model[call.op]({ ...call, key, token }, isBrief));
+      sent.push(send(store.backend.duplicates, scope, { ...call, token }, isBrief ? 1 : LONG_MS));
+      expected.push(model[call.op]({ ...call, token }, isBrief));
     }
     expect(await Promise.all(sent)).toEqual(expected);
     if (isBrief) await store.pass(3);

@@ -20,7 +20,7 @@ describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
 
   it(
     'on random sequences of duplicate checks',
-    () => search(duplicateScenarios, (steps) => playDuplicates(store, ++runs, steps)),
+    () => search(duplicateScenarios, (steps) => playDuplicates(store, `${++runs}`, steps)),
     TIMEOUT_MS,
   );
 });

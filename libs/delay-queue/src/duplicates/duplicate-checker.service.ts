@@ -1,4 +1,4 @@
-import type { DuplicateStore } from '../store/duplicate-store.js';
+import { type DuplicateKey, type DuplicateStore, nameOf } from '../store/duplicate-store.js';
 import { assertProvided, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
 import { type Id, readId } from '../values/id.js';
@@ -31,11 +31,10 @@ const FORGET_KEYS = ['scope'] as const;
 const CHECK_KEYS = ['scope', 'ttl'] as const;
 const ONCE_KEYS = ['scope', 'ttl', 'wait'] as const;
 
-/** Led by the scope's length, so that no two pairs of scope and id give one key. */
-function keyOf(id: unknown, scope: unknown): string | undefined {
+function keyOf(id: unknown, scope: unknown): DuplicateKey | undefined {
   const name = scope === undefined || scope === '' ? '' : readId(scope, 'scope');
   if (id === undefined || id === null || id === '') return undefined;
-  return `${name.length}:${name}:${readId(id)}`;
+  return { scope: name, id: readId(id) };
 }
 
 /** Handle this once, although its sender retries it. */
@@ -50,14 +49,14 @@ export class DuplicateCheckerService {
    * If handling then fails, call `forget` or the retry is dropped; `once` does that for you.
    */
   async isDuplicate(id: Id | null | undefined, options?: DuplicateOptions): Promise<boolean> {
-    const { store, telemetry } = this.open();
+    const { store } = this.open();
     const { scope, ttl } = readOptions(options, 'options', CHECK_KEYS);
     const key = keyOf(id, scope);
     const ttlMs = this.readTtl(ttl);
     if (key === undefined) return false;
-    const isDuplicate = await store.mark(key, ttlMs);
-    telemetry.instruments?.checkedForDuplicate('isDuplicate', isDuplicate);
-    return isDuplicate;
+    const answer = store.mark(key, ttlMs);
+    // An `await`, even one that is not reached, would slow a check in memory by a tenth.
+    return typeof answer === 'boolean' ? this.counted(answer) : answer.then(this.counted);
   }
 
   /** Clears the records of both `isDuplicate` and `once`, and says whether there was one. */
@@ -81,10 +80,15 @@ export class DuplicateCheckerService {
     if (typeof work !== 'function') refuse('work', 'a function', work);
     if (key === undefined)
       return { value: await work(new AbortController().signal), duplicate: false };
-    const result = await runner.once(key, work, ttlMs, waitMs);
+    const result = await runner.once(nameOf(key), work, ttlMs, waitMs);
     telemetry.instruments?.checkedForDuplicate('once', result.duplicate);
     return result;
   }
+
+  private readonly counted = (isDuplicate: boolean) => {
+    this.context.telemetry.instruments?.checkedForDuplicate('isDuplicate', isDuplicate);
+    return isDuplicate;
+  };
 
   private open(): DuplicatesContext {
     this.context.assertOpen();

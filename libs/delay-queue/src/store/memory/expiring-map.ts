@@ -1,77 +1,92 @@
-import { type Placed, Timeline } from './timeline.js';
-
-/** Keys that share a value and expire in the same millisecond, so that each costs no object. */
-interface Cohort<Value> extends Placed {
-  readonly value: Value;
-  /** Some may have been deleted since. */
-  readonly keys: string[];
-  live: number;
-}
+import { Cohort } from './cohort.js';
+import { HashIndex } from './hash-index.js';
+import type { HashedKey } from './hashed-key.js';
+import { Timeline } from './timeline.js';
 
 /** A map whose entries expire exactly, and which can give up its oldest. */
 export class ExpiringMap<Value> {
-  /** In order of age. */
-  private readonly cohorts = new Map<string, Cohort<Value>>();
-  private readonly expiries = new Timeline<Cohort<Value>>();
+  private readonly index = new HashIndex();
+  /** By their `order`, which is the number that the index knows them by. */
+  private readonly byAge = new Map<number, Cohort<Value>>();
+  private readonly byExpiry = new Timeline<Cohort<Value>>();
   private newest?: Cohort<Value>;
+  private oldest?: Cohort<Value>;
   /** A new iterator would step over every deleted slot at the front of the map, each time. */
-  private oldest?: Iterator<[string, Cohort<Value>], undefined>;
-  private lastOrder = 0;
+  private elders?: Iterator<Cohort<Value>, undefined>;
+  private lastNumber = 0;
 
   get size(): number {
-    return this.cohorts.size;
+    return this.index.size;
   }
 
-  get(key: string, nowMs: number): Value | undefined {
-    const cohort = this.cohorts.get(key);
+  get(key: HashedKey, nowMs: number): Value | undefined {
+    const cohort = this.find(key);
     if (!cohort || cohort.placeMs > nowMs) return cohort?.value;
-    this.remove(key, cohort);
+    this.remove(cohort, cohort.positionOf(key));
     return undefined;
   }
 
   /** The key must be absent. */
-  add(key: string, value: Value, expiresAtMs: number): void {
+  add(key: HashedKey, value: Value, expiresAtMs: number): void {
     const placeMs = Math.ceil(expiresAtMs);
-    let cohort = this.newest;
-    if (!cohort?.live || cohort.placeMs !== placeMs || cohort.value !== value) {
-      cohort = this.newest = { value, keys: [], live: 0, placeMs, order: ++this.lastOrder };
-      this.expiries.add(cohort, placeMs);
+    if (!this.newest?.accepts(key, value, placeMs)) {
+      this.newest?.seal();
+      this.newest = new Cohort(key.scope, value, placeMs, this.freeNumber());
+      this.byAge.set(this.newest.order, this.newest);
+      this.byExpiry.add(this.newest, placeMs);
     }
-    cohort.keys.push(key);
-    cohort.live++;
-    this.cohorts.set(key, cohort);
+    this.newest.add(key);
+    this.index.add(key.hash, this.newest.order);
   }
 
   /** Says whether an entry that had not expired was there. */
-  delete(key: string, nowMs: number): boolean {
-    const cohort = this.cohorts.get(key);
-    if (cohort) this.remove(key, cohort);
+  delete(key: HashedKey, nowMs: number): boolean {
+    const cohort = this.find(key);
+    if (cohort) this.remove(cohort, cohort.positionOf(key));
     return !!cohort && cohort.placeMs > nowMs;
   }
 
   /** Removes the entries that expired first, if any have. */
   dropExpired(nowMs: number): boolean {
-    const cohort = this.expiries.shift(nowMs);
-    if (!cohort) return false;
-    cohort.live = 0;
-    for (const key of cohort.keys) if (this.cohorts.get(key) === cohort) this.cohorts.delete(key);
+    const cohort = this.byExpiry.first;
+    if (!cohort || cohort.placeMs > nowMs) return false;
+    while (cohort.size > 0) this.remove(cohort);
     return true;
   }
 
+  /** Needs an entry. */
   dropOldest(): void {
-    const entry = (this.oldest ??= this.cohorts.entries()).next().value;
-    if (entry) this.remove(...entry);
-    else this.oldest = undefined;
+    if (!this.oldest?.size) this.oldest = (this.elders ??= this.byAge.values()).next().value;
+    this.remove(this.oldest!);
   }
 
   sweep(nowMs: number): void {
     // An iterator at rest keeps the map's earlier tables alive.
-    this.oldest = undefined;
+    this.elders = this.oldest = undefined;
     while (this.dropExpired(nowMs));
   }
 
-  private remove(key: string, cohort: Cohort<Value>): void {
-    this.cohorts.delete(key);
-    if (--cohort.live === 0) this.expiries.remove(cohort);
+  private find(key: HashedKey): Cohort<Value> | undefined {
+    const { index } = this;
+    for (let slot = index.seek(key.hash); slot >= 0; slot = index.seek(key.hash, slot)) {
+      const cohort = this.byAge.get(index.numberAt(slot))!;
+      if (cohort.positionOf(key) >= 0) return cohort;
+    }
+    return undefined;
+  }
+
+  /** The index holds 32 bits, so the numbers go round. */
+  private freeNumber(): number {
+    do this.lastNumber = (this.lastNumber + 1) | 0;
+    while (this.byAge.has(this.lastNumber));
+    return this.lastNumber;
+  }
+
+  /** With no position, the cohort's oldest entry. */
+  private remove(cohort: Cohort<Value>, position?: number): void {
+    this.index.remove(cohort.remove(position), cohort.order);
+    if (cohort.size > 0) return;
+    this.byAge.delete(cohort.order);
+    this.byExpiry.remove(cohort);
   }
 }

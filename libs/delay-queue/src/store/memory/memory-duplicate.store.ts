@@ -2,8 +2,14 @@
 import type { Clock } from '../../values/clock.js';
 import type { Log } from '../../values/log.js';
 import type { Body } from '../../values/payload.js';
-import type { BeginResult, DuplicateStore } from '../duplicate-store.js';
+import {
+  type BeginResult,
+  type DuplicateKey,
+  type DuplicateStore,
+  nameOf,
+} from '../duplicate-store.js';
 import { ExpiringMap } from './expiring-map.js';
+import { type HashedKey, hashKey } from './hashed-key.js';
 
 export interface MemoryDuplicateOptions {
   readonly clock: Clock;
@@ -15,8 +21,8 @@ export interface MemoryDuplicateOptions {
 
 const WARNING_PERIOD_MS = 60_000;
 
-/** Keys start with a digit, so this keeps a run's value apart from the key's mark. */
-const valueKey = (key: string) => `v${key}`;
+/** No mark has an empty id, so this keeps runs' values apart from marks. */
+const valueKey = (name: string) => hashKey(name, '');
 
 export class MemoryDuplicateStore implements DuplicateStore {
   private readonly finished = new ExpiringMap<Body | true>();
@@ -30,56 +36,58 @@ export class MemoryDuplicateStore implements DuplicateStore {
     this.clock = options.clock;
   }
 
-  async mark(key: string, ttlMs: number) {
+  mark({ scope, id }: DuplicateKey, ttlMs: number) {
+    const key = hashKey(scope, id);
     const nowMs = this.clock.monotonicMs();
     if (this.finished.get(key, nowMs)) return true;
     this.remember(key, true, nowMs, ttlMs);
     return false;
   }
 
-  async forget(key: string) {
+  async forget(key: DuplicateKey) {
+    const name = nameOf(key);
     const nowMs = this.clock.monotonicMs();
     const known = [
-      this.finished.delete(key, nowMs),
-      this.finished.delete(valueKey(key), nowMs),
-      !!this.liveRun(key, nowMs),
+      this.finished.delete(hashKey(key.scope, key.id), nowMs),
+      this.finished.delete(valueKey(name), nowMs),
+      !!this.liveRun(name, nowMs),
     ];
-    this.closeRun(key);
+    this.closeRun(name);
     return known.includes(true);
   }
 
-  async begin(key: string, token: string, leaseMs: number): Promise<BeginResult> {
+  async begin(name: string, token: string, leaseMs: number): Promise<BeginResult> {
     const nowMs = this.clock.monotonicMs();
-    const body = this.finished.get(valueKey(key), nowMs);
+    const body = this.finished.get(valueKey(name), nowMs);
     if (body) return { kind: 'done', body: body as Body };
-    const run = this.liveRun(key, nowMs);
+    const run = this.liveRun(name, nowMs);
     if (run) return { kind: 'running', untilMs: run.untilMs };
-    this.runs.set(key, { token, untilMs: nowMs + leaseMs });
+    this.runs.set(name, { token, untilMs: nowMs + leaseMs });
     return { kind: 'started', leasedAtMs: nowMs };
   }
 
-  async renew(key: string, token: string, leaseMs: number) {
+  async renew(name: string, token: string, leaseMs: number) {
     const nowMs = this.clock.monotonicMs();
-    const run = this.liveRun(key, nowMs);
+    const run = this.liveRun(name, nowMs);
     if (run?.token !== token) return false;
     run.untilMs = nowMs + leaseMs;
     return true;
   }
 
-  async end(key: string, token: string, value?: { body: Body; ttlMs: number }) {
+  async end(name: string, token: string, value?: { body: Body; ttlMs: number }) {
     const nowMs = this.clock.monotonicMs();
-    if (this.liveRun(key, nowMs)?.token !== token) return;
-    if (value) this.remember(valueKey(key), value.body, nowMs, value.ttlMs);
-    this.closeRun(key);
+    if (this.liveRun(name, nowMs)?.token !== token) return;
+    if (value) this.remember(valueKey(name), value.body, nowMs, value.ttlMs);
+    this.closeRun(name);
   }
 
-  watch(key: string, changed: () => void) {
-    const watchers = this.watchers.get(key) ?? new Set();
-    this.watchers.set(key, watchers.add(changed));
+  watch(name: string, changed: () => void) {
+    const watchers = this.watchers.get(name) ?? new Set();
+    this.watchers.set(name, watchers.add(changed));
     // The run may have ended since the caller last looked.
-    if (!this.runs.has(key)) changed();
+    if (!this.runs.has(name)) changed();
     return () => {
-      if (watchers.delete(changed) && watchers.size === 0) this.watchers.delete(key);
+      if (watchers.delete(changed) && watchers.size === 0) this.watchers.delete(name);
     };
   }
 
@@ -88,19 +96,19 @@ export class MemoryDuplicateStore implements DuplicateStore {
     this.stopSweeper = () => {};
   }
 
-  private liveRun(key: string, nowMs: number) {
-    const run = this.runs.get(key);
+  private liveRun(name: string, nowMs: number) {
+    const run = this.runs.get(name);
     if (!run || run.untilMs > nowMs) return run;
-    this.runs.delete(key);
+    this.runs.delete(name);
     return undefined;
   }
 
-  private closeRun(key: string): void {
-    this.runs.delete(key);
-    for (const changed of this.watchers.get(key) ?? []) changed();
+  private closeRun(name: string): void {
+    this.runs.delete(name);
+    for (const changed of this.watchers.get(name) ?? []) changed();
   }
 
-  private remember(key: string, value: Body | true, nowMs: number, ttlMs: number): void {
+  private remember(key: HashedKey, value: Body | true, nowMs: number, ttlMs: number): void {
     const { finished } = this;
     const { maxEntries, startSweeper, log } = this.options;
     this.stopSweeper ??= startSweeper(() => finished.sweep(this.clock.monotonicMs()));

@@ -20,9 +20,13 @@ export class Timeline<Item extends Placed> {
     return this.tree.size();
   }
 
+  get first(): Item | undefined {
+    return this.tree.front()?.[1];
+  }
+
   /** `Infinity` if empty. */
   get firstMs(): number {
-    return this.tree.front()?.[1].placeMs ?? Infinity;
+    return this.first?.placeMs ?? Infinity;
   }
 
   add(item: Item, placeMs: number): void {
@@ -36,7 +40,7 @@ export class Timeline<Item extends Placed> {
 
   /** Removes and returns the first item, unless it is placed after `upToMs`. */
   shift(upToMs = Infinity): Item | undefined {
-    const item = this.tree.front()?.[1];
+    const item = this.first;
     if (!item || item.placeMs > upToMs) return undefined;
     this.remove(item);
     return item;

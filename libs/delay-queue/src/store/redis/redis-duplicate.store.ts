@@ -1,6 +1,6 @@
 import { uniqueId } from '../../values/id.js';
 import type { Body } from '../../values/payload.js';
-import type { DuplicateStore } from '../duplicate-store.js';
+import { type DuplicateKey, type DuplicateStore, nameOf } from '../duplicate-store.js';
 import type { Lane, Target } from './calls/lane.js';
 import type { Connection } from './connection/connection.js';
 import { bucketOf, type Keys } from './keys.js';
@@ -17,39 +17,42 @@ export class RedisDuplicateStore implements DuplicateStore {
     private readonly isCluster: boolean,
   ) {}
 
-  mark(key: string, ttlMs: number) {
-    return this.lane(key).call(
-      mark,
-      { key: this.keys.mark(key), token: uniqueId(), ms: ttlMs },
-      key,
-    );
+  mark(key: DuplicateKey, ttlMs: number) {
+    const name = nameOf(key);
+    const input = { key: this.keys.mark(name), token: uniqueId(), ms: ttlMs };
+    return this.lane(name).call(mark, input, name);
   }
 
-  forget(key: string) {
-    return this.lane(key).call(forget, [this.keys.mark(key), this.keys.run(key)], key);
+  forget(key: DuplicateKey) {
+    const name = nameOf(key);
+    return this.lane(name).call(forget, [this.keys.mark(name), this.keys.run(name)], name);
   }
 
-  begin(key: string, token: string, leaseMs: number) {
-    return this.lane(key).call(begin, { key: this.keys.run(key), token, ms: leaseMs }, key);
+  begin(name: string, token: string, leaseMs: number) {
+    return this.lane(name).call(begin, { key: this.keys.run(name), token, ms: leaseMs }, name);
   }
 
-  async renew(key: string, token: string, leaseMs: number) {
-    return this.lane(key).call(renewRun, { key: this.keys.run(key), token, ms: leaseMs });
+  async renew(name: string, token: string, leaseMs: number) {
+    return this.lane(name).call(renewRun, { key: this.keys.run(name), token, ms: leaseMs });
   }
 
-  async end(key: string, token: string, { body, ttlMs }: { body: Body; ttlMs: number } = NO_VALUE) {
-    const input = { key: this.keys.run(key), token, ms: ttlMs, body };
-    await this.lane(key).call(endRun, input, key, body.bytes?.length);
+  async end(
+    name: string,
+    token: string,
+    { body, ttlMs }: { body: Body; ttlMs: number } = NO_VALUE,
+  ) {
+    const input = { key: this.keys.run(name), token, ms: ttlMs, body };
+    await this.lane(name).call(endRun, input, name, body.bytes?.length);
   }
 
-  watch(key: string, changed: () => void) {
-    const channel = this.keys.runChannelPrefix + this.keys.run(key);
+  watch(name: string, changed: () => void) {
+    const channel = this.keys.runChannelPrefix + this.keys.run(name);
     return this.connection.listen(channel, { message: changed, resync: changed });
   }
 
   /** Outside a Cluster, one script can take the keys of every bucket. */
-  private lane(key: string): Lane {
-    return this.connection.lane(this.isCluster ? bucketOf(key) : '{0}', this.targetOf);
+  private lane(name: string): Lane {
+    return this.connection.lane(this.isCluster ? bucketOf(name) : '{0}', this.targetOf);
   }
 
   private readonly targetOf = (bucket: string): Target => ({

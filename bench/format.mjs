@@ -4,3 +4,6 @@ export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en
 export function table(head, rows) {
   return [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 }
+
+export const perSecond = (value) => `${figure(value)}/s`;
+export const ms = (value) => `${figure(value)} ms`;

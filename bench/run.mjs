@@ -8,7 +8,8 @@ import * as prettier from 'prettier';
 import buildIfStale from '../test/support/build-if-stale.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { comparison } from './comparison.mjs';
-import * as others from './sections.mjs';
+import { extremes, growth, memory } from './growth.mjs';
+import { duplicates, idle, sharing } from './sections.mjs';
 
 const PAGE = 'docs/performance.md';
 const { values, positionals } = parseArgs({
@@ -30,7 +31,12 @@ function machine() {
 const sections = {
   comparison: async () =>
     `${await comparison(rounds, !values.dry && 'docs/performance.svg')}\n\n${machine()}`,
-  ...others,
+  duplicates,
+  idle,
+  sharing,
+  growth,
+  extremes,
+  memory,
 };
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
 if (!(rounds >= 1) || names.some((name) => !sections[name])) {

@@ -13,6 +13,12 @@ export function percentile(values, fraction) {
   return sorted[Math.max(0, Math.ceil(fraction * sorted.length) - 1)];
 }
 
+export async function timeMs(work) {
+  const startMs = performance.now();
+  await work();
+  return performance.now() - startMs;
+}
+
 /** Operations a second, when `callers` loops each await one call after another. */
 export async function rate(count, callers, call) {
   let next = 0;
@@ -80,6 +86,12 @@ export async function lateness(subject, count, perSecond) {
 
 export async function info(redis, field) {
   return Number(new RegExp(`^${field}:([\\d.]+)`, 'm').exec(await redis.info())[1]);
+}
+
+export async function scriptCount(redis) {
+  const stats = await redis.info('commandstats');
+  const counts = [...stats.matchAll(/cmdstat_eval(?:sha)?:calls=(\d+)/g)];
+  return counts.reduce((sum, [, calls]) => sum + Number(calls), 0);
 }
 
 export function heapMegabytes() {

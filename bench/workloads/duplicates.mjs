@@ -1,44 +1,73 @@
 import assert from 'node:assert/strict';
 import { boot } from '../subjects/ours.mjs';
-import { idOf, rate } from '../tools.mjs';
+import { heapMegabytes, HOUR_MS, idOf, timeMs } from '../tools.mjs';
 
-/** Every fourth call repeats the id before it. */
-async function measure(count, callers, isDuplicate) {
-  const run = async (prefix, total) => {
-    const made = Array.from({ length: total }, (_, n) => prefix + idOf(n % 4 === 3 ? n - 1 : n));
-    // As a body parser hands them over: whole strings, made before the clock starts.
-    const ids = JSON.parse(JSON.stringify(made));
-    globalThis.gc();
-    let repeats = 0;
-    const value = await rate(total, callers, async (n) => {
-      if (await isDuplicate(ids[n])) repeats++;
-    });
-    assert.equal(repeats, total / 4);
-    return { value };
-  };
-  await run('w', count / 4);
-  return run('m', count);
+const RETRY_DISTANCE = 999;
+
+/** Every fourth call repeats an id, from 999 calls earlier once there have been so many. */
+function idsWithRepeats(prefix, count) {
+  const firstOf = (n) => (n % 4 < 3 ? n : n - (n < RETRY_DISTANCE ? 1 : RETRY_DISTANCE));
+  const made = Array.from({ length: count }, (_, n) => prefix + idOf(firstOf(n)));
+  // As a body parser hands them over: whole strings, made before the clock starts.
+  return JSON.parse(JSON.stringify(made));
 }
+
+async function measure({ warmUp, count, callers }, isDuplicate) {
+  const run = async (ids) => {
+    let next = 0;
+    let repeats = 0;
+    const loop = async () => {
+      while (next < ids.length) if (await isDuplicate(ids[next++])) repeats++;
+    };
+    globalThis.gc();
+    const tookMs = await timeMs(() => Promise.all(Array.from({ length: callers }, loop)));
+    assert.equal(repeats, ids.length / 4);
+    return { value: (ids.length / tookMs) * 1000 };
+  };
+  await run(idsWithRepeats('w', warmUp));
+  return run(idsWithRepeats('m', count));
+}
+
+const ON_REDIS = { warmUp: 50_000, count: 200_000, callers: 100 };
+const FILLING = { warmUp: 250_000, count: 1_000_000, callers: 1 };
 
 export async function onRedis({ port }) {
   const { duplicates } = await boot({ redis: { host: '127.0.0.1', port } });
-  return measure(200_000, 100, (id) => duplicates.isDuplicate(id));
+  return measure(ON_REDIS, (id) => duplicates.isDuplicate(id));
 }
 
 export function bareSet({ redis }) {
-  return measure(200_000, 100, async (id) => !(await redis.set(id, '1', 'PX', 20_000, 'NX')));
+  return measure(ON_REDIS, async (id) => !(await redis.set(id, '1', 'PX', 20_000, 'NX')));
 }
 
-const inMemory = (count) => async () => {
+const inMemory = (plan) => async () => {
   const { duplicates } = await boot({ store: 'memory' });
-  return measure(count, 1, (id) => duplicates.isDuplicate(id));
+  return measure(plan, (id) => duplicates.isDuplicate(id));
 };
 
-export const inMemorySmall = inMemory(100_000);
-export const inMemoryFull = inMemory(1_000_000);
+export const inMemoryFilling = inMemory(FILLING);
+export const inMemoryFull = inMemory({ ...FILLING, warmUp: 1_500_000 });
 
-/** The floor for the memory store: one look-up and one insertion, with no expiry. */
+/** What an app might write for itself: one look-up and one insertion, with no expiry. */
 export function bareMap() {
   const seen = new Map();
-  return measure(1_000_000, 1, async (id) => seen.has(id) || !seen.set(id, true));
+  return measure(FILLING, async (id) => seen.has(id) || !seen.set(id, true));
+}
+
+/** Also shows that an id does not keep alive the text that it was cut from. */
+export async function entryBytes() {
+  const count = 200_000;
+  const { duplicates } = await boot({ store: 'memory' });
+  const bytesEach = async (scope, ttlOf) => {
+    const before = heapMegabytes();
+    for (let n = 0; n < count; n++) {
+      const id = Buffer.alloc(2048, `${n} `).toString().slice(0, 28);
+      assert.equal(await duplicates.isDuplicate(id, { scope, ttl: ttlOf(n) }), false);
+    }
+    return ((heapMegabytes() - before) * 1e6) / count;
+  };
+  return {
+    crowded: await bytesEach('crowded', () => HOUR_MS),
+    spaced: await bytesEach('spaced', (n) => HOUR_MS + n),
+  };
 }

@@ -12,28 +12,34 @@ import {
   PAYLOAD,
   percentile,
   rate,
+  scriptCount,
+  timeMs,
 } from '../tools.mjs';
 
+const SHORTEST_LOGGED_MS = 1;
 const SAMPLE = 40_000;
 /** Above the ids of any backlog. */
 const SAMPLE_FROM = 100_000_000;
 
-/** Runs `work`, and adds the longest that one command held Redis. */
-async function withLongestScript(redis, work) {
-  await redis.config('SET', 'slowlog-log-slower-than', 300);
-  await redis.config('SET', 'slowlog-max-len', 100_000);
-  await redis.slowlog('RESET');
+/** Runs `work`, and adds how many scripts Redis ran, how many took over 10 ms, and the longest. */
+async function withScriptTimes(redis, work) {
+  await redis.config('SET', 'slowlog-log-slower-than', SHORTEST_LOGGED_MS * 1000);
+  await redis.config('SET', 'slowlog-max-len', 1_000_000);
+  const before = await scriptCount(redis);
   const result = await work();
-  const entries = await redis.slowlog('GET', 100_000);
+  const scripts = (await scriptCount(redis)) - before;
   await redis.config('SET', 'slowlog-log-slower-than', -1);
-  const longestUs = entries.reduce((most, [, , micros]) => Math.max(most, micros), 300);
-  return { ...result, longestMs: longestUs / 1000 };
-}
-
-async function timeMs(work) {
-  const startMs = performance.now();
-  await work();
-  return performance.now() - startMs;
+  // The log also holds the benchmark's own commands, and those inside scripts.
+  const timesMs = (await redis.slowlog('GET', -1))
+    .filter(([, , , [command]]) => command.startsWith('eval'))
+    .map(([, , micros]) => micros / 1000);
+  await redis.slowlog('RESET');
+  return {
+    ...result,
+    scripts,
+    tooLong: timesMs.filter((one) => one > 10).length,
+    longestMs: timesMs.reduce((most, one) => Math.max(most, one), SHORTEST_LOGGED_MS),
+  };
 }
 
 /** Schedules, moves and cancels a sample that is scattered through the backlog's due times. */
@@ -50,18 +56,6 @@ async function writeRates(subject, backlog) {
   return { schedule, reschedule, cancel };
 }
 
-/** The median of three rounds, after one to warm up. */
-async function medians(round) {
-  await round();
-  const rounds = [await round(), await round(), await round()];
-  const medianOf = (key) =>
-    percentile(
-      rounds.map((one) => one[key]),
-      0.5,
-    );
-  return Object.fromEntries(Object.keys(rounds[0]).map((key) => [key, medianOf(key)]));
-}
-
 /** Adds messages whose due times are spread at a hundred to the millisecond, ten hours on. */
 async function growTo(subject, backlog) {
   for (let count = await subject.count(); count < backlog; count += 1000) {
@@ -71,10 +65,21 @@ async function growTo(subject, backlog) {
 
 export async function grow({ open, redis }, backlog) {
   const subject = await open('orders');
-  return withLongestScript(redis, () => growTo(subject, backlog));
+  return withScriptTimes(redis, () => growTo(subject, backlog));
 }
 
-export async function atBacklog({ open, redis, port }, backlog) {
+/**
+ * Redis doubles a full table, then moves one bucket to it with each look-up. These are enough
+ * look-ups to finish that.
+ */
+export async function finishResizing({ open, redis }, backlog) {
+  const subject = await open('orders');
+  return withScriptTimes(redis, async () => {
+    await rate(backlog / 2, 1000, (n) => subject.cancel(idOf(SAMPLE_FROM + n)));
+  });
+}
+
+export async function atBacklog({ open, port }, backlog) {
   const handler = {
     topic: 'orders',
     concurrency: 100,
@@ -88,23 +93,25 @@ export async function atBacklog({ open, redis, port }, backlog) {
   await app.queue.drain();
 
   const subject = await open('orders');
-  return withLongestScript(redis, async () => ({
-    bootMs,
-    heap,
-    ...(await medians(async () => {
-      const writes = await writeRates(subject, backlog);
-      await fill(subject, SAMPLE_FROM, SAMPLE, 0);
-      const page = { state: 'pending', offset: backlog / 2 };
-      return {
-        ...writes,
-        drain: await drain(subject, SAMPLE, 100, { left: backlog }),
-        countsMs: await timeMs(() => app.admin.counts('orders')),
-        listMs: await timeMs(async () =>
-          assert.equal((await app.admin.list('orders', page)).length, 50),
-        ),
-      };
-    })),
-  }));
+  const round = async () => {
+    const writes = await writeRates(subject, backlog);
+    await fill(subject, SAMPLE_FROM, SAMPLE, 0);
+    const page = { state: 'pending', offset: backlog / 2 };
+    return {
+      ...writes,
+      drain: await drain(subject, SAMPLE, 100, { left: backlog }),
+      countsMs: await timeMs(() => app.admin.counts('orders')),
+      listMs: await timeMs(async () =>
+        assert.equal((await app.admin.list('orders', page)).length, 50),
+      ),
+    };
+  };
+  await round();
+  return { bootMs, heap, ...(await round()) };
+}
+
+export function scriptsAtBacklog(context, backlog) {
+  return withScriptTimes(context.redis, async () => void (await atBacklog(context, backlog)));
 }
 
 /** A million fall due at once, while the same process serves a quiet topic. */
@@ -121,7 +128,7 @@ export async function flood({ open, redis, port }) {
     app = await boot({ redis: { host: '127.0.0.1', port } }, handlers);
     return { close: () => (handledAtEnd = handled) };
   };
-  return withLongestScript(redis, async () => {
+  return withScriptTimes(redis, async () => {
     const lateMs = await lateness(quiet, 200, 100);
     assert.ok(handledAtEnd < count, 'the flood must outlast the quiet topic');
     while ((await subject.count()) > 0) await sleep(100);
@@ -131,13 +138,24 @@ export async function flood({ open, redis, port }) {
   });
 }
 
+const LARGEST_PAYLOAD = 'x'.repeat(1024 * 1024 - 5);
+
 export async function largePayloads({ open, redis }) {
-  const payload = 'x'.repeat(1024 * 1024 - 5);
+  const payload = LARGEST_PAYLOAD;
   const subject = await open('large');
-  return withLongestScript(redis, async () => {
+  return withScriptTimes(redis, async () => {
     await rate(400, 100, (n) => subject.schedule(idOf(n), payload, 0));
     await rate(200, 100, (n) => subject.cancel(idOf(n)));
     await drain(subject, 200, 100, { payload });
+  });
+}
+
+/** The least that any script must do to store such a payload. */
+export function bareLargeWrites({ redis }) {
+  const lua = "return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])";
+  return withScriptTimes(redis, async () => {
+    await rate(400, 4, (n) => redis.eval(lua, 1, 'large', idOf(n), LARGEST_PAYLOAD));
+    assert.equal(await redis.hlen('large'), 400);
   });
 }
 
@@ -145,7 +163,7 @@ export async function purge({ open, redis, port }) {
   const count = 1_000_000;
   await fill(await open('orders'), 0, count, HOUR_MS);
   const { admin } = await boot({ redis: { host: '127.0.0.1', port } });
-  return withLongestScript(redis, async () => ({
+  return withScriptTimes(redis, async () => ({
     purgeMs: await timeMs(async () =>
       assert.equal(await admin.purge('orders', { state: 'pending' }), count),
     ),
@@ -155,7 +173,8 @@ export async function purge({ open, redis, port }) {
 export async function inMemory({ open }, backlog) {
   const subject = await open('orders');
   await growTo(subject, backlog);
-  return medians(() => writeRates(subject, backlog));
+  await writeRates(subject, backlog);
+  return writeRates(subject, backlog);
 }
 
 /** Ten thousand devices push their timers forward, two million times in all. */

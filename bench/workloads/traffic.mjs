@@ -4,7 +4,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { boot } from '../subjects/ours.mjs';
-import { idOf, info, PAYLOAD } from '../tools.mjs';
+import { idOf, info, PAYLOAD, scriptCount } from '../tools.mjs';
 
 /** Commands that clients send in a minute, and those that Redis runs, inside scripts included. */
 export async function idle({ open, redis, port, subject }, topics) {
@@ -28,9 +28,8 @@ export async function idle({ open, redis, port, subject }, topics) {
 }
 
 async function redisCost(redis) {
-  const calls = /cmdstat_evalsha:calls=(\d+)/.exec(await redis.info('commandstats'))?.[1];
   const cpu = (await info(redis, 'used_cpu_user')) + (await info(redis, 'used_cpu_sys'));
-  return { scripts: Number(calls ?? 0), cpuMs: cpu * 1000 };
+  return { scripts: await scriptCount(redis), cpuMs: cpu * 1000 };
 }
 
 /** Several processes share a topic whose messages fall due one by one. */

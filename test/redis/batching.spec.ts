@@ -1,4 +1,5 @@
 import { startApp } from '../support/app.js';
+import { NOW, range, startScripted, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 
 const redis = useRedis();
@@ -13,4 +14,21 @@ it('batches schedule, cancel, schedule on many ids', async () => {
   }
   await Promise.all(calls);
   expect(Number((await redis.counts()).evalsha)).toBeLessThan(200);
+});
+
+it('ends a claim at half a megabyte, and comes back for the rest at once', async () => {
+  const { queue, admin, calls } = await startScripted(redis.options(), { concurrency: 10 });
+  const ids = range(6).map(String);
+  const payload = 'x'.repeat(300_000);
+  await admin.pause(TOPIC);
+  await queue.scheduleMany(
+    TOPIC,
+    ids.map((id) => ({ id, payload, ...NOW })),
+  );
+  await redis.resetCounts();
+  await admin.resume(TOPIC);
+
+  for (const id of ids) expect((await calls.next()).message.id).toBe(id);
+  // Each claim that finds messages runs this command once.
+  expect(Number((await redis.counts()).zremrangebyrank)).toBe(3);
 });

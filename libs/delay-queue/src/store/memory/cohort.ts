@@ -5,35 +5,32 @@ import type { Placed } from './timeline.js';
 const MAX_KEYS = 64;
 const REMOVED = 0;
 
-/** Keys that came in a row, and share their scope, their value and the millisecond of their expiry. */
+/** Keys that came in a row, share a value and expire in the same millisecond. */
 export class Cohort<Value> implements Placed {
   size = 0;
   /** One for each key, oldest first. */
   private hashes: number[] = [];
   /** The position of the first that is not removed. */
   private oldest = 0;
-  /** The scope, then the ids. Once sealed they are one text, in which each ends at its `ends`. */
-  private parts: string[] | string;
+  /** Each key's scope and id in turn. Once sealed they are one text, cut by `ends`. */
+  private parts: string[] | string = [];
   private ends?: number[];
 
   constructor(
-    scope: string,
     readonly value: Value,
     public placeMs: number,
     readonly order: number,
-  ) {
-    this.parts = [scope];
-  }
+  ) {}
 
-  accepts({ scope }: HashedKey, value: Value, placeMs: number): boolean {
-    const isAlike = placeMs === this.placeMs && value === this.value && this.isPart(0, scope);
+  accepts(value: Value, placeMs: number): boolean {
+    const isAlike = placeMs === this.placeMs && value === this.value;
     return isAlike && this.size > 0 && this.hashes.length < MAX_KEYS;
   }
 
   /** Not after `seal`. */
-  add({ hash, id }: HashedKey): void {
+  add({ hash, scope, id }: HashedKey): void {
     this.hashes.push(hash);
-    (this.parts as string[]).push(id);
+    (this.parts as string[]).push(scope, id);
     this.size++;
   }
 
@@ -49,9 +46,11 @@ export class Cohort<Value> implements Placed {
   /** -1 if the key is not here. */
   positionOf({ hash, scope, id }: HashedKey): number {
     const { hashes } = this;
-    let at = hashes.length - 1;
-    while (at >= 0 && (hashes[at] !== hash || !this.isPart(at + 1, id))) at--;
-    return this.isPart(0, scope) ? at : -1;
+    for (let at = 0; at < hashes.length; at++) {
+      if (hashes[at] === hash && this.isPart(2 * at, scope) && this.isPart(2 * at + 1, id))
+        return at;
+    }
+    return -1;
   }
 
   /** Removes a key, by default the oldest, and returns its hash. */

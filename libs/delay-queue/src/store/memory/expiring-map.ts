@@ -29,9 +29,9 @@ export class ExpiringMap<Value> {
   /** The key must be absent. */
   add(key: HashedKey, value: Value, expiresAtMs: number): void {
     const placeMs = Math.ceil(expiresAtMs);
-    if (!this.newest?.accepts(key, value, placeMs)) {
+    if (!this.newest?.accepts(value, placeMs)) {
       this.newest?.seal();
-      this.newest = new Cohort(key.scope, value, placeMs, this.freeNumber());
+      this.newest = new Cohort(value, placeMs, this.freeNumber());
       this.byAge.set(this.newest.order, this.newest);
       this.byExpiry.add(this.newest, placeMs);
     }

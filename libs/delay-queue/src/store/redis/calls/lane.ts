@@ -96,6 +96,7 @@ export class Lane {
     queue.add(call);
     this.expiry.setNoLaterThan(deadlineMs);
 
+    // A group has all its calls at hand, so it waits for a whole batch.
     const isFull = queue.length === (group ? operation.maxBatch : EAGER_BATCH);
     if (isFull || operation.isUrgent) return this.flush();
     if (this.isFlushDue) return;

@@ -75,28 +75,38 @@ if count > 0 then
   call('ZREMRANGEBYRANK', DUE, '0', int(count - 1))
   records = call('HMGET', DATA, unpack(ids))
   records[count + 1] = joinTexts(found, 2 * count)
-  local earlier = call('HMGET', STATE, unpack(ids))
+
+  local states, leases, earlier = {}, {}, call('HMGET', STATE, unpack(ids))
   local firstRun, heldUntil = 'R|' .. token .. '||1|0|', int(now + leaseUs)
+  for i = 1, count do
+    states[2 * i - 1], states[2 * i] = ids[i], firstRun .. found[2 * i] .. '|'
+    leases[2 * i - 1], leases[2 * i] = heldUntil, ids[i]
+    if earlier[i] then histories = histories or {} end
+  end
+  if histories then
+    ${STATE_LUA}
+    for i = 1, count do
+      local state = parse(ids[i], earlier[i])
+      if state then
+        state.phase, state.token, state.due = 'R', token, tonumber(found[2 * i])
+        state.attempts = state.attempts + 1
+        histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
+        states[2 * i] = render(state)
+      end
+    end
+  end
 
   -- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
   -- A member of more than 64 bytes switches it to a table. This one is never a valid id.
-  local filler = count >= 8 and string.rep('\\255', 65)
-  local states, leases, at = { filler, '' }, { '0', filler }, filler and 2 or 0
-  for i = 1, count do
-    local id, due, text = ids[i], found[2 * i], nil
-    if earlier[i] then
-      histories = histories or {}
-      text, histories[#histories + 1] = runAgain(i - 1, id, earlier[i], token, due)
-    end
-    states[at + 1], states[at + 2] = id, text or firstRun .. due .. '|'
-    leases[at + 1], leases[at + 2] = heldUntil, id
-    at = at + 2
-  end
-  call('HSET', STATE, unpack(states))
-  call('ZADD', LEASES, unpack(leases))
-  if filler then
+  if count >= 8 then
+    local filler = string.rep('\\255', 65)
+    call('HSET', STATE, filler, '', unpack(states))
+    call('ZADD', LEASES, '0', filler, unpack(leases))
     call('HDEL', STATE, filler)
     call('ZREM', LEASES, filler)
+  else
+    call('HSET', STATE, unpack(states))
+    call('ZADD', LEASES, unpack(leases))
   end
   leaseEnd = math.min(leaseEnd, now + leaseUs)
 end
@@ -104,18 +114,9 @@ end
 local nextAt = tonumber(found[2 * count + 2]) or firstScore(DUE)
 if limit then nextAt = math.max(nextAt, recordStarts(count, limit, windowMs * 1000)) end
 nextAt = math.min(nextAt, leaseEnd)
-return reply({ token, nextAt == math.huge and -1 or nextAt, acked, histories or buried and {}, buried }, records)
-`;
-
-const RUN_AGAIN_LUA = `
--- For a message that has run before. Returns its new state entry, and its history for the reply.
-local function runAgain(position, id, text, token, due)
-  ${STATE_LUA}
-  local state = parse(id, text)
-  state.phase, state.token, state.due = 'R', token, tonumber(due)
-  state.attempts = state.attempts + 1
-  return render(state), { position, state.attempts, state.losses, state.failure }
-end
+-- A nil would end the list before the dead.
+if buried then histories = histories or {} end
+return reply({ token, nextAt == math.huge and -1 or nextAt, acked, histories, buried }, records)
 `;
 
 type Values = [
@@ -127,7 +128,7 @@ type Values = [
 ];
 
 export const claim: Operation<ClaimRequest, Claim, Values> = {
-  script: defineScript(TOPIC_LUA, SETTLE_LUA, RATE_LIMIT_LUA, RUN_AGAIN_LUA, CLAIM_LUA),
+  script: defineScript(TOPIC_LUA, SETTLE_LUA, RATE_LIMIT_LUA, CLAIM_LUA),
   // Behind the acks that freed its slots.
   isUrgent: true,
   // The leases of a claim whose reply was lost run out like those of a dead process.

@@ -49,7 +49,7 @@ for i = 1, count do
 end
 
 local function anyHasState()
-  if call('EXISTS', STATE) == 0 then return false end
+  if count > 1 and call('EXISTS', STATE) == 0 then return false end
   local texts = call('HMGET', STATE, unpack(ids))
   for i = 1, count do
     if texts[i] then return true end

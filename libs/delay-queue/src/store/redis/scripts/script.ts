@@ -25,6 +25,10 @@ local function joinTexts(texts, count) return table.concat(texts, '\\255', 1, co
 local function reply(values, records) return { now, cmsgpack.pack(values), records } end
 `;
 
+/**
+ * Lua makes a script's functions anew on every run. So a fragment that only a rare path needs is
+ * put inside that path, and is not one of the `parts`.
+ */
 export function defineScript(...parts: string[]): Script {
   const source = [PRELUDE, ...parts].join('');
   return { source, sha: createHash('sha1').update(source).digest('hex') };

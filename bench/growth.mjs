@@ -1,4 +1,5 @@
 // How both stores bear a large backlog. Each section resolves to Markdown.
+import assert from 'node:assert/strict';
 import { figure, ms, perSecond, table } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
 import { percentile } from './tools.mjs';
@@ -68,7 +69,9 @@ export function growth(rounds) {
       ['Filling, then all of the above', ...SCRIPT_HEADINGS],
       backlogs.map((backlog, at) => [figure(backlog), ...scriptCells(...scriptTimes[at])]),
     );
-    return `${speeds}\n\n${scripts}`;
+    const [, { freedMb }] = scriptTimes.at(-1);
+    assert.ok(freedMb > 1, 'Redis was not resizing, so the last column is mislabelled');
+    return `${speeds}\n\nThe resizing ended after its column was measured, and freed ${figure(freedMb)} MB.\n\n${scripts}`;
   });
 }
 

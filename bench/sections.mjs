@@ -8,6 +8,7 @@ export async function duplicates(rounds) {
     onRedis: '`isDuplicate` on Redis, 100 callers',
     bareSet: 'A bare `SET NX PX` through ioredis, 100 callers',
     inMemoryFilling: '`isDuplicate` in memory, filling to 940,000 entries',
+    inMemoryScoped: 'The same, with two scopes in turn',
     inMemoryFull: '`isDuplicate` in memory, full: each new id evicts one',
     bareMap: 'A bare `Map` with no expiry, filling to 940,000 entries',
   };

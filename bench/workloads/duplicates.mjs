@@ -3,6 +3,7 @@ import { boot } from '../subjects/ours.mjs';
 import { heapMegabytes, HOUR_MS, idOf, timeMs } from '../tools.mjs';
 
 const RETRY_DISTANCE = 999;
+const BODY_BYTES = 2048;
 
 /** Every fourth call repeats an id, from 999 calls earlier once there have been so many. */
 function idsWithRepeats(prefix, count) {
@@ -40,13 +41,28 @@ export function bareSet({ redis }) {
   return measure(ON_REDIS, async (id) => !(await redis.set(id, '1', 'PX', 20_000, 'NX')));
 }
 
-const inMemory = (plan) => async () => {
-  const { duplicates } = await boot({ store: 'memory' });
-  return measure(plan, (id) => duplicates.isDuplicate(id));
-};
+const bootInMemory = () => boot({ store: 'memory', duplicates: { ttl: HOUR_MS } });
 
-export const inMemoryFilling = inMemory(FILLING);
-export const inMemoryFull = inMemory({ ...FILLING, warmUp: 1_500_000 });
+export async function inMemoryFilling() {
+  const { duplicates } = await bootInMemory();
+  return measure(FILLING, (id) => duplicates.isDuplicate(id));
+}
+
+export async function inMemoryScoped() {
+  const { duplicates } = await bootInMemory();
+  const options = [{ scope: 'stripe' }, { scope: 'wechat' }];
+  return measure(FILLING, (id) => duplicates.isDuplicate(id, options[id.at(-1) % 2]));
+}
+
+export async function inMemoryFull() {
+  const { duplicates } = await bootInMemory();
+  await duplicates.isDuplicate('first');
+  const result = await measure({ ...FILLING, warmUp: 1_500_000 }, (id) =>
+    duplicates.isDuplicate(id),
+  );
+  assert.equal(await duplicates.forget('first'), false);
+  return result;
+}
 
 /** What an app might write for itself: one look-up and one insertion, with no expiry. */
 export function bareMap() {
@@ -61,10 +77,12 @@ export async function entryBytes() {
   const bytesEach = async (scope, ttlOf) => {
     const before = heapMegabytes();
     for (let n = 0; n < count; n++) {
-      const id = Buffer.alloc(2048, `${n} `).toString().slice(0, 28);
+      const id = Buffer.alloc(BODY_BYTES, `${n} `).toString().slice(0, 28);
       assert.equal(await duplicates.isDuplicate(id, { scope, ttl: ttlOf(n) }), false);
     }
-    return ((heapMegabytes() - before) * 1e6) / count;
+    const bytes = ((heapMegabytes() - before) * 1e6) / count;
+    assert.ok(bytes < BODY_BYTES / 2);
+    return bytes;
   };
   return {
     crowded: await bytesEach('crowded', () => HOUR_MS),

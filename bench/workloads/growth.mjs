@@ -8,6 +8,7 @@ import {
   heapMegabytes,
   HOUR_MS,
   idOf,
+  info,
   lateness,
   PAYLOAD,
   percentile,
@@ -25,6 +26,7 @@ const SAMPLE_FROM = 100_000_000;
 async function withScriptTimes(redis, work) {
   await redis.config('SET', 'slowlog-log-slower-than', SHORTEST_LOGGED_MS * 1000);
   await redis.config('SET', 'slowlog-max-len', 1_000_000);
+  await redis.slowlog('RESET');
   const before = await scriptCount(redis);
   const result = await work();
   const scripts = (await scriptCount(redis)) - before;
@@ -33,7 +35,6 @@ async function withScriptTimes(redis, work) {
   const timesMs = (await redis.slowlog('GET', -1))
     .filter(([, , , [command]]) => command.startsWith('eval'))
     .map(([, , micros]) => micros / 1000);
-  await redis.slowlog('RESET');
   return {
     ...result,
     scripts,
@@ -66,17 +67,6 @@ async function growTo(subject, backlog) {
 export async function grow({ open, redis }, backlog) {
   const subject = await open('orders');
   return withScriptTimes(redis, () => growTo(subject, backlog));
-}
-
-/**
- * Redis doubles a full table, then moves one bucket to it with each look-up. These are enough
- * look-ups to finish that.
- */
-export async function finishResizing({ open, redis }, backlog) {
-  const subject = await open('orders');
-  return withScriptTimes(redis, async () => {
-    await rate(backlog / 2, 1000, (n) => subject.cancel(idOf(SAMPLE_FROM + n)));
-  });
 }
 
 export async function atBacklog({ open, port }, backlog) {
@@ -112,6 +102,21 @@ export async function atBacklog({ open, port }, backlog) {
 
 export function scriptsAtBacklog(context, backlog) {
   return withScriptTimes(context.redis, async () => void (await atBacklog(context, backlog)));
+}
+
+/**
+ * Redis doubles a full table, moves one bucket to the new one with each look-up, and then frees
+ * the old. This repeats the work while that goes on, and makes enough look-ups to finish it.
+ */
+export async function finishResizing(context, backlog) {
+  const { open, redis } = context;
+  const subject = await open('orders');
+  const before = await info(redis, 'used_memory');
+  return withScriptTimes(redis, async () => {
+    await atBacklog(context, backlog);
+    await rate(backlog / 2, 1000, (n) => subject.cancel(idOf(SAMPLE_FROM + n)));
+    return { freedMb: (before - (await info(redis, 'used_memory'))) / 1e6 };
+  });
 }
 
 /** A million fall due at once, while the same process serves a quiet topic. */

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -7,8 +8,17 @@ import { startRedis } from '../test/support/redis-server.mjs';
 const TRIAL = fileURLToPath(new URL('trial.mjs', import.meta.url));
 const TRIAL_TIMEOUT_MS = 20 * 60_000;
 
+const MAX_STOLEN_PERCENT = 5;
+const IS_LINUX = process.platform === 'linux';
+
 const run = promisify(execFile);
 const LAST_CORE = availableParallelism() - 1;
+
+/** For each core, how long the host has kept it from this machine. Linux counts in hundredths. */
+function stolenMs() {
+  if (!IS_LINUX) return 0;
+  return (readFileSync('/proc/stat', 'utf8').split(/\s+/)[8] * 10) / availableParallelism();
+}
 
 /** Otherwise Linux often wakes Node on Redis's core, in the middle of a script that is being timed. */
 async function runApart(redisPid, command, options) {
@@ -26,11 +36,13 @@ export async function runTrial(file, work, { subject = 'ours', server, args = []
   const request = JSON.stringify({ file, work, subject, port: server?.port, args });
   const command = [process.execPath, '--expose-gc', TRIAL, request];
   const options = { timeout: TRIAL_TIMEOUT_MS };
-  const { stdout } = await (isApart && process.platform === 'linux' && LAST_CORE > 0
+  const before = { ms: performance.now(), stolenMs: stolenMs() };
+  const { stdout } = await (isApart && IS_LINUX && LAST_CORE > 0
     ? runApart(server.pid, command, options)
     : run(command[0], command.slice(1), options));
   // A library may have logged before the result.
   const result = JSON.parse(stdout.split('\n').at(-1));
+  result.stolenPercent = (100 * (stolenMs() - before.stolenMs)) / (performance.now() - before.ms);
   const shown = Object.entries(result).map(
     ([key, value]) => `${key} ${Number(value.toPrecision(3))}`,
   );
@@ -49,5 +61,12 @@ export async function withServers(count, use) {
   }
 }
 
-export const runOnFreshRedis = (file, work, options) =>
-  withServers(1, ([server]) => runTrial(file, work, { ...options, server }));
+/**
+ * A trial is run once more if a virtual machine's host took much of its time, whichever queue it
+ * measured and whatever it gave.
+ */
+export async function runOnFreshRedis(file, work, options) {
+  const once = () => withServers(1, ([server]) => runTrial(file, work, { ...options, server }));
+  const result = await once();
+  return result.stolenPercent > MAX_STOLEN_PERCENT ? once() : result;
+}

@@ -95,6 +95,8 @@ export async function scriptCount(redis) {
 }
 
 export function heapMegabytes() {
+  // Twice: a collection frees buffers in the background, and the next one waits for that.
+  globalThis.gc();
   globalThis.gc();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return (heapUsed + arrayBuffers) / 1e6;

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { chart } from './chart.mjs';
 import { figure, table } from './format.mjs';
 import { runOnFreshRedis } from './launch.mjs';
-import { percentile } from './tools.mjs';
+import { inTurns } from './tools.mjs';
 
 const SUBJECTS = ['ours', 'bullmq', 'bee-queue'];
 const NAMES = ['nestjs-delay-queue', 'BullMQ', 'bee-queue'];
@@ -23,17 +23,13 @@ const ROWS = [
   smaller('bytes', 'Redis bytes per pending message', 3, ' B'),
 ];
 
-/** Takes turns between the subjects, so that a slow spell of the machine falls on all of them. */
 async function measure(row, rounds) {
   const subjects = SUBJECTS.filter((one) => one !== 'bee-queue' || row.work !== 'reschedule');
-  const samples = SUBJECTS.map(() => []);
   // Memory does not vary from run to run.
-  for (let round = 0; round < (row.work === 'bytes' ? 1 : rounds); round++) {
-    for (const [at, subject] of subjects.entries()) {
-      samples[at].push((await runOnFreshRedis('compared', row.work, { subject })).value);
-    }
-  }
-  return { ...row, values: samples.map((values) => percentile(values, 0.5)) };
+  const results = await inTurns(subjects, row.work === 'bytes' ? 1 : rounds, (subject) =>
+    runOnFreshRedis('compared', row.work, { subject }),
+  );
+  return { ...row, values: SUBJECTS.map((_, at) => results[at]?.value) };
 }
 
 export async function comparison(rounds, chartPath) {

@@ -2,28 +2,15 @@
 import assert from 'node:assert/strict';
 import { figure, ms, perSecond, table } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
-import { percentile } from './tools.mjs';
+import { inTurns } from './tools.mjs';
 
 const WRITES = ['schedule', 'reschedule', 'cancel'];
 /** More would finish the resizing that they are meant to measure. */
 const ROUNDS_WHILE_RESIZING = 3;
 const SCRIPT_HEADINGS = ['Scripts', 'Over 10 ms', 'Longest'];
 
-/** Each case's medians. They take turns, so that a slow spell of the machine falls on all. */
-async function inTurns(work, cases, rounds) {
-  const samples = cases.map(() => []);
-  for (let round = 0; round < rounds; round++) {
-    for (const [at, one] of cases.entries()) samples[at].push(await runTrial('growth', work, one));
-  }
-  const medianOf = (results, key) =>
-    percentile(
-      results.map((result) => result[key]),
-      0.5,
-    );
-  return samples.map((results) =>
-    Object.fromEntries(Object.keys(results[0]).map((key) => [key, medianOf(results, key)])),
-  );
-}
+const ratesInTurns = (work, cases, rounds) =>
+  inTurns(cases, rounds, (one) => runTrial('growth', work, one));
 
 function rateBeside(base, result, key) {
   const slowdown = result === base ? '' : ` (${(base[key] / result[key]).toFixed(2)}×)`;
@@ -48,9 +35,13 @@ export function growth(rounds) {
     };
 
     await timeScripts('grow');
-    const resizing = await inTurns('atBacklog', [cases[0], cases.at(-1)], ROUNDS_WHILE_RESIZING);
+    const resizing = await ratesInTurns(
+      'atBacklog',
+      [cases[0], cases.at(-1)],
+      ROUNDS_WHILE_RESIZING,
+    );
     await timeScripts('finishResizing');
-    const settled = await inTurns('atBacklog', cases, rounds);
+    const settled = await ratesInTurns('atBacklog', cases, rounds);
     await timeScripts('scriptsAtBacklog');
 
     const columns = [...settled.map((result) => [settled[0], result]), resizing];
@@ -96,7 +87,7 @@ export async function extremes() {
 export async function memory(rounds) {
   const backlogs = [10_000, 100_000, 1_000_000];
   const cases = backlogs.map((backlog) => ({ args: [backlog] }));
-  const results = await inTurns('inMemory', cases, rounds);
+  const results = await ratesInTurns('inMemory', cases, rounds);
   const { before, after } = await runTrial('growth', 'heartbeats');
   const rates = table(
     ['Pending', ...backlogs.map(figure)],

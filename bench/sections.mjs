@@ -1,7 +1,7 @@
 // Duplicate checks, and what waiting costs. Each section resolves to Markdown.
 import { figure, perSecond, table } from './format.mjs';
 import { runOnFreshRedis } from './launch.mjs';
-import { percentile } from './tools.mjs';
+import { inTurns } from './tools.mjs';
 
 export async function duplicates(rounds) {
   const works = {
@@ -12,17 +12,13 @@ export async function duplicates(rounds) {
     inMemoryFull: '`isDuplicate` in memory, full: each new id evicts one',
     bareMap: 'A bare `Map` with no expiry, filling to 940,000 entries',
   };
-  const samples = Object.fromEntries(Object.keys(works).map((work) => [work, []]));
-  for (let round = 0; round < rounds; round++) {
-    for (const work in works) samples[work].push((await runOnFreshRedis('duplicates', work)).value);
-  }
+  const results = await inTurns(Object.keys(works), rounds, (work) =>
+    runOnFreshRedis('duplicates', work),
+  );
   const { crowded, spaced } = await runOnFreshRedis('duplicates', 'entryBytes');
   const rates = table(
     ['Work', 'Rate'],
-    Object.entries(works).map(([work, label]) => [
-      label,
-      perSecond(percentile(samples[work], 0.5)),
-    ]),
+    Object.values(works).map((label, at) => [label, perSecond(results[at].value)]),
   );
   return (
     `${rates}\n\nIn memory, a 28-character id cut from a 2 KB body takes ${figure(crowded)} B when ids ` +

@@ -13,6 +13,22 @@ export function percentile(values, fraction) {
   return sorted[Math.max(0, Math.ceil(fraction * sorted.length) - 1)];
 }
 
+/** Each case's medians. They take turns, so that a slow spell of the machine falls on all. */
+export async function inTurns(cases, rounds, run) {
+  const samples = cases.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [at, one] of cases.entries()) samples[at].push(await run(one));
+  }
+  const medianOf = (results, key) =>
+    percentile(
+      results.map((result) => result[key]),
+      0.5,
+    );
+  return samples.map((results) =>
+    Object.fromEntries(Object.keys(results[0]).map((key) => [key, medianOf(results, key)])),
+  );
+}
+
 export async function timeMs(work) {
   const startMs = performance.now();
   await work();

@@ -1,6 +1,6 @@
 import { startApp } from '../support/app.js';
 import { freePort } from '../support/redis-server.js';
-import { deferred, until } from '../support/waiting.js';
+import { deferred, sleep, until } from '../support/waiting.js';
 import { cleanUpAfterEach, connectTo, NOT_APPLIED, startRig, startWorker } from './support/rig.js';
 
 cleanUpAfterEach();
@@ -55,6 +55,31 @@ it.each(Object.keys(STATES))('refuses writes under %s, and resumes after', async
   await until(async () => (await admin.health()).status === 'up');
   expect(await queue.get('jobs', 1)).toBeUndefined();
   expect(started.items.map(({ payload }) => payload)).toEqual(['before']);
+});
+
+it.each(['LATE', 'NOSCRIPT'])('names the refusal, although a later try got %s', async (answer) => {
+  const rig = await startRig();
+  const { proxy } = rig;
+  const commandTimeout = 4000;
+  const { queue } = await startApp({ ...rig.proxied, commandTimeout });
+  const schedule = (id) => queue.schedule('jobs', 1, { id, delay: '1h' }).catch((e) => e);
+  await schedule('loads the script');
+  if (answer === 'NOSCRIPT') await rig.client.script('FLUSH');
+  const end = await STATES.BUSY(rig);
+  await until(() => isRefusedWith(rig.client, 'BUSY'));
+
+  // A try that carries both has the deadline of the first, and is held until that has passed.
+  const first = schedule('first-id');
+  await sleep(commandTimeout / 2);
+  const held = proxy.stallRequests(/first-id[^*]*second-id/);
+  const second = schedule('second-id');
+  await held.hit;
+  await Promise.all([end(), first]);
+  held.release();
+  proxy.stallRequests('second-id');
+
+  expect((await second).message).toContain('BUSY');
+  expect(await rig.client.info('errorstats')).toContain(`errorstat_${answer}`);
 });
 
 it('is held back by min-replicas-to-write from Redis 7 on, and not before', async () => {

@@ -193,7 +193,7 @@ export class Lane {
     queue.countSent(batch.calls, -1);
     if (!mustWait) this.batches.delete(batch);
     if (kind === 'lost') this.lastLostBatch = Math.max(this.lastLostBatch, batch.number);
-    this.lastRefusal = reason;
+    if (!failure.isRoutine) this.lastRefusal = reason;
 
     for (const call of batch.calls) {
       if (call.state !== 'sent') continue;

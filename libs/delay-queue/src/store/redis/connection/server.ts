@@ -19,6 +19,11 @@ export class ScriptFailure extends Error {
   ) {
     super(reason.message);
   }
+
+  /** An answer in the ordinary course of resending, which says nothing of what is wrong. */
+  get isRoutine(): boolean {
+    return /^(LATE|NOSCRIPT)\b/.test(this.message);
+  }
 }
 
 export interface ServerOwner {

@@ -18,7 +18,8 @@ export interface Body {
 }
 
 const MAX_SHARED_BYTES = 64 * 1024;
-const packr = new Packr({ moreTypes: true, copyBuffers: true, useBigIntExtension: true });
+/** A payload that is over the limit by less than this is packed whole, to tell its size. */
+const MAX_EXCESS_BYTES = 1024 * 1024;
 
 function nameOf(error: unknown): string {
   const { name } = (error ?? {}) as { name?: unknown };
@@ -26,6 +27,16 @@ function nameOf(error: unknown): string {
 }
 
 export class PayloadCodec {
+  private readonly packr: Packr = new Packr({
+    moreTypes: true,
+    copyBuffers: true,
+    useBigIntExtension: true,
+    // Asked at each object. A cycle would otherwise be copied until the stack ends, in gigabytes.
+    useRecords: () => this.packr.position <= this.lastPosition || this.giveUp(),
+  });
+  /** How far in the packer's buffer the payload at hand may reach. */
+  private lastPosition = 0;
+
   constructor(
     private readonly maxBytes: number,
     private readonly serializer?: Serializer,
@@ -33,7 +44,7 @@ export class PayloadCodec {
 
   encode(value: unknown): Buffer | undefined {
     if (value === undefined) return undefined;
-    const bytes = this.serializer ? serializeWith(this.serializer, value) : pack(value);
+    const bytes = this.serializer ? serializeWith(this.serializer, value) : this.pack(value);
     if (bytes.length > this.maxBytes) {
       throw new InvalidArgumentError(
         `The payload takes ${bytes.length} bytes, and \`maxPayloadBytes\` is ${this.maxBytes}. ` +
@@ -49,25 +60,34 @@ export class PayloadCodec {
     try {
       // A copy, since a serializer may return or change the bytes that a retry will need.
       if (this.serializer) return this.serializer.deserialize(Buffer.from(bytes));
-      return packr.unpack(bytes);
+      return this.packr.unpack(bytes);
     } catch (error) {
       // No cause and no message: decoders quote their input.
       throw new UndecodableError(`the serializer threw ${nameOf(error)}`);
     }
   }
-}
 
-function pack(value: unknown): Buffer {
-  try {
-    const bytes = packr.pack(value);
-    // A view of the packer's buffer, which a large payload leaves large, would keep all of it alive.
-    return bytes.buffer.byteLength > MAX_SHARED_BYTES ? Buffer.from(bytes) : bytes;
-  } catch (cause) {
+  private pack(value: unknown): Buffer {
+    this.lastPosition = this.packr.position + this.maxBytes + MAX_EXCESS_BYTES;
+    try {
+      const bytes = this.packr.pack(value);
+      // A view of the packer's buffer, which a large payload leaves large, would keep all of it alive.
+      return bytes.buffer.byteLength > MAX_SHARED_BYTES ? Buffer.from(bytes) : bytes;
+    } catch (cause) {
+      if (cause instanceof InvalidArgumentError) throw cause;
+      throw new InvalidArgumentError(
+        nameOf(cause) === 'RangeError'
+          ? 'The payload has a cycle, or is nested too deeply. Pass plain data.'
+          : 'The payload holds a symbol, or something else that cannot be serialized. Pass plain data.',
+        { cause },
+      );
+    }
+  }
+
+  private giveUp(): never {
     throw new InvalidArgumentError(
-      nameOf(cause) === 'RangeError'
-        ? 'The payload has a cycle, or is nested too deeply. Pass plain data.'
-        : 'The payload holds a symbol, or something else that cannot be serialized. Pass plain data.',
-      { cause },
+      `The payload has a cycle, or takes far more than \`maxPayloadBytes\` (${this.maxBytes}). ` +
+        'Pass plain data, or store it elsewhere and pass its key.',
     );
   }
 }

@@ -1,5 +1,5 @@
 import { startApp } from '../support/app.js';
-import { NOW, range, startScripted, TOPIC } from '../support/scripted.js';
+import { abortCode, LATER, NOW, range, startScripted, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 
 const redis = useRedis();
@@ -31,4 +31,35 @@ it('ends a claim at half a megabyte, and comes back for the rest at once', async
   for (const id of ids) expect((await calls.next()).message.id).toBe(id);
   // Each claim that finds messages runs this command once.
   expect(Number((await redis.counts()).zremrangebyrank)).toBe(3);
+});
+
+describe('while thousands of others come and go', () => {
+  it('calls on one id keep their order', async () => {
+    const { queue } = await startApp(redis.options());
+    const results = new Set();
+    const caller = async (id) => {
+      for (let round = 0; round < 40; round++) {
+        const [scheduled, moved, cancelled] = await Promise.all([
+          queue.schedule(TOPIC, round, { id, ...LATER }),
+          queue.reschedule(TOPIC, id, { delay: '2h' }),
+          queue.cancel(TOPIC, id),
+        ]);
+        results.add(`${scheduled.status} ${moved} ${cancelled}`);
+      }
+    };
+    await Promise.all(range(100).map(caller));
+
+    expect([...results]).toEqual(['created rescheduled cancelled']);
+  });
+
+  it('a long attempt still hears that it is cancelled', async () => {
+    const { queue, run, calls } = await startScripted(redis.options(), { concurrency: 100 });
+    const { message } = await run('long');
+    const others = range(3000).map((id) => ({ id, payload: id, ...NOW }));
+    await queue.scheduleMany(TOPIC, others);
+    for (let left = others.length; left > 0; left--) (await calls.next()).resolve();
+
+    expect(await queue.cancel(TOPIC, 'long')).toBe('running');
+    expect(await abortCode(message.signal)).toBe('CANCELLED');
+  });
 });

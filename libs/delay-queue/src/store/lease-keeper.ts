@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from '../values/clock.js';
+import { Turnover } from '../values/turnover.js';
 import type { RenewResult } from './queue-store.js';
 
 export interface Lease {
@@ -18,7 +19,8 @@ const RENEWALS_PER_LEASE = 3;
 
 /** Renews leases of one length on one timer, and gives up those that run out by the local clock. */
 export class LeaseKeeper<L extends Lease> {
-  private readonly leases = new Set<L>();
+  private leases = new Set<L>();
+  private readonly turnover = new Turnover();
   private readonly alarm: Alarm;
   private readonly periodMs: number;
 
@@ -38,6 +40,7 @@ export class LeaseKeeper<L extends Lease> {
   keep(lease: L, leasedAtMs: number): void {
     lease.heldUntilMs = leasedAtMs + this.leaseMs;
     lease.renewAtMs = leasedAtMs + this.periodMs;
+    if (this.turnover.isCopyDue(this.leases.size)) this.leases = new Set(this.leases);
     this.leases.add(lease);
     this.alarm.setNoLaterThan(lease.renewAtMs);
   }

@@ -1,5 +1,6 @@
 import { Alarm, systemClock } from '../../../values/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
+import { Turnover } from '../../../values/turnover.js';
 import { ScriptFailure, type Server } from '../connection/server.js';
 import type { Topology } from '../connection/topology.js';
 import { Batch } from './batch.js';
@@ -34,9 +35,10 @@ const MAX_HELD_UP = 2 * EAGER_BATCH;
  */
 export class Lane {
   private readonly queues: CallQueue[] = [];
-  private readonly lastOnId = new Map<string, Call>();
-  /** Batches with calls that are `sent` or `lost`. */
-  private readonly batches = new Set<Batch>();
+  private lastOnId = new Map<string, Call>();
+  private readonly turnover = new Turnover();
+  /** Batches with calls that are `sent` or `lost`. Not a `Set`, for the reason in `Turnover`. */
+  private batches: Batch[] = [];
   private unanswered = 0;
   private lostCalls = 0;
   private lastOrder = 0;
@@ -88,6 +90,7 @@ export class Lane {
     const order = ++this.lastOrder;
     const call = new Call(queue, id, input, bytes, order, deadlineMs, resolve, reject, group);
     if (id !== undefined) {
+      if (this.turnover.isCopyDue(this.lastOnId.size)) this.lastOnId = new Map(this.lastOnId);
       call.before = this.lastOnId.get(id);
       if (call.before) call.before.after = call;
       this.lastOnId.set(id, call);
@@ -102,7 +105,7 @@ export class Lane {
     if (this.isFlushDue) return;
     this.isFlushDue = true;
     // With Redis busy anyway, waiting for the loop's turn gathers the calls of many requests.
-    if (this.batches.size > 0) setImmediate(this.flushWhenDue);
+    if (this.batches.length > 0) setImmediate(this.flushWhenDue);
     else process.nextTick(this.flushWhenDue);
   }
 
@@ -165,7 +168,7 @@ export class Lane {
   }
 
   private send(batch: Batch, server: Server): void {
-    this.batches.add(batch);
+    this.batches.push(batch);
     batch.queue.countSent(batch.calls, 1);
     batch.run(server, this.target, this.lastLostBatch).then(
       (results) => this.received(batch, results),
@@ -173,10 +176,14 @@ export class Lane {
     );
   }
 
+  private forget(batch: Batch): void {
+    this.batches = this.batches.filter((other) => other !== batch);
+  }
+
   private received(batch: Batch, results: unknown[]): void {
     const { calls } = batch;
     batch.queue.countSent(calls, -1);
-    this.batches.delete(batch);
+    this.forget(batch);
     this.lastRefusal = undefined;
     if (calls[0]!.group) this.reprieveMs = performance.now() + this.host.timeoutMs;
     for (let at = 0; at < calls.length; at++) {
@@ -191,7 +198,7 @@ export class Lane {
     const { kind, reason } = failure;
     const mustWait = kind === 'lost' && (queue.operation.effect ?? 'write') === 'write';
     queue.countSent(batch.calls, -1);
-    if (!mustWait) this.batches.delete(batch);
+    if (!mustWait) this.forget(batch);
     if (kind === 'lost') this.lastLostBatch = Math.max(this.lastLostBatch, batch.number);
     if (!failure.isRoutine) this.lastRefusal = reason;
 
@@ -229,7 +236,7 @@ export class Lane {
         if (call.deadlineMs <= nowMs) this.fail(call, unavailable(call, address, cause, true));
         else nextMs = Math.min(nextMs, call.deadlineMs);
       }
-      if (open.every(({ state }) => state === 'answered')) this.batches.delete(batch);
+      if (open.every(({ state }) => state === 'answered')) this.forget(batch);
     }
     // Failing a call can return a parked one to any queue, so go round until none fails.
     for (let count = -1; count !== this.unanswered;) {

@@ -42,18 +42,18 @@ export class Batch {
     const { clock } = server;
     const inputs: unknown[] = [];
     let deadlineMs = Infinity;
-    let isRepeat = false;
+    let isResent = false;
     for (const call of this.calls) {
       inputs.push(call.input);
       deadlineMs = Math.min(deadlineMs, call.deadlineMs);
-      isRepeat ||= call.isRepeat;
+      isResent ||= call.isResent;
     }
 
     const sentAtMs = performance.now();
     const { args, keys, blob } = operation.encode(inputs, {
       serverNowMs: clock.toServerMs(sentAtMs),
       number: this.number,
-      lastLost: isRepeat ? lastLost : 0,
+      lastLost: isResent ? lastLost : 0,
     });
     const deadline = String(Math.floor(clock.toServerMs(deadlineMs) - DEADLINE_MARGIN_MS));
     const argv = [deadline, target.channel, wire.pack(args)];
@@ -63,7 +63,7 @@ export class Batch {
     const [nowUs, packed, records = NO_RECORDS] = await server.run(operation.script, allKeys, argv);
     const values = wire.unpack(packed) as unknown;
     return operation.decode(
-      { name: target.name, values, records, nowUs, sentAtMs, clock, isRepeat },
+      { name: target.name, values, records, nowUs, sentAtMs, clock, isResent },
       inputs,
     );
   }

@@ -23,7 +23,7 @@ export class Call {
   /** The number of the batch that it is in, or was last in. */
   batch = 0;
   /** It was sent, the reply was lost, and it is being sent again. */
-  isRepeat = false;
+  isResent = false;
 
   constructor(
     readonly queue: CallQueue,

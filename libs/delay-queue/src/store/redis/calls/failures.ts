@@ -11,7 +11,7 @@ export function unavailable(
   cause: Error | undefined,
   mayHaveRun: boolean,
 ): StoreUnavailableError {
-  const isUnknown = (mayHaveRun || call.isRepeat) && call.queue.operation.effect !== 'read';
+  const isUnknown = (mayHaveRun || call.isResent) && call.queue.operation.effect !== 'read';
   const reason = cause?.message ?? 'no answer within `commandTimeout`';
   const advice = isUnknown
     ? 'It may or may not have been applied; repeat it with the same id.'

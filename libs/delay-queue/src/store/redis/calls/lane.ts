@@ -208,7 +208,7 @@ export class Lane {
         call.state = 'lost';
         this.lostCalls++;
       } else if (kind === 'lost' || kind === 'busy') {
-        call.isRepeat ||= kind === 'lost';
+        call.isResent ||= kind === 'lost';
         queue.add(call);
       } else if (kind === 'too-new') {
         this.fail(call, tooNew(this.target.name, failure));
@@ -248,7 +248,7 @@ export class Lane {
             nextMs = Math.min(nextMs, deadlineMs);
             break;
           }
-          const closed = this.isClosed && !call.isRepeat ? new QueueClosedError() : undefined;
+          const closed = this.isClosed && !call.isResent ? new QueueClosedError() : undefined;
           const error = call.group?.failure ?? closed ?? unavailable(call, address, cause, false);
           this.fail(queue.shift(), error);
         }

@@ -28,7 +28,7 @@ export interface Reply<Values> {
   readonly sentAtMs: number;
   readonly clock: ServerClock;
   /** Some call in the batch had been sent before, and its reply lost. */
-  readonly isRepeat: boolean;
+  readonly isResent: boolean;
 }
 
 /** A script with its typed caller. One run of it serves a batch of calls. */
@@ -40,6 +40,8 @@ export interface Operation<Input, Result, Values = never> {
   readonly inOrder?: boolean;
   /** It is sent at once, behind all the calls that are queued. */
   readonly isUrgent?: boolean;
+  /** It begins, renews or ends a lease, so a flood of other calls must not hold it up. */
+  readonly isForLease?: boolean;
   /** `'read'` and `'repeatable'` calls are sent again when their reply is lost. Default `'write'`. */
   readonly effect?: 'read' | 'repeatable' | 'write';
   encode(inputs: Input[], sending: Sending): Request;

@@ -131,6 +131,7 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
   script: defineScript(TOPIC_LUA, SETTLE_LUA, RATE_LIMIT_LUA, CLAIM_LUA),
   // Behind the acks that freed its slots.
   isUrgent: true,
+  isForLease: true,
   // The leases of a claim whose reply was lost run out like those of a dead process.
   effect: 'repeatable',
   encode([request]) {
@@ -140,9 +141,9 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
     if (rateLimit) args.push(rateLimit.max, rateLimit.perMs);
     return { args };
   },
-  decode({ values, records, nowUs, sentAtMs, clock, isRepeat }, [request]) {
+  decode({ values, records, nowUs, sentAtMs, clock, isResent }, [request]) {
     const [token, nextAtUs, codes, histories = [], buried = []] = values;
-    const acked = decodeSettled(codes, request!.acks ?? [], isRepeat);
+    const acked = decodeSettled(codes, request!.acks ?? [], isResent);
     const found = splitTexts(records.at(-1));
     const messages = records.slice(0, -1).map((record, at): ClaimedMessage => ({
       id: found[2 * at]!,

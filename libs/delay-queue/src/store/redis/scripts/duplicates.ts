@@ -13,9 +13,9 @@ import { defineScript, valuesAsResults } from './script.js';
  * had an answer and moved on, perhaps to forget the id.
  */
 const FENCE_LUA = `
-local isRepeat = args[2] > 0
+local isResent = args[2] > 0
 if args[1] <= tonumber(call('GET', KEYS[1]) or 0) then return redis.error_reply('TRYAGAIN fenced') end
-if isRepeat then call('SET', KEYS[1], int(args[2]), 'PXAT', int(ARGV[1] + 60000)) end
+if isResent then call('SET', KEYS[1], int(args[2]), 'PXAT', int(ARGV[1] + 60000)) end
 `;
 
 interface Claimant {
@@ -40,7 +40,7 @@ for i = 1, #tokens do
   local key = KEYS[i + 1]
   results[i] = not call('SET', key, tokens[i], 'NX', 'PX', ttls[i])
   -- The call's own first copy does not make it a duplicate.
-  if results[i] and isRepeat then results[i] = call('GET', key) ~= tokens[i] end
+  if results[i] and isResent then results[i] = call('GET', key) ~= tokens[i] end
 end
 return reply(results)
 `,

@@ -31,6 +31,7 @@ export const renew: Operation<
 > = {
   script,
   maxBatch: 128,
+  isForLease: true,
   effect: 'repeatable',
   encode: (args) => ({ args }),
   decode: valuesAsResults,

@@ -112,11 +112,11 @@ export function encodeOwned(owned: readonly Owned[]) {
 export function decodeSettled(
   codes: SettleCodes,
   owned: readonly Owned[],
-  isRepeat: boolean,
+  isResent: boolean,
 ): SettleResult[] {
   return owned.map((_, at) => {
     const result = RESULTS[codeAt(codes, at)];
-    return result === 'lost' && isRepeat ? 'unknown' : result;
+    return result === 'lost' && isResent ? 'unknown' : result;
   });
 }
 
@@ -124,11 +124,12 @@ export function decodeSettled(
 export const settle: Operation<Owned & { readonly outcome: Outcome }, SettleResult, SettleCodes> = {
   script: defineScript(TOPIC_LUA, SETTLE_LUA, 'return reply(settle(unpack(args)))'),
   maxBatch: 128,
+  isForLease: true,
   encode(inputs) {
     const outcomes = inputs.map(({ outcome }) => encodeOutcome(outcome));
     return { args: [...encodeOwned(inputs), outcomes.some(Boolean) && outcomes] };
   },
-  decode: ({ values, isRepeat }, inputs) => decodeSettled(values, inputs, isRepeat),
+  decode: ({ values, isResent }, inputs) => decodeSettled(values, inputs, isResent),
 };
 
 /** Where no caller needs the true answer, it can be sent again at once: its token fences a copy. */

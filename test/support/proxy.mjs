@@ -8,7 +8,7 @@ class Connection {
   /** The client's side is still open. */
   isOpen = true;
   faults = new Set();
-  /** What waits for a fault to be released. */
+  /** What waits for a fault to be released or a delay to pass, as `{ chunk, atMs }`. */
   requests = [];
   replies = [];
 
@@ -24,16 +24,23 @@ class Connection {
 
   /** Passes on whatever no fault holds back. A close travels behind the data, as in TCP. */
   flow() {
-    const { client, server } = this;
-    if (!this.has('holdsRequests')) {
-      for (const chunk of this.requests.splice(0)) if (server.writable) server.write(chunk);
-      if (!this.isOpen) server.end();
-    }
-    if (this.has('dropsReplies')) this.replies.length = 0;
-    if (!this.has('holdsReplies')) {
-      for (const chunk of this.replies.splice(0)) if (client.writable) client.write(chunk);
-      if (server.destroyed) client.end();
-    }
+    const { client, server, requests, replies } = this;
+    const delayMs = [...this.faults].reduce((sumMs, fault) => sumMs + (fault.delayMs ?? 0), 0);
+    let nextMs = Infinity;
+    const pass = (held, socket, isLast) => {
+      while (held.length > 0 && held[0].atMs + delayMs <= performance.now()) {
+        const { chunk } = held.shift();
+        if (socket.writable) socket.write(chunk);
+      }
+      if (held.length > 0) nextMs = Math.min(nextMs, held[0].atMs + delayMs);
+      else if (isLast) socket.end();
+    };
+    if (!this.has('holdsRequests')) pass(requests, server, !this.isOpen);
+    if (this.has('dropsReplies')) replies.length = 0;
+    if (!this.has('holdsReplies')) pass(replies, client, server.destroyed);
+
+    clearTimeout(this.timer);
+    if (nextMs < Infinity) this.timer = setTimeout(() => this.flow(), nextMs - performance.now());
   }
 
   cut() {
@@ -85,11 +92,11 @@ export async function startProxy(targetPort) {
       const request = chunk.toString('latin1');
       connection.isSubscriber ||= /\r\nsubscribe\r\n/i.test(request);
       strike(connection, request);
-      connection.requests.push(chunk);
+      connection.requests.push({ chunk, atMs: performance.now() });
       connection.flow();
     });
     server.on('data', (chunk) => {
-      connection.replies.push(chunk);
+      connection.replies.push({ chunk, atMs: performance.now() });
       if (connection.has('cutsAtReply')) connection.cut();
       else connection.flow();
     });
@@ -157,6 +164,8 @@ export async function startProxy(targetPort) {
     cutAtReply: inject({ cutsAtReply: true }),
     /** Nothing passes either way, not even a close. */
     goSilent: inject({ holdsRequests: true, holdsReplies: true }),
+    /** Requests and replies each take `oneWayMs` longer, and keep their order. */
+    delay: (oneWayMs, match, options) => inject({ delayMs: oneWayMs })(match, options),
     /** Releases every fault. */
     heal() {
       isRefusing = false;

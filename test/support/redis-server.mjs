@@ -1,9 +1,7 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { ownedFolder, spawnOwned } from './owned-process.mjs';
 
 /** Set REDIS_SERVER to test against another build, such as valkey-server. */
 export const REDIS_SERVER = process.env.REDIS_SERVER || 'redis-server';
@@ -19,7 +17,7 @@ export async function freePort(wanted = 0) {
 
 /** Resolves to the process once it has printed `ready`. */
 export function launch(args, ready = /Ready to accept connections/i) {
-  const child = spawn(REDIS_SERVER, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawnOwned(REDIS_SERVER, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   return new Promise((resolve, reject) => {
     let output = '';
     child.on('error', (cause) => {
@@ -41,7 +39,7 @@ export async function killProcess(child) {
 
 /** A real server on a free loopback port, with its own folder. `args` are extra server options. */
 export async function startRedis(args = [], { choosePort = freePort } = {}) {
-  const dir = mkdtempSync(join(tmpdir(), 'dq-redis-'));
+  const dir = ownedFolder('dq-redis-');
   const base = ['--bind', '127.0.0.1', '--dir', dir, '--save', ''];
   let child, port;
   const start = async (extra = [], ready) => {

@@ -10,7 +10,7 @@ const NAMES = ['nestjs-delay-queue', 'BullMQ', 'bee-queue'];
 /** `target` is how many times better than BullMQ the project means to be. */
 const faster = (work, label, target) => ({ work, label, target, unit: '/s' });
 const smaller = (work, label, target, unit) => ({ work, label, target, unit, isLowerBetter: true });
-const ROWS = [
+export const ROWS = [
   faster('schedule', 'schedule, 100 callers', 7),
   faster('scheduleMany', 'scheduleMany', 7),
   faster('reschedule', 'reschedule, 100 callers', 7),
@@ -23,10 +23,12 @@ const ROWS = [
   smaller('bytes', 'Redis bytes per pending message', 3, ' B'),
 ];
 
+/** Memory does not vary from run to run. */
+export const roundsOf = ({ work }, rounds) => (work === 'bytes' ? 1 : rounds);
+
 async function measure(row, rounds) {
   const subjects = SUBJECTS.filter((one) => one !== 'bee-queue' || row.work !== 'reschedule');
-  // Memory does not vary from run to run.
-  const results = await inTurns(subjects, row.work === 'bytes' ? 1 : rounds, (subject) =>
+  const results = await inTurns(subjects, roundsOf(row, rounds), (subject) =>
     runOnFreshRedis('compared', row.work, { subject }),
   );
   return { ...row, values: SUBJECTS.map((_, at) => results[at]?.value) };

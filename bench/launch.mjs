@@ -31,11 +31,15 @@ async function runApart(redisPid, command, options) {
   }
 }
 
-/** Runs a workload in a fresh process. With `isApart`, the Redis `server` gets a core to itself. */
-export async function runTrial(file, work, { subject = 'ours', server, args = [], isApart } = {}) {
+/**
+ * Runs a workload in a fresh process. `build` chooses this library's code, in place of `--build`.
+ * With `isApart`, the Redis `server` gets a core to itself.
+ */
+export async function runTrial(file, work, trial = {}) {
+  const { subject = 'ours', build = process.env.BENCH_BUILD, server, args = [], isApart } = trial;
   const request = JSON.stringify({ file, work, subject, port: server?.port, args });
   const command = [process.execPath, '--expose-gc', TRIAL, request];
-  const options = { timeout: TRIAL_TIMEOUT_MS };
+  const options = { timeout: TRIAL_TIMEOUT_MS, env: { ...process.env, BENCH_BUILD: build } };
   const before = { ms: performance.now(), stolenMs: stolenMs() };
   const { stdout } = await (isApart && IS_LINUX && LAST_CORE > 0
     ? runApart(server.pid, command, options)
@@ -46,7 +50,8 @@ export async function runTrial(file, work, { subject = 'ours', server, args = []
   const shown = Object.entries(result).map(
     ([key, value]) => `${key} ${Number(value.toPrecision(3))}`,
   );
-  console.log(`  ${[subject, work, ...args].join(' ')}: ${shown.join(', ')}`);
+  const name = subject === 'ours' ? build : subject;
+  console.log(`  ${[name, work, ...args].join(' ')}: ${shown.join(', ')}`);
   return result;
 }
 

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds N] [--dry] [section ...]
+// npm run bench -- [--rounds N] [--dry] [--build released] [--only row,...] [section ...]
 // Measures, prints each table, and (unless --dry) puts it between its markers in the docs page.
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
@@ -7,30 +7,42 @@ import { parseArgs } from 'node:util';
 import * as prettier from 'prettier';
 import buildIfStale from '../test/support/build-if-stale.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
+import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
 import { extremes, growth, memory } from './growth.mjs';
+import { released, RELEASED_WORKS } from './released.mjs';
 import { duplicates, idle, sharing } from './sections.mjs';
 
 const PAGE = 'docs/performance.md';
 const { values, positionals } = parseArgs({
-  options: { rounds: { type: 'string', default: '5' }, dry: { type: 'boolean' } },
+  options: {
+    rounds: { type: 'string', default: '5' },
+    dry: { type: 'boolean' },
+    build: { type: 'string', default: 'current' },
+    only: { type: 'string' },
+  },
   allowPositionals: true,
 });
 const rounds = Number(values.rounds);
+const only = values.only?.split(',');
+// The page shows whole tables, and today's code.
+const isDry = values.dry || values.build !== 'current' || only !== undefined;
 
-function machine() {
+function machine(peers = []) {
   const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`)).version;
   const redis = /v=(\S+)/.exec(execFileSync(REDIS_SERVER, ['--version']))[1];
+  const packages = ['ioredis', ...peers].map((name) => `${name} ${versionOf(name.toLowerCase())}`);
+  const versions = [`Node ${process.versions.node}`, `Redis ${redis}`, ...packages];
   return (
-    `Medians of ${rounds} on ${cpus().length} cores (${cpus()[0].model}), with Node ${process.versions.node}, ` +
-    `Redis ${redis}, ioredis ${versionOf('ioredis')}, BullMQ ${versionOf('bullmq')} and ` +
-    `bee-queue ${versionOf('bee-queue')}.`
+    `Medians of ${rounds} on ${cpus().length} cores (${cpus()[0].model}), ` +
+    `with ${new Intl.ListFormat('en-GB').format(versions)}.`
   );
 }
 
 const sections = {
   comparison: async () =>
-    `${await comparison(rounds, !values.dry && 'docs/performance.svg')}\n\n${machine()}`,
+    `${await comparison(rounds, !isDry && 'docs/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
+  released: async () => `${await released(rounds, only)}\n\n${machine()}`,
   duplicates,
   idle,
   sharing,
@@ -39,19 +51,27 @@ const sections = {
   memory,
 };
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
-if (!(rounds >= 1) || names.some((name) => !sections[name])) {
+const isValid =
+  rounds >= 1 &&
+  BUILDS.includes(values.build) &&
+  names.every((name) => sections[name]) &&
+  (!only || (names.join() === 'released' && only.every((work) => RELEASED_WORKS.includes(work))));
+if (!isValid) {
   console.error(
-    `Usage: npm run bench -- [--rounds N] [--dry] [${Object.keys(sections).join(' ')}]`,
+    `Usage: npm run bench -- [--rounds N] [--dry] [--build released] [${Object.keys(sections).join(' ')}]\n` +
+      `       npm run bench -- released [--rounds N] --only ${RELEASED_WORKS.join(',')}`,
   );
   process.exit(2);
 }
 
 buildIfStale();
+if (values.build === 'released' || names.includes('released')) buildRelease();
+process.env.BENCH_BUILD = values.build;
 for (const name of names) {
   console.log(`\n== ${name}`);
   const markdown = await prettier.format(await sections[name](rounds), { parser: 'markdown' });
   console.log(`\n${markdown}`);
-  if (values.dry) continue;
+  if (isDry) continue;
   const between = new RegExp(`(<!-- ${name} -->).*?(<!-- /${name} -->)`, 's');
   const page = readFileSync(PAGE, 'utf8');
   writeFileSync(

@@ -13,11 +13,15 @@ export function percentile(values, fraction) {
   return sorted[Math.max(0, Math.ceil(fraction * sorted.length) - 1)];
 }
 
-/** Each case's medians. They take turns, so that a slow spell of the machine falls on all. */
+/**
+ * Each case's medians. They take turns, so that a slow spell of the machine falls on all, and every
+ * other round goes backwards, so that none is always first.
+ */
 export async function inTurns(cases, rounds, run) {
   const samples = cases.map(() => []);
   for (let round = 0; round < rounds; round++) {
-    for (const [at, one] of cases.entries()) samples[at].push(await run(one));
+    const turns = round % 2 === 0 ? cases.entries() : [...cases.entries()].reverse();
+    for (const [at, one] of turns) samples[at].push(await run(one));
   }
   const medianOf = (results, key) =>
     percentile(

@@ -1,12 +1,10 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import {
-  DelayQueueAdmin,
-  DelayQueueModule,
-  DelayQueueService,
-  DuplicateCheckerService,
-  OnDelayed,
-} from 'nestjs-delay-queue';
+import { importBuild } from '../../test/support/released.mjs';
+
+// In the environment, so that the processes which a trial starts run the same build.
+const { DelayQueueAdmin, DelayQueueModule, DelayQueueService, DuplicateCheckerService, OnDelayed } =
+  await importBuild(process.env.BENCH_BUILD);
 
 /** Boots a Nest app with default options. A handler is `{ topic, concurrency, handle }`. */
 export async function boot(options, handlers = []) {

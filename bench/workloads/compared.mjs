@@ -21,14 +21,10 @@ const WARM_UP_MS = 1500;
  */
 const warmed =
   (step, work) =>
-  async ({ open, redis }) => {
+  async ({ open, redis }, warmUpMs = WARM_UP_MS) => {
     const subject = await open('orders');
     let count = 0;
-    for (
-      const startMs = performance.now();
-      performance.now() - startMs < WARM_UP_MS;
-      count += step
-    ) {
+    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
       await work(subject, step);
       await redis.flushall();
     }

@@ -2,7 +2,7 @@ import { uniqueId } from '../../values/id.js';
 import type { Body } from '../../values/payload.js';
 import { type DuplicateKey, type DuplicateStore, nameOf } from '../duplicate-store.js';
 import type { Lane, Target } from './calls/lane.js';
-import type { Connection } from './connection/connection.js';
+import type { Gateway } from './connection/gateway.js';
 import { bucketOf, type Keys } from './keys.js';
 import { begin, endRun, forget, mark, renewRun } from './scripts/duplicates.js';
 
@@ -12,7 +12,7 @@ export class RedisDuplicateStore implements DuplicateStore {
   private readonly fenceId = uniqueId();
 
   constructor(
-    private readonly connection: Connection,
+    private readonly gateway: Gateway,
     private readonly keys: Keys,
     private readonly isCluster: boolean,
   ) {}
@@ -47,12 +47,12 @@ export class RedisDuplicateStore implements DuplicateStore {
 
   watch(name: string, changed: () => void) {
     const channel = this.keys.runChannelPrefix + this.keys.run(name);
-    return this.connection.listen(channel, { message: changed, resync: changed });
+    return this.gateway.listen(channel, { message: changed, resync: changed });
   }
 
   /** Outside a Cluster, one script can take the keys of every bucket. */
   private lane(name: string): Lane {
-    return this.connection.lane(this.isCluster ? bucketOf(name) : '{0}', this.targetOf);
+    return this.gateway.lane(this.isCluster ? bucketOf(name) : '{0}', this.targetOf);
   }
 
   private readonly targetOf = (bucket: string): Target => ({

@@ -10,7 +10,7 @@ import type {
 import type { Group } from './calls/call.js';
 import { groupFailure } from './calls/failures.js';
 import type { Lane, Target } from './calls/lane.js';
-import type { Connection } from './connection/connection.js';
+import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
 import { cancel } from './scripts/cancel.js';
 import { claim } from './scripts/claim.js';
@@ -29,13 +29,13 @@ export class RedisQueueStore implements QueueStore {
   private readonly scheduling = schedulingOperations((topic) => this.registry.add(topic));
 
   constructor(
-    private readonly connection: Connection,
+    private readonly gateway: Gateway,
     private readonly keys: Keys,
     private readonly registry: TopicRegistry,
   ) {}
 
   lane(topic: string): Lane {
-    return this.connection.lane(topic, this.targetOf);
+    return this.gateway.lane(topic, this.targetOf);
   }
 
   schedule(topic: string, message: NewMessage) {
@@ -104,14 +104,14 @@ export class RedisQueueStore implements QueueStore {
   }
 
   async recover(topic: string, leaseMs: number) {
-    await this.connection.listening(this.keys.topicChannel(topic));
+    await this.gateway.listening(this.keys.topicChannel(topic));
     return this.lane(topic).call(recover, leaseMs);
   }
 
   /** The channel carries `w <due time> <time sent>` and `c <token> <id>`. */
   watch(topic: string, watcher: TopicWatcher) {
     const { keys, channel } = this.targetOf(topic);
-    return this.connection.listen(channel, {
+    return this.gateway.listen(channel, {
       resync: () => watcher.resync(),
       message: (text) => {
         const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(text) ?? [];
@@ -119,7 +119,7 @@ export class RedisQueueStore implements QueueStore {
         if (kind !== 'w') return;
         // The first is late if the message was held up, the second if Redis's clock has jumped.
         const byDelayMs = performance.now() + (Number(first) - Number(second)) / 1000;
-        const clock = this.connection.topology.serverFor(keys[0]!)?.clock;
+        const clock = this.gateway.topology.masterFor(keys[0]!)?.clock;
         watcher.wake(Math.min(byDelayMs, clock?.toMonotonicMs(Number(first)) ?? Infinity) || 0);
       },
     });

@@ -1,4 +1,4 @@
-import type { Connection } from './connection/connection.js';
+import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
 import { register, scanRegistry } from './scripts/registry.js';
 
@@ -7,7 +7,7 @@ export class TopicRegistry {
   private readonly known = new Set<string>();
 
   constructor(
-    private readonly connection: Connection,
+    private readonly gateway: Gateway,
     private readonly keys: Keys,
   ) {}
 
@@ -44,7 +44,7 @@ export class TopicRegistry {
 
   private lane() {
     // Braces keep the name apart from every topic's.
-    return this.connection.lane('{topics}', (name) => ({
+    return this.gateway.lane('{topics}', (name) => ({
       name,
       keys: [this.keys.registry],
       channel: '',

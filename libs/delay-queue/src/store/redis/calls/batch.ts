@@ -1,5 +1,5 @@
 import { Packr } from 'msgpackr';
-import type { Server } from '../connection/server.js';
+import type { Master } from '../connection/master.js';
 import type { Call } from './call.js';
 import type { CallQueue } from './call-queue.js';
 import type { Target } from './lane.js';
@@ -37,9 +37,9 @@ export class Batch {
   }
 
   /** Resolves to a result for each call. The script refuses all once the first deadline is past. */
-  async run(server: Server, target: Target, lastLost: number): Promise<unknown[]> {
+  async run(master: Master, target: Target, lastLost: number): Promise<unknown[]> {
     const { operation } = this.queue;
-    const { clock } = server;
+    const { clock } = master;
     const inputs: unknown[] = [];
     let deadlineMs = Infinity;
     let isResent = false;
@@ -60,7 +60,7 @@ export class Batch {
     if (blob) argv.push(blob);
 
     const allKeys = keys ? target.keys.concat(keys) : target.keys;
-    const [nowUs, packed, records = NO_RECORDS] = await server.run(operation.script, allKeys, argv);
+    const [nowUs, packed, records = NO_RECORDS] = await master.run(operation.script, allKeys, argv);
     const values = wire.unpack(packed) as unknown;
     return operation.decode(
       { name: target.name, values, records, nowUs, sentAtMs, clock, isResent },

@@ -1,6 +1,6 @@
 import { StoreUnavailableError, UnsupportedFormatError } from '../../../values/errors.js';
 import { quote } from '../../../values/log.js';
-import type { ScriptFailure } from '../connection/server.js';
+import type { ScriptFailure } from '../connection/master.js';
 import { FORMAT_VERSION } from '../scripts/topic.lua.js';
 import type { Call } from './call.js';
 

@@ -1,7 +1,7 @@
 import { Alarm, systemClock } from '../../../values/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
 import { Turnover } from '../../../values/turnover.js';
-import { ScriptFailure, type Server } from '../connection/server.js';
+import { ScriptFailure, type Master } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
 import { Batch } from './batch.js';
 import { Call, type Group } from './call.js';
@@ -112,14 +112,14 @@ export class Lane {
   /** Sends all that can go now. */
   flush(): void {
     if (this.isPaused || this.isClosed || !this.queues.some((queue) => queue.canSend)) return;
-    const server = this.host.topology.serverFor(this.target.keys[0]!);
-    if (!server?.isReady) return;
-    server.together(() => {
+    const master = this.host.topology.masterFor(this.target.keys[0]!);
+    if (!master?.isReady) return;
+    master.together(() => {
       for (const queue of this.queues) {
         while (queue.canSend) {
           const batch = this.fill(new Batch(queue));
           if (batch.calls.length === 0) break;
-          this.send(batch, server);
+          this.send(batch, master);
         }
       }
     });
@@ -167,10 +167,10 @@ export class Lane {
     return batch;
   }
 
-  private send(batch: Batch, server: Server): void {
+  private send(batch: Batch, master: Master): void {
     this.batches.push(batch);
     batch.queue.countSent(batch.calls, 1);
-    batch.run(server, this.target, this.lastLostBatch).then(
+    batch.run(master, this.target, this.lastLostBatch).then(
       (results) => this.received(batch, results),
       (error: Error) => this.failed(batch, error),
     );

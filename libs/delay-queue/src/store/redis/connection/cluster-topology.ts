@@ -2,7 +2,7 @@ import calculateSlot from 'cluster-key-slot';
 import type { Cluster, ClusterNode, Redis } from 'ioredis';
 import { Alarm, systemClock } from '../../../values/clock.js';
 import { sanitize, WIRE_OPTIONS } from './redis-source.js';
-import { Server, type ServerOwner } from './server.js';
+import { Master, type MasterOwner } from './master.js';
 import { watchSideClients } from './side-clients.js';
 import type { Topology } from './topology.js';
 
@@ -10,8 +10,8 @@ const REFRESH_PAUSE_MS = 250;
 /** Enough to hit any master that has a fair share of the slots. */
 const MAX_KEY_GUESSES = 2000;
 
-interface Master {
-  readonly server: Server;
+interface KnownMaster {
+  readonly master: Master;
   readonly template: Redis;
 }
 
@@ -20,9 +20,9 @@ interface Master {
  * script after a failover, and would hide which node's clock a deadline is judged by.
  */
 export class ClusterTopology implements Topology {
-  servers: Server[] = [];
-  private masters = new Map<string, Master>();
-  private slots: (Server | undefined)[] = [];
+  masters: Master[] = [];
+  private known = new Map<string, KnownMaster>();
+  private slots: (Master | undefined)[] = [];
   /** Every node last seen, since those that the app named may be long gone. */
   private knownNodes: ClusterNode[] = [];
   private asksSeeds = true;
@@ -38,47 +38,47 @@ export class ClusterTopology implements Topology {
 
   constructor(
     private readonly seed: Cluster,
-    private readonly owner: ServerOwner,
+    private readonly owner: MasterOwner,
     private readonly registryKey: string,
   ) {
     void this.find();
   }
 
   get error() {
-    return this.servers.find((server) => server.link.error)?.link.error ?? this.findError;
+    return this.masters.find((master) => master.socket.error)?.socket.error ?? this.findError;
   }
 
-  serverFor(key: string) {
-    const server = this.slots[calculateSlot(key)];
-    if (!server?.isReady) this.refresh();
-    return server;
+  masterFor(key: string) {
+    const master = this.slots[calculateSlot(key)];
+    if (!master?.isReady) this.refresh();
+    return master;
   }
 
   subscriberTemplate() {
-    return [...this.masters.values()][this.subscriberTurn++ % this.masters.size]?.template;
+    return [...this.known.values()][this.subscriberTurn++ % this.known.size]?.template;
   }
 
   includes(template: Redis) {
-    return [...this.masters.values()].some((master) => master.template === template);
+    return [...this.known.values()].some((one) => one.template === template);
   }
 
   /** The masters take turns. With a key, so that an idle process too learns of a change. */
   ping(): void {
-    const server = this.servers[this.pings++ % this.servers.length];
-    server?.ping(this.keyOn(server));
+    const master = this.masters[this.pings++ % this.masters.length];
+    master?.ping(this.keyOn(master));
   }
 
   close(): void {
     this.isClosed = true;
     this.pause.clear();
     this.stopFinding();
-    for (const server of this.servers) server.link.close();
+    for (const master of this.masters) master.socket.close();
   }
 
-  private keyOn(server: Server): string | undefined {
+  private keyOn(master: Master): string | undefined {
     for (let tag = 0; tag < MAX_KEY_GUESSES; tag++) {
       const key = `${this.registryKey}:{${tag}}`;
-      if (this.slots[calculateSlot(key)] === server) return key;
+      if (this.slots[calculateSlot(key)] === master) return key;
     }
     return undefined;
   }
@@ -122,19 +122,19 @@ export class ClusterTopology implements Topology {
 
   private adopt(finder: Cluster): void {
     if (finder.slots.length === 0) throw new Error('the node that answered knows of no slots');
-    const earlier = this.masters;
-    this.masters = new Map();
+    const earlier = this.known;
+    this.known = new Map();
     for (const node of finder.nodes('master')) {
       const key = `${node.options.host}:${node.options.port}`;
-      this.masters.set(key, earlier.get(key) ?? this.connect(node));
+      this.known.set(key, earlier.get(key) ?? this.connect(node));
       earlier.delete(key);
     }
-    for (const { server } of earlier.values()) server.link.close();
+    for (const { master } of earlier.values()) master.socket.close();
 
-    const slots = Array.from(finder.slots, (keys) => this.masters.get(keys?.[0] ?? '')?.server);
-    const hasChanged = !!this.findError || slots.some((server, at) => server !== this.slots[at]);
+    const slots = Array.from(finder.slots, (keys) => this.known.get(keys?.[0] ?? '')?.master);
+    const hasChanged = !!this.findError || slots.some((master, at) => master !== this.slots[at]);
     this.slots = slots;
-    this.servers = [...this.masters.values()].map(({ server }) => server);
+    this.masters = [...this.known.values()].map(({ master }) => master);
     this.knownNodes = finder
       .nodes()
       .map(({ options: { host, port, username, password, tls } }) => ({
@@ -148,7 +148,7 @@ export class ClusterTopology implements Topology {
     if (hasChanged) this.owner.changed(true);
   }
 
-  private connect(node: Redis): Master {
+  private connect(node: Redis): KnownMaster {
     // A copy, since the node belongs to the finder.
     const template = node.duplicate({ lazyConnect: true });
     const changed = (isUp: boolean) => {
@@ -156,7 +156,8 @@ export class ClusterTopology implements Topology {
       this.owner.changed(isUp);
     };
     const { timeoutMs } = this.owner;
+    const clockStepped = () => this.owner.clockStepped();
     const hooks = { rerouted: () => this.refresh() };
-    return { server: new Server(template, { timeoutMs, changed }, hooks), template };
+    return { master: new Master(template, { timeoutMs, changed, clockStepped }, hooks), template };
   }
 }

@@ -2,7 +2,7 @@ import type { Redis, SentinelAddress } from 'ioredis';
 import { WIRE_OPTIONS } from './redis-source.js';
 import { connectorOf, watchSideClients } from './side-clients.js';
 
-export interface Line {
+export interface DialedClient {
   readonly client: Redis;
   /** Closes the client, and its connections to sentinels. */
   hangUp(): void;
@@ -35,7 +35,7 @@ function sentinelsFor(template: Redis, failures: number): Address[] | undefined 
  * A client that lives for one socket. It never queues, retries or resends: ioredis would run a
  * script twice when its reply is lost, and hold a call for far longer than `commandTimeout`.
  */
-export function dial(template: Redis, timeoutMs: number, failures: number): Line {
+export function dial(template: Redis, timeoutMs: number, failures: number): DialedClient {
   const client = template.duplicate({
     ...WIRE_OPTIONS,
     lazyConnect: true,

@@ -1,28 +1,45 @@
+import type { Clock } from '../../../values/clock.js';
+
+/** A reading that misses the estimate by more than this shows a step, and not drift. */
+const STEP_MS = 250;
+
 /**
  * One Redis server's clock, in terms of this process's monotonic one. The estimate errs on the
  * slow side: when it shows a time, Redis has reached that time. So a sleep never ends early, and a
  * deadline that has passed here has passed there.
  */
 export class ServerClock {
-  private offsetMs = -Infinity;
+  /** Redis's clock is ahead of ours by at least the first, and at most the second. */
+  private leastMs = -Infinity;
+  private mostMs = Infinity;
+
+  constructor(
+    private readonly local: Clock,
+    /** Called once the estimate has followed a step of Redis's clock, forward or back. */
+    private readonly stepped: () => void,
+  ) {}
 
   /** Redis read `serverUs` at some moment between `sentAtMs` and now. */
   observe(serverUs: number, sentAtMs: number): void {
-    const leastMs = serverUs / 1000 - performance.now();
+    const leastMs = serverUs / 1000 - this.local.monotonicMs();
     const mostMs = serverUs / 1000 - sentAtMs;
-    // Take a tighter bound, or any bound once the clock has stepped back.
-    if (leastMs > this.offsetMs || mostMs < this.offsetMs) this.offsetMs = leastMs;
+    const missMs = Math.max(leastMs - this.mostMs, this.leastMs - mostMs);
+    if (missMs > 0) this.forget();
+    this.leastMs = Math.max(this.leastMs, leastMs);
+    this.mostMs = Math.min(this.mostMs, mostMs);
+    if (missMs > STEP_MS) this.stepped();
   }
 
   forget(): void {
-    this.offsetMs = -Infinity;
+    this.leastMs = -Infinity;
+    this.mostMs = Infinity;
   }
 
   toServerMs(monotonicMs: number): number {
-    return monotonicMs + this.offsetMs;
+    return monotonicMs + this.leastMs;
   }
 
   toMonotonicMs(serverUs: number): number {
-    return serverUs / 1000 - this.offsetMs;
+    return serverUs / 1000 - this.leastMs;
   }
 }

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
 import { Alarm, systemClock } from '../../../values/clock.js';
-import { Link } from './link.js';
-import type { ServerOwner } from './server.js';
+import { ReconnectingSocket } from './reconnecting-socket.js';
+import type { MasterOwner } from './master.js';
 
 export interface ChannelListener {
   message(text: string): void;
@@ -21,7 +21,7 @@ const isFull = (error: Error) => error.message.startsWith('OOM ');
 
 /** The wake-up connection. Plain channels reach every node of a Cluster, so one is enough. */
 export class Subscriber {
-  readonly link: Link;
+  readonly socket: ReconnectingSocket;
   private readonly channels = new Map<string, Channel>();
   /** Channels that a full Redis refused. Their listeners look again at each retry. */
   private readonly refused = new Set<string>();
@@ -29,9 +29,9 @@ export class Subscriber {
 
   constructor(
     template: () => Redis | undefined,
-    private readonly owner: ServerOwner & { subscribed(): void },
+    private readonly owner: MasterOwner & { subscribed(): void },
   ) {
-    this.link = new Link(
+    this.socket = new ReconnectingSocket(
       {
         template,
         prepare: (client) => this.prepare(client),
@@ -53,7 +53,7 @@ export class Subscriber {
     let channel = this.channels.get(name);
     if (!channel) {
       this.channels.set(name, (channel = { listeners: new Set(), isLive: false }));
-      if (this.link.client) this.subscribe(name, channel);
+      if (this.socket.client) this.subscribe(name, channel);
     }
     const { listeners } = channel;
     listeners.add(listener);
@@ -61,12 +61,12 @@ export class Subscriber {
     return () => {
       if (!listeners.delete(listener) || listeners.size > 0) return;
       this.channels.delete(name);
-      if (this.link.client) this.link.send('unsubscribe', [name]).catch(() => {});
+      if (this.socket.client) this.socket.send('unsubscribe', [name]).catch(() => {});
     };
   }
 
   ping(): void {
-    if (this.link.client) this.link.send('ping').catch(() => {});
+    if (this.socket.client) this.socket.send('ping').catch(() => {});
   }
 
   resync(): void {
@@ -77,7 +77,7 @@ export class Subscriber {
 
   close(): void {
     this.retry.clear();
-    this.link.close();
+    this.socket.close();
   }
 
   /** Subscribes to one channel, so that a connection which may not subscribe never counts as up. */
@@ -102,20 +102,20 @@ export class Subscriber {
     this.refused.clear();
     for (const name of names) {
       const channel = this.channels.get(name);
-      if (channel && this.link.client) this.subscribe(name, channel);
+      if (channel && this.socket.client) this.subscribe(name, channel);
     }
   }
 
   private subscribe(name: string, channel: Channel): void {
-    const { client } = this.link;
+    const { client } = this.socket;
     const goLive = () => {
-      if (client !== this.link.client) return;
+      if (client !== this.socket.client) return;
       channel.isLive = true;
       for (const listener of channel.listeners) listener.resync();
       this.owner.subscribed();
     };
-    this.link.send('subscribe', [name]).then(goLive, (error: Error) => {
-      if (client !== this.link.client || !isFull(error)) return this.link.drop(error, client);
+    this.socket.send('subscribe', [name]).then(goLive, (error: Error) => {
+      if (client !== this.socket.client || !isFull(error)) return this.socket.drop(error, client);
       this.refused.add(name);
       this.retry.setNoLaterThan(performance.now() + FULL_RETRY_MS);
       goLive();

@@ -1,12 +1,12 @@
 import type { Redis } from 'ioredis';
-import { Server, type ServerOwner } from './server.js';
+import { Master, type MasterOwner } from './master.js';
 
 /** Which master serves which key. */
 export interface Topology {
-  readonly servers: readonly Server[];
+  readonly masters: readonly Master[];
   /** Why some keys have no server in use. */
   readonly error: Error | undefined;
-  serverFor(key: string): Server | undefined;
+  masterFor(key: string): Master | undefined;
   /** Where the wake-up connection should go next. */
   subscriberTemplate(): Redis | undefined;
   /** Whether wake-ups are still sure to reach the server of this template. */
@@ -18,11 +18,11 @@ export interface Topology {
 
 /** One master, reached directly or through Sentinel. */
 export class SingleTopology implements Topology {
-  readonly servers: readonly [Server];
+  readonly masters: readonly [Master];
 
   constructor(
     private readonly template: Redis,
-    owner: ServerOwner,
+    owner: MasterOwner,
     registryKey: string,
   ) {
     // A write that changes nothing. It fails on a replica, while Redis loads its data, and, since
@@ -35,15 +35,15 @@ export class SingleTopology implements Topology {
         // A Redis that cannot save or replicate is connected; its writes say what is wrong.
         if (!/^(MISCONF|NOREPLICAS)/.test(error.message)) throw error;
       });
-    this.servers = [new Server(template, owner, { probe })];
+    this.masters = [new Master(template, owner, { probe })];
   }
 
   get error() {
-    return this.servers[0].link.error;
+    return this.masters[0].socket.error;
   }
 
-  serverFor() {
-    return this.servers[0];
+  masterFor() {
+    return this.masters[0];
   }
 
   subscriberTemplate() {
@@ -55,10 +55,10 @@ export class SingleTopology implements Topology {
   }
 
   ping(): void {
-    this.servers[0].ping();
+    this.masters[0].ping();
   }
 
   close(): void {
-    this.servers[0].link.close();
+    this.masters[0].socket.close();
   }
 }

@@ -1,11 +1,11 @@
 import type { Redis } from 'ioredis';
 import { backoffMs } from '../../../values/backoff.js';
 import { Alarm, systemClock } from '../../../values/clock.js';
-import { dial, type Line } from './dial.js';
+import { dial, type DialedClient } from './dial.js';
 import { sanitize } from './redis-source.js';
 
-interface LinkOwner {
-  /** Where to connect next. With none yet, the link asks again shortly. */
+interface SocketOwner {
+  /** Where to connect next. With none yet, the socket asks again shortly. */
   template(): Redis | undefined;
   /** Makes a new connection fit for use, or rejects. */
   prepare(client: Redis): Promise<void>;
@@ -18,7 +18,7 @@ const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
 
 /** One connection, replaced whenever it fails or falls silent. Nothing is ever sent twice. */
-export class Link {
+export class ReconnectingSocket {
   /** Set while the connection is fit for use. */
   client?: Redis;
   /** Why it is not. */
@@ -28,7 +28,7 @@ export class Link {
   template?: Redis;
 
   /** The connection in use, or in the making. */
-  private line?: Line;
+  private dialed?: DialedClient;
   private awaited = 0;
   private quietSinceMs = 0;
   private failures = 0;
@@ -38,7 +38,7 @@ export class Link {
   private readonly watchdog = new Alarm(systemClock, () => setImmediate(() => this.checkSilence()));
 
   constructor(
-    private readonly owner: LinkOwner,
+    private readonly owner: SocketOwner,
     private readonly timeoutMs: number,
   ) {
     void this.connect();
@@ -73,22 +73,22 @@ export class Link {
   }
 
   private get current(): Redis | undefined {
-    return this.line?.client;
+    return this.dialed?.client;
   }
 
   private disconnect(): void {
-    const { line } = this;
-    this.client = this.line = undefined;
+    const { dialed } = this;
+    this.client = this.dialed = undefined;
     this.awaited = 0;
     this.watchdog.clear();
-    line?.hangUp();
+    dialed?.hangUp();
   }
 
   private async connect(): Promise<void> {
     const template = (this.template = this.owner.template());
     if (!template) return this.retry.set(performance.now() + FIRST_RETRY_MS);
 
-    const { client } = (this.line = dial(template, this.timeoutMs, this.failures));
+    const { client } = (this.dialed = dial(template, this.timeoutMs, this.failures));
     // Any error ends the connection: after a failed SELECT, ioredis would carry on in database 0.
     client.on('error', (error) => this.drop(error, client));
     client.on('end', () => this.drop(new Error('the connection was closed'), client));

@@ -11,7 +11,7 @@ import { addressOf, isCluster, type Template } from './redis-source.js';
 import { type ChannelListener, Subscriber } from './subscriber.js';
 import { SingleTopology, type Topology } from './topology.js';
 
-export interface ConnectionOptions {
+export interface GatewayOptions {
   readonly template: Template;
   readonly timeoutMs: number;
   /** `Infinity` for none. */
@@ -26,7 +26,7 @@ const SOCKET_CLOSE_MS = 5;
 const CLOSE_RESERVE_MS = 100;
 
 /** Everything between the stores and Redis. It connects on first use. */
-export class Connection implements LaneHost {
+export class Gateway implements LaneHost {
   readonly address: string;
   readonly timeoutMs: number;
   private readonly lanes = new Map<string, Lane>();
@@ -38,7 +38,7 @@ export class Connection implements LaneHost {
   private isClosed = false;
 
   constructor(
-    private readonly options: ConnectionOptions,
+    private readonly options: GatewayOptions,
     private readonly registryKey: string,
   ) {
     this.address = addressOf(options.template);
@@ -58,7 +58,7 @@ export class Connection implements LaneHost {
 
   /** Why some connection is down, if one is. */
   get error(): Error | undefined {
-    return this.started?.error ?? this.subscriber?.link.error;
+    return this.started?.error ?? this.subscriber?.socket.error;
   }
 
   /** The lane of this name. It lasts while it has calls, so do not keep it. */
@@ -80,7 +80,7 @@ export class Connection implements LaneHost {
   }
 
   connected(): Promise<void> {
-    return this.waitFor(() => this.topology.servers.some((server) => server.isReady));
+    return this.waitFor(() => this.topology.masters.some((master) => master.isReady));
   }
 
   listening(channel: string): Promise<void> {
@@ -92,10 +92,15 @@ export class Connection implements LaneHost {
     this.state.check();
     if (!isUp) return;
     for (const lane of this.lanes.values()) lane.flush();
-    const link = this.subscriber?.link;
+    const socket = this.subscriber?.socket;
     // A node that has left its Cluster still answers pings, but hears no wake-ups.
-    if (link?.template && !this.topology.includes(link.template)) link.restart();
+    if (socket?.template && !this.topology.includes(socket.template)) socket.restart();
     // A new master may hold other messages than the old one did.
+    this.subscriber?.resync();
+  }
+
+  /** Every time that a listener has worked out from Redis's clock is now wrong. */
+  clockStepped(): void {
     this.subscriber?.resync();
   }
 

@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
+import { systemClock } from '../../../values/clock.js';
 import type { Script } from '../scripts/script.js';
-import { Link } from './link.js';
+import { ReconnectingSocket } from './reconnecting-socket.js';
 import { addressOf, sanitize } from './redis-source.js';
 import { ServerClock } from './server-clock.js';
 
@@ -26,10 +27,11 @@ export class ScriptFailure extends Error {
   }
 }
 
-export interface ServerOwner {
+export interface MasterOwner {
   readonly timeoutMs: number;
   /** A connection came or went. */
   changed(isUp: boolean): void;
+  clockStepped(): void;
 }
 
 // Redis 6.2 puts an error from inside a script behind a preamble. Those below can only come from a
@@ -42,20 +44,21 @@ const REFUSED = /^(NOAUTH|CROSSSLOT|NOPERM(?!.*\bscript:))\b|(^|: -)OOM\b/;
 const TIME_LUA = "return redis.call('TIME')";
 
 /** A Redis master: the connection that runs scripts on it, and its clock. */
-export class Server {
-  readonly clock = new ServerClock();
+export class Master {
+  readonly clock: ServerClock;
   readonly address: string;
-  readonly link: Link;
+  readonly socket: ReconnectingSocket;
   /** Scripts sent whole on this connection, which can go by their hash from then on. */
   private readonly sent = new Set<Script>();
 
   constructor(
     template: Redis,
-    owner: ServerOwner,
+    owner: MasterOwner,
     private readonly hooks: { probe?(client: Redis): Promise<unknown>; rerouted?(): void },
   ) {
     this.address = addressOf(template);
-    this.link = new Link(
+    this.clock = new ServerClock(systemClock, () => owner.clockStepped());
+    this.socket = new ReconnectingSocket(
       {
         template: () => template,
         prepare: async (client) => {
@@ -75,17 +78,17 @@ export class Server {
   }
 
   get isReady(): boolean {
-    return !!this.link.client?.stream.writable;
+    return !!this.socket.client?.stream.writable;
   }
 
   /**
    * A ping that also sets the clock, and finds out whether this server still serves `key`.
-   * The link notices if no answer comes.
+   * The socket notices if no answer comes.
    */
   ping(key?: string): void {
     if (!this.isReady) return;
     const sentAtMs = performance.now();
-    const reply = key ? this.link.send('eval', [TIME_LUA, 1, key]) : this.link.send('time');
+    const reply = key ? this.socket.send('eval', [TIME_LUA, 1, key]) : this.socket.send('time');
     reply.then(
       (time) => this.observe(time as Buffer[], sentAtMs),
       ({ message }: Error) => REROUTED.test(message) && this.hooks.rerouted?.(),
@@ -94,7 +97,7 @@ export class Server {
 
   /** Sends whatever `send` does in one write. */
   together(send: () => void): void {
-    const { stream } = this.link.client!;
+    const { stream } = this.socket.client!;
     stream.cork();
     try {
       send();
@@ -105,12 +108,12 @@ export class Server {
 
   /** Needs `isReady`. Every script's reply starts with the time. Rejects with a `ScriptFailure`. */
   async run(script: Script, keys: readonly string[], args: (string | Buffer)[]) {
-    const { client } = this.link;
+    const { client } = this.socket;
     const isKnown = this.sent.has(script);
     this.sent.add(script);
     const sentAtMs = performance.now();
     try {
-      const reply = (await this.link.send(isKnown ? 'evalsha' : 'eval', [
+      const reply = (await this.socket.send(isKnown ? 'evalsha' : 'eval', [
         isKnown ? script.sha : script.source,
         keys.length,
         ...keys,
@@ -133,7 +136,7 @@ export class Server {
     if (text.startsWith('LATE ')) this.clock.observe(parseInt(text.slice(5)), sentAtMs);
 
     if (REROUTED.test(text)) this.hooks.rerouted?.();
-    else if (DEMOTED.test(text)) this.link.drop(reason, client);
+    else if (DEMOTED.test(text)) this.socket.drop(reason, client);
     else if (REFUSED.test(text)) return 'refused';
     else if (!BUSY.test(text)) return 'broken';
     return 'busy';

@@ -16,7 +16,7 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const CACHE = join(ROOT, 'test/released/node_modules');
 const SOURCES = ['package.json', 'tsconfig.json', 'libs/delay-queue'];
 /** The commit was type-checked before its release, and nothing here needs its types. */
-const EMIT_ONLY = ['--noCheck', '--noResolve', '--declaration', 'false'];
+const EMIT_ONLY = ['--noCheck', '--noResolve', '--types', 'null', '--declaration', 'false'];
 
 function extract(commit, dir) {
   const archive = join(dir, 'source.tar');

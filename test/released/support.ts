@@ -1,0 +1,67 @@
+import { Test } from '@nestjs/testing';
+import * as today from 'nestjs-delay-queue';
+import { importRelease, RELEASES } from '../support/released.mjs';
+import { TOPIC } from '../support/scripted.js';
+import { useRedis } from '../support/use-redis.js';
+import { deferred, inbox, until } from '../support/waiting.js';
+
+const releases = await Promise.all(RELEASES.map(importRelease));
+
+/** Each release with today's code, both ways round: a title, then the two libraries. */
+export const PAIRS = releases.flatMap((release, at) => {
+  const name = RELEASES[at].slice(0, 7);
+  return [
+    [`${name} first, today's code second`, release, today],
+    [`today's code first, ${name} second`, today, release],
+  ];
+});
+
+function handlerProvider({ OnDelayed }, handle, options) {
+  class Handler {
+    handle(payload, message) {
+      return handle(payload, message);
+    }
+  }
+  const { prototype } = Handler;
+  const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle');
+  OnDelayed(TOPIC, options)(prototype, 'handle', descriptor);
+  return Handler;
+}
+
+/** Gives a test file one Redis, and ways to start apps of either library on it. */
+export function useApps() {
+  const apps = [];
+  afterEach(() => Promise.all(apps.splice(0).map((app) => app.close())));
+  const redis = useRedis();
+
+  async function start(library, options = {}, providers = []) {
+    // With no `recheck`, a wake-up that one side misreads fails the test.
+    const settings = redis.options({ recheck: false, shutdownTimeout: 200, ...options });
+    const imports = [library.DelayQueueModule.forRoot(settings)];
+    const app = await Test.createTestingModule({ imports, providers }).compile();
+    app.useLogger(false);
+    apps.push(await app.init());
+    const queue = app.get(library.DelayQueueService);
+    return {
+      queue,
+      admin: app.get(library.DelayQueueAdmin),
+      duplicates: app.get(library.DuplicateCheckerService),
+      /** Resolves once `get` shows the id in that state; `undefined` is gone. */
+      reaches: (id, state) => until(async () => (await queue.get(TOPIC, id))?.state === state),
+    };
+  }
+
+  /** An app whose handler's calls stay open until the test ends each with `resolve` or `reject`. */
+  async function startConsumer(library, handlerOptions = {}, options = {}) {
+    const calls = inbox();
+    const handle = (payload, message) => {
+      const { promise, resolve, reject } = deferred();
+      calls.push({ payload, message, resolve, reject });
+      return promise;
+    };
+    const provider = handlerProvider(library, handle, handlerOptions);
+    return { ...(await start(library, options, [provider])), calls };
+  }
+
+  return { redis, start, startConsumer };
+}

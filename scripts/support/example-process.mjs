@@ -1,12 +1,12 @@
 // Runs the built example as a process of its own. The demo and the tests both drive it.
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { spawnOwned } from '../../test/support/owned-process.mjs';
 import { ROOT } from './commands.mjs';
 
 /** Resolves once the example listens, on a free loopback port. */
 export async function startExample(env = {}) {
   const startMs = performance.now();
-  const child = spawn(process.execPath, ['build/main.js'], {
+  const child = spawnOwned(process.execPath, ['build/main.js'], {
     cwd: ROOT,
     env: { ...process.env, HOST: '', PORT: '0', NO_COLOR: '1', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],

@@ -1,10 +1,10 @@
 import { jest } from '@jest/globals';
 import { Logger, NotFoundException } from '@nestjs/common';
-import { handler } from '../support/app.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { closeApps, handler } from '../support/app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 import { examplesOf, loadExample } from './load-example.js';
 
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 // Some examples make dead letters on purpose, under Nest's own logger.
 jest.spyOn(Logger.prototype, 'error').mockImplementation(() => {});
 

@@ -1,11 +1,10 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { startExample } from '../../scripts/support/example-process.mjs';
+import { outputOf } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
 import { sleep, until } from '../support/waiting.js';
 
 const node = (script, env) =>
-  promisify(execFile)(process.execPath, [script], { env: { ...process.env, ...env } });
+  outputOf(process.execPath, [script], { env: { ...process.env, ...env } });
 
 let redis, app;
 beforeAll(async () => {
@@ -69,7 +68,7 @@ test('it listens on loopback unless told otherwise', async () => {
 });
 
 test('the demo runs without Redis', async () => {
-  const { stdout } = await node('scripts/demo.mjs', { REDIS_URL: '' });
+  const stdout = await node('scripts/demo.mjs', { REDIS_URL: '' });
   expect(stdout).toMatch(/tea: expired, \d+ ms after it was due/);
   expect(stdout).toMatch(/offline, \d+ ms after it was due/);
   expect(stdout).toMatch(/try 1: no answer.*try 3: .*Ticket 1:.*Ticket 2:/s);
@@ -77,6 +76,6 @@ test('the demo runs without Redis', async () => {
 }, 90_000);
 
 test('with Redis, the demo shows the recovery', async () => {
-  const { stdout } = await node('scripts/demo.mjs', { REDIS_URL: redis.url });
+  const stdout = await node('scripts/demo.mjs', { REDIS_URL: redis.url });
   expect(stdout).toMatch(/SIGKILL.*started again.*chair: expired, \d+ ms.*desk: still paid/s);
 }, 90_000);

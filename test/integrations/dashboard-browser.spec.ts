@@ -1,11 +1,10 @@
 import { jest } from '@jest/globals';
 import { NonRetryableError } from 'nestjs-delay-queue';
-import { handler } from '../support/app.js';
+import { closeApps, handler } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { inbox, until } from '../support/waiting.js';
 import { startBoard } from './support/board.js';
 import { launchBrowser, openPage } from './support/browser.js';
-import { closeHosts } from './support/host.js';
 
 jest.setTimeout(90_000);
 
@@ -13,19 +12,19 @@ const HTML = '<img src=x onerror="window.injected = true">';
 const PAYLOAD = { note: HTML, cents: 2n ** 64n, placedAt: new Date('2030-01-02T03:04:05Z') };
 const ID = 'shop/123';
 
-let redis, browser;
+let redis, browser, stopBrowser;
 let prefixes = 0;
 const onRedis = () => ({ redis: redis.url, prefix: `browser${prefixes++}` });
 
 beforeAll(async () => {
   redis = await startRedis();
-  browser = await launchBrowser();
+  ({ browser, stop: stopBrowser } = await launchBrowser());
 });
 afterEach(async () => {
   await Promise.all(browser?.contexts().map((context) => context.close()) ?? []);
-  await closeHosts();
+  await closeApps();
 });
-afterAll(() => Promise.all([browser?.close(), redis?.stop()]));
+afterAll(() => Promise.all([stopBrowser?.(), redis?.stop()]));
 
 const see = (page, text) => page.getByText(text).first().waitFor();
 const click = (page, role, name) => page.getByRole(role, { name }).first().click();

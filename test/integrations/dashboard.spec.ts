@@ -7,14 +7,13 @@ import { closeApps, handler, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { inbox, until } from '../support/waiting.js';
 import { startBoard } from './support/board.js';
-import { closeHosts } from './support/host.js';
 
 let redis;
 let prefixes = 0;
 const onRedis = () => ({ redis: redis.url, prefix: `board${prefixes++}` });
 
 beforeAll(async () => void (redis = await startRedis()));
-afterEach(() => Promise.all([closeHosts(), closeApps()]));
+afterEach(closeApps);
 afterAll(() => redis.stop());
 
 const idsOf = ({ jobs }) => jobs.map(({ id }) => id);

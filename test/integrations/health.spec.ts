@@ -1,10 +1,10 @@
 import { Controller, Get, Inject } from '@nestjs/common';
 import { HealthCheck, HealthCheckService, TerminusModule } from '@nestjs/terminus';
 import { DelayQueueHealthIndicator } from 'nestjs-delay-queue/terminus';
-import { handler } from '../support/app.js';
+import { closeApps, handler } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { until } from '../support/waiting.js';
-import { closeHosts, startHost } from './support/host.js';
+import { startHost } from './support/host.js';
 
 @Controller('health')
 class HealthController {
@@ -35,7 +35,7 @@ async function start(options) {
 
 let redis;
 afterEach(async () => {
-  await closeHosts();
+  await closeApps();
   await redis?.stop();
 });
 

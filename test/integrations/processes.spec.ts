@@ -1,12 +1,11 @@
-import { execFileSync, fork } from 'node:child_process';
-import { once } from 'node:events';
+import { startAppProcess } from '../support/app-process.mjs';
+import { runOwned } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
-import { inbox } from '../support/waiting.js';
 import { startObserved, startTracing, stopTelemetry } from './support/telemetry.js';
 
 let redis, worker;
 afterEach(async () => {
-  worker?.kill('SIGKILL');
+  await worker?.kill();
   await stopTelemetry();
   await redis?.stop();
 });
@@ -23,31 +22,27 @@ test.each(['esm', 'cjs'])(
       return span.spanContext();
     });
 
-    worker = fork('test/integrations/support/worker.mjs', [format, redis.url], { execArgv: [] });
-    const exited = once(worker, 'exit');
-    const messages = inbox();
-    worker.on('message', messages.push);
-    const { url, health } = await Promise.race([messages.next(), exited]);
+    worker = startAppProcess('integrations', { format, options: { redis: redis.url } });
+    const { url, health } = await worker.reported('ready');
     expect(health).toMatchObject({ status: 'ok', info: { delayQueue: { status: 'up' } } });
 
     const promote = await fetch(`${url}/queues/api/queues/orders/123/promote`, { method: 'PUT' });
     expect(promote.status).toBe(204);
     const [send] = await named('send orders');
-    expect(await messages.next()).toMatchObject({
+    expect(await worker.reported('span')).toMatchObject({
       name: 'process orders',
       links: [{ traceId: request.traceId, spanId: send.spanContext().spanId, isRemote: true }],
     });
 
     // It ends by itself only if the integrations leave no timer or socket behind.
-    worker.disconnect();
-    expect(await exited).toEqual([0, null]);
+    expect(await worker.kill('SIGTERM')).toEqual({ code: 0, signal: null });
   },
   60_000,
 );
 
-test('the core loads none of the optional peers', () => {
+test('the core loads none of the optional peers', async () => {
   const script = `require('./dist/cjs/index.js'); console.log(Object.keys(require.cache).join())`;
-  const loaded = execFileSync(process.execPath, ['-e', script], { encoding: 'utf8' });
+  const { stdout: loaded } = await runOwned(process.execPath, ['-e', script]);
   expect(loaded).toContain('msgpackr');
   expect(loaded).not.toMatch(/@bull-board|@opentelemetry|@nestjs.terminus/);
 });

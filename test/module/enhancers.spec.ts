@@ -12,13 +12,13 @@ import {
 import { APP_FILTER, APP_GUARD, APP_INTERCEPTOR, Reflector, REQUEST } from '@nestjs/core';
 import { NonRetryableError, OnDelayed } from 'nestjs-delay-queue';
 import { catchError, defer, of, tap } from 'rxjs';
-import { batchHandler, handler } from '../support/app.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { batchHandler, closeApps, handler } from '../support/app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 
 const ON = { enhancers: true, retry: ['1h'] };
 let calls;
 beforeEach(() => void (calls = []));
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 
 const guard = (name, allows = true) => ({ canActivate: () => (calls.push(name), allows) });
 const interceptor = (name) => ({

@@ -1,7 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { ownedFolder } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
 import {
   copyCheckout,
@@ -12,13 +11,10 @@ import {
   run,
 } from './support.js';
 
-const scratch = mkdtempSync(join(tmpdir(), 'dq-git-'));
+const scratch = ownedFolder('dq-git-');
 let redis;
 beforeAll(async () => void (redis = await startRedis()));
-afterAll(async () => {
-  await redis.stop();
-  rmSync(scratch, { recursive: true, force: true });
-}, INSTALL_TIMEOUT_MS);
+afterAll(() => redis.stop());
 
 test(
   'installed from a git URL, the package builds itself and runs the main job',

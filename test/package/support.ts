@@ -1,19 +1,14 @@
-import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { outputOf } from '../support/owned-process.mjs';
 
 export const INSTALL_TIMEOUT_MS = 600_000;
 export const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 /** Resolves to the command's output. A failure carries all of it. */
-export async function run(cwd, command, ...args) {
-  try {
-    const env = { ...process.env, NO_COLOR: '1', npm_config_prefer_offline: 'true' };
-    return (await promisify(execFile)(command, args, { cwd, env })).stdout;
-  } catch (error) {
-    throw new Error(`${error.message}\n${error.stdout}`, { cause: error });
-  }
+export function run(cwd, command, ...args) {
+  const env = { ...process.env, NO_COLOR: '1', npm_config_prefer_offline: 'true' };
+  return outputOf(command, args, { cwd, env });
 }
 
 /** Runs a tool of this checkout in another folder. */

@@ -1,6 +1,6 @@
-import { existsSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { ownedFolder } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
 import {
   copyCheckout,
@@ -14,7 +14,7 @@ import {
   tool,
 } from './support.js';
 
-const scratch = mkdtempSync(join(tmpdir(), 'dq-tarball-'));
+const scratch = ownedFolder('dq-tarball-');
 const tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
 const optionalPeers = Object.keys(manifest.peerDependenciesMeta);
 const entryPoints = Object.keys(manifest.exports)
@@ -26,7 +26,6 @@ beforeAll(async () => {
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack', '--pack-destination', scratch);
 }, INSTALL_TIMEOUT_MS);
-afterAll(() => rmSync(scratch, { recursive: true, force: true }), INSTALL_TIMEOUT_MS);
 
 test('it holds the two builds and the papers, and nothing else', async () => {
   const files = (await run(scratch, 'tar', '-tf', tarball)).trim().split('\n');

@@ -1,8 +1,8 @@
 import { DateTime } from 'luxon';
-import { handler } from '../support/app.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { closeApps, handler } from '../support/app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 
 // In 2030 Berlin skips 02:00 to 03:00 on 31 March, and repeats that hour on 27 October.
 const BERLIN = 'Europe/Berlin';

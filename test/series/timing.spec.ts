@@ -1,8 +1,8 @@
 import { CronExpression } from '@nestjs/schedule';
-import { handler } from '../support/app.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { closeApps, handler } from '../support/app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 
 const MINUTE_MS = 60_000;
 

@@ -7,6 +7,7 @@ import {
   OnDelayed,
   OnDelayedBatch,
 } from 'nestjs-delay-queue';
+import { decorate } from './decorate.mjs';
 
 function provider(decorator, handle) {
   class Handler {
@@ -14,9 +15,7 @@ function provider(decorator, handle) {
       return handle(...args);
     }
   }
-  const { prototype } = Handler;
-  decorator(prototype, 'handle', Object.getOwnPropertyDescriptor(prototype, 'handle'));
-  return Handler;
+  return decorate(Handler, 'handle', decorator);
 }
 
 /** A provider whose one method is `@OnDelayed(topic, options)`. */
@@ -36,24 +35,39 @@ export function recordingLogger() {
 
 const running = new Set();
 
-/** Boots an app with the module and these providers. `closeApps` closes it. */
-export async function startApp(options, providers = [], { logger = recordingLogger() } = {}) {
-  const app = await Test.createTestingModule({
-    imports: [DelayQueueModule.forRoot(options)],
-    providers,
-  })
-    .setLogger(logger)
-    .compile();
-  await app.init();
+/**
+ * Boots an app from any module metadata. `closeApps` closes it. `override` may change the testing
+ * module's builder, and `start` turns the compiled module into a running app.
+ */
+export async function bootApp(metadata, { logger = recordingLogger(), override, start } = {}) {
+  const builder = Test.createTestingModule(metadata).setLogger(logger);
+  const module = await (override?.(builder) ?? builder).compile();
+  const app = await (start?.(module, logger) ?? module.init());
   running.add(app);
+  return { app, logs: logger.lines, close: () => (running.delete(app), app.close()) };
+}
+
+/** Boots an app with the module and these providers. `more` is for `bootApp`, or is metadata. */
+export async function startApp(options, providers = [], more = {}) {
+  const { imports = [], controllers = [], ...bootOptions } = more;
+  const booted = await bootApp(
+    { imports: [DelayQueueModule.forRoot(options), ...imports], providers, controllers },
+    bootOptions,
+  );
+  const { app } = booted;
   return {
-    app,
-    logs: logger.lines,
+    ...booted,
     queue: app.get(DelayQueueService),
     admin: app.get(DelayQueueAdmin),
     duplicates: app.get(DuplicateCheckerService),
-    close: () => (running.delete(app), app.close()),
   };
+}
+
+/** A `start` for `bootApp`: an HTTP app on a free loopback port. */
+export async function listen(module, logger) {
+  const app = module.createNestApplication({ logger, forceCloseConnections: true });
+  await app.listen(0, '127.0.0.1');
+  return app;
 }
 
 export async function closeApps() {

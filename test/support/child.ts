@@ -1,18 +1,7 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { inbox } from './waiting.js';
+import { startAppProcess } from './app-process.mjs';
 
-/** Runs test/support/child-app.mjs on the built library. `lines` are what it prints. */
+/** Plays a scenario of apps/scenarios.mjs. `ended` resolves to its signal or its exit code. */
 export function startChild(scenario, options) {
-  const args = ['test/support/child-app.mjs', scenario, JSON.stringify(options)];
-  const child = spawn(process.execPath, args, {
-    stdio: ['ignore', 'pipe', 'inherit'],
-    timeout: 25_000,
-    killSignal: 'SIGKILL',
-  });
-  const lines = inbox();
-  createInterface({ input: child.stdout }).on('line', lines.push);
-  const ended = once(child, 'close').then(([code, signal]) => signal ?? code);
-  return { lines, ended, kill: (signal) => (child.kill(signal), ended) };
+  const child = startAppProcess('scenarios', { scenario, options });
+  return { ...child, ended: child.exited.then(({ code, signal }) => signal ?? code) };
 }

@@ -22,6 +22,8 @@ function startReaper() {
   });
   child.unref();
   child.stdin.unref();
+  // Under jest, the owner is the test file: see jest/environment.mjs.
+  globalThis.afterTestFile?.(endOwned);
   return child;
 }
 
@@ -30,13 +32,8 @@ function tellReaper() {
   reaper.stdin.write(`${JSON.stringify({ pids: [...pids], folders: [...folders] })}\n`);
 }
 
-/**
- * As `spawn`, but the child and whatever it starts end with this process. Nothing stands between
- * the two: `pid`, signals, exit codes and an 'ipc' channel are the child's own.
- */
-export function spawnOwned(command, args, options) {
-  reaper ??= startReaper();
-  const child = spawn(command, args, { ...options, detached: HAS_GROUPS });
+/** Takes on a child that leads a process group, as one that was spawned `detached` does. */
+export function own(child) {
   const { pid } = child;
   // It did not start, and will emit 'error'.
   if (pid === undefined) return child;
@@ -46,6 +43,16 @@ export function spawnOwned(command, args, options) {
     killGroup(pid);
     if (pids.delete(pid)) tellReaper();
   });
+}
+
+/**
+ * As `spawn`, but the child and whatever it starts end with this process. Nothing stands between
+ * the two: `pid`, signals, exit codes and an 'ipc' channel are the child's own.
+ */
+export function spawnOwned(command, args, options) {
+  // First, so that the child is without an owner for as short a time as possible.
+  reaper ??= startReaper();
+  return own(spawn(command, args, { ...options, detached: HAS_GROUPS }));
 }
 
 /** Runs an owned command to its end, and resolves to `{ code, signal, stdout, stderr }`. */
@@ -59,6 +66,15 @@ export async function runOwned(command, args, options) {
   return { code, signal, ...output };
 }
 
+/** Resolves to what an owned command prints. If it fails, the error's `cause` is its whole result. */
+export async function outputOf(command, args, options) {
+  const result = await runOwned(command, args, options);
+  if (result.code === 0) return result.stdout;
+  const { code, signal, stdout, stderr } = result;
+  const message = `${command} ${args.join(' ')} ended with ${signal ?? code}:\n${stderr}\n${stdout}`;
+  throw new Error(message, { cause: result });
+}
+
 /** A new temporary folder, which is removed when this process ends, if it is still there. */
 export function ownedFolder(prefix) {
   const folder = mkdtempSync(join(tmpdir(), prefix));
@@ -68,7 +84,7 @@ export function ownedFolder(prefix) {
 }
 
 /** Does now what the end of this process would do. */
-export async function endOwned() {
+async function endOwned() {
   if (!reaper) return;
   const ending = reaper;
   reaper = undefined;

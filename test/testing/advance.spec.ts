@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { InvalidArgumentError, QueueClosedError } from 'nestjs-delay-queue';
-import { handler } from '../support/app.js';
-import { closeVirtualApps, START, startVirtualApp } from '../support/virtual-app.js';
+import { closeApps, handler } from '../support/app.js';
+import { START, startVirtualApp } from '../support/virtual-app.js';
 import { sleep } from '../support/waiting.js';
 
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 
 const MINUTE_MS = 60_000;
 
@@ -137,7 +137,7 @@ describe('advance', () => {
 
   it('rejects once the app has closed', async () => {
     const { tester } = await startVirtualApp();
-    await closeVirtualApps();
+    await closeApps();
     await expect(tester.advance('1m')).rejects.toThrow(QueueClosedError);
   });
 });

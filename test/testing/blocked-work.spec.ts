@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { handler } from '../support/app.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { closeApps, handler } from '../support/app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 import { deferred, sleep } from '../support/waiting.js';
 
-afterEach(closeVirtualApps);
+afterEach(closeApps);
 
 const IMPATIENT = { patience: 20 };
 const never = () => new Promise(() => {});

@@ -1,21 +1,20 @@
-import { execFile } from 'node:child_process';
 import { Socket } from 'node:net';
-import { promisify } from 'node:util';
 import { jest } from '@jest/globals';
 import { Module } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
 import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
-import { handler, startApp, closeApps } from '../support/app.js';
+import { closeApps, handler, startApp } from '../support/app.js';
+import { runOwned } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
-import { closeVirtualApps, startVirtualApp } from '../support/virtual-app.js';
+import { startVirtualApp } from '../support/virtual-app.js';
 
 let redis;
 beforeAll(async () => (redis = await startRedis()));
 afterAll(() => redis.stop());
 afterEach(async () => {
   jest.restoreAllMocks();
-  await Promise.all([closeVirtualApps(), closeApps()]);
+  await closeApps();
 });
 
 describe('withTestQueue', () => {
@@ -85,10 +84,11 @@ describe('withTestQueue', () => {
 
   it('works under vitest, from the built package', async () => {
     const args = ['run', '--dir', 'test/testing/vitest', '--reporter=json', '--no-cache'];
-    const { stdout } = await promisify(execFile)(process.execPath, [
+    const { code, stdout } = await runOwned(process.execPath, [
       'node_modules/vitest/vitest.mjs',
       ...args,
     ]);
     expect(JSON.parse(stdout)).toMatchObject({ numTotalTests: 1, numPassedTests: 1 });
+    expect(code).toBe(0);
   }, 120_000);
 });

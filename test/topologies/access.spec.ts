@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cluster, Redis } from 'ioredis';
 import { afterTest, cleanUpAfterEach, startRig, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
+import { outputOf, ownedFolder } from '../support/owned-process.mjs';
 import { freePort } from '../support/redis-server.js';
 import { deferred, sleep, until } from '../support/waiting.js';
 import { startCluster } from './support/cluster.js';
@@ -111,15 +110,14 @@ describe('the ACL rule in the docs', () => {
 
 describe('TLS', () => {
   let folder, cert, key;
-  beforeAll(() => {
-    folder = mkdtempSync(join(tmpdir(), 'dq-tls-'));
+  beforeAll(async () => {
+    folder = ownedFolder('dq-tls-');
     const request =
       'req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out cert.pem ' +
       '-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1';
-    execFileSync('openssl', request.split(' '), { cwd: folder, stdio: 'pipe' });
+    await outputOf('openssl', request.split(' '), { cwd: folder });
     [cert, key] = ['cert.pem', 'key.pem'].map((file) => readFileSync(join(folder, file)));
   });
-  afterAll(() => rmSync(folder, { recursive: true }));
 
   /** The server asks for a client certificate too. */
   async function startTls() {

@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
+import { runOwned } from '../support/owned-process.mjs';
 
-it('compiles right payloads and refuses wrong ones, by the built declarations', () => {
+it('compiles right payloads and refuses wrong ones, by the built declarations', async () => {
   const args = ['node_modules/typescript/bin/tsc', '-p', 'test/types'];
-  const { status, stdout } = spawnSync(process.execPath, args, { encoding: 'utf8' });
-  expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
+  const { code, stdout } = await runOwned(process.execPath, args);
+  expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
 }, 120_000);

@@ -2,9 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { request as httpRequest } from 'node:http';
 import { jest } from '@jest/globals';
 import { ExpressAdapter } from '@nestjs/platform-express';
-import { Test } from '@nestjs/testing';
-import { DelayQueueModule, DuplicateCheckerService } from 'nestjs-delay-queue';
-import { recordingLogger } from '../support/app.js';
+import { recordingLogger, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 
 // Fastify's support for Express middleware `require`s an ES module, which Jest cannot do before
@@ -63,27 +61,19 @@ export function send(port, path, { method = 'POST', headers = {}, body, type, si
 
 /** One instance of an app, listening on a free port. */
 export async function startInstance(platform, options, controllers, setup = undefined) {
-  const module = await Test.createTestingModule({
-    imports: [DelayQueueModule.forRoot(options)],
-    controllers,
-  })
-    .setLogger(logger)
-    .compile();
-  const adapter =
-    platform === 'express' ? new ExpressAdapter() : new FastifyAdapter({ skipMiddie: true });
-  const app = module.createNestApplication(adapter, { logger, rawBody: true });
-  addParsers(app, platform);
-  setup?.(app);
-  await app.listen(0, '127.0.0.1');
-  const server = app.getHttpServer();
+  async function start(module) {
+    const adapter =
+      platform === 'express' ? new ExpressAdapter() : new FastifyAdapter({ skipMiddie: true });
+    const app = module.createNestApplication(adapter, { logger, rawBody: true });
+    addParsers(app, platform);
+    setup?.(app);
+    await app.listen(0, '127.0.0.1');
+    return app;
+  }
+  const instance = await startApp(options, [], { controllers, logger, start });
+  const server = instance.app.getHttpServer();
   const { port } = server.address();
-  return {
-    server,
-    logs: logger.lines,
-    duplicates: app.get(DuplicateCheckerService),
-    send: (path, request?) => send(port, path, request),
-    close: () => app.close(),
-  };
+  return { ...instance, server, send: (path, request?) => send(port, path, request) };
 }
 
 /** Two instances on one Redis, for the tests of a `describe`. */

@@ -1,13 +1,10 @@
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import { Controller, Post } from '@nestjs/common';
 import { Redis } from 'ioredis';
 import { Deduplicate } from 'nestjs-delay-queue';
+import { startAppProcess } from '../support/app-process.mjs';
 import { deferred, inbox } from '../support/waiting.js';
 import { byHeader, PLATFORMS, send, twoInstances, withId } from './instances.js';
 
-const STUCK_INSTANCE = fileURLToPath(new URL('./stuck-instance.mjs', import.meta.url));
 let runs, started, hold;
 async function run() {
   const number = ++runs;
@@ -34,20 +31,20 @@ describe.each(PLATFORMS)('on %s', (platform) => {
 
     let doomed, client;
     beforeAll(() => {
-      doomed = fork(STUCK_INSTANCE, [pair.redis.url], { execArgv: [] });
+      doomed = startAppProcess('stuck-webhook', { options: { redis: pair.redis.url } });
       client = new Redis(pair.redis.url);
     });
-    afterEach(() => {
-      doomed.kill('SIGKILL');
+    afterEach(async () => {
+      await doomed.kill();
       client.disconnect();
     });
 
     it('another takes its delivery over once the lease has ended', async () => {
-      const [port] = await once(doomed, 'message');
+      const { port } = await doomed.reported('ready');
       const request = withId();
       const cut = send(port, '/strict', request).catch(() => 'cut');
-      await once(doomed, 'message');
-      doomed.kill('SIGKILL');
+      await doomed.reported('running');
+      await doomed.kill();
       expect(await cut).toBe('cut');
 
       // Ages the lease, to spare the test its 15 s.

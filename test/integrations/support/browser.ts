@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
+import { own } from '../../support/owned-process.mjs';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 
@@ -14,8 +15,10 @@ function findChromium() {
   throw new Error('Chromium was not found. Put `chromium` on PATH, or its path in CHROMIUM_PATH.');
 }
 
-export const launchBrowser = () =>
-  chromium.launch({
+export async function launchBrowser() {
+  // Only a server tells its process.
+  const server = await chromium.launchServer({
+    host: '127.0.0.1',
     executablePath: findChromium(),
     args: [
       '--disable-gpu',
@@ -26,6 +29,9 @@ export const launchBrowser = () =>
       '--disable-sync',
     ],
   });
+  own(server.process());
+  return { browser: await chromium.connect(server.wsEndpoint()), stop: () => server.kill() };
+}
 
 /** A page that can reach the server at `url` and no other: Bull Board asks for web fonts. */
 export async function openPage(browser, url, viewport = { width: 1200, height: 720 }) {

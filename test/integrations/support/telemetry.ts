@@ -4,9 +4,10 @@ import { MeterProvider } from '@opentelemetry/sdk-metrics';
 import { InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { DelayQueueTelemetryModule } from 'nestjs-delay-queue/opentelemetry';
+import { closeApps } from '../../support/app.js';
 import { freePort } from '../../support/redis-server.js';
 import { until } from '../../support/waiting.js';
-import { closeHosts, startHost } from './host.js';
+import { startHost } from './host.js';
 
 const providersInUse = [];
 
@@ -53,7 +54,7 @@ export async function startMetrics() {
 }
 
 export async function stopTelemetry() {
-  await closeHosts();
+  await closeApps();
   await Promise.all(providersInUse.splice(0).map((provider) => provider.shutdown()));
   for (const api of [context, metrics, propagation, trace]) api.disable();
 }

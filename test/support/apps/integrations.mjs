@@ -1,15 +1,15 @@
-// A process that runs one build of the package with all three integrations, and sends its parent
-// its address and then its spans. Arguments: 'esm' or 'cjs', and a Redis URL.
+// An app on the 'esm' or 'cjs' build with all three integrations. It reports its address and spans.
 import { createRequire } from 'node:module';
 import { ExpressAdapter } from '@bull-board/express';
 import { BullBoardModule } from '@bull-board/nestjs';
-import { Module } from '@nestjs/common';
 import { ModuleRef, NestFactory } from '@nestjs/core';
 import { HealthCheckService, TerminusModule } from '@nestjs/terminus';
 import { SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
+import { decorate, moduleOf } from '../decorate.mjs';
+import { settings, tell } from './parent.mjs';
 
-const [format, redis] = process.argv.slice(2);
+const { format, options } = settings;
 const require = createRequire(import.meta.url);
 const { exports } = require('../../../package.json');
 
@@ -26,7 +26,7 @@ const { DelayQueueTelemetryModule } = await load('./opentelemetry');
 
 const exporter = {
   export([{ name, links }], done) {
-    process.send({ name, links: links.map(({ context }) => context) });
+    void tell('span', { name, links: links.map(({ context }) => context) });
     done({ code: 0 });
   },
 };
@@ -35,13 +35,11 @@ new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).
 class Orders {
   expire() {}
 }
-const { prototype } = Orders;
-OnDelayed('orders')(prototype, 'expire', Object.getOwnPropertyDescriptor(prototype, 'expire'));
+decorate(Orders, 'expire', OnDelayed('orders'));
 
-class AppModule {}
-Module({
+const root = moduleOf({
   imports: [
-    DelayQueueModule.forRoot({ redis }),
+    DelayQueueModule.forRoot(options),
     DelayQueueTelemetryModule,
     TerminusModule,
     BullBoardModule.forRootAsync({
@@ -54,11 +52,11 @@ Module({
     }),
   ],
   providers: [Orders, DelayQueueHealthIndicator],
-})(AppModule);
+});
 
-const app = await NestFactory.create(AppModule, { logger: ['error'], forceCloseConnections: true });
+const app = await NestFactory.create(root, { logger: ['error'], forceCloseConnections: true });
 await app.listen(0, '127.0.0.1');
-process.on('disconnect', () => app.close());
+process.once('SIGTERM', () => app.close());
 const indicator = app.get(DelayQueueHealthIndicator);
 const health = await app.get(HealthCheckService).check([() => indicator.isHealthy()]);
-process.send({ url: await app.getUrl(), health });
+await tell('ready', { url: await app.getUrl(), health });

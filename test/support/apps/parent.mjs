@@ -1,0 +1,19 @@
+// How an app in this folder talks to the test that started it: see ../app-process.mjs.
+
+export const settings = JSON.parse(process.argv[2]);
+
+/** Sends a report, and resolves once it has left this process. */
+export const tell = (type, details) =>
+  new Promise((resolve) => process.send({ type, ...details }, resolve));
+
+/** Answers the test's calls to `commands`, which keeps this process alive, and reports 'ready'. */
+export function serve(commands, details) {
+  process.on('message', async ({ number, name, args }) => {
+    try {
+      await tell('answer', { number, value: await commands[name](...args) });
+    } catch ({ code, outcome, message }) {
+      await tell('answer', { number, error: { code, outcome, message } });
+    }
+  });
+  return tell('ready', details);
+}

@@ -1,9 +1,14 @@
 export default {
-  testEnvironment: 'node',
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.spec.ts'],
   testTimeout: 30_000,
-  globalSetup: '<rootDir>/test/support/build-if-stale.mjs',
+  // More than two cores need, because most tests wait for a timer or a server.
+  maxWorkers: 4,
+  // Jest never frees a file's ES modules, so a worker that has grown this large is replaced.
+  workerIdleMemoryLimit: '400MB',
+  globalSetup: '<rootDir>/test/support/jest/global-setup.mjs',
+  testEnvironment: '<rootDir>/test/support/jest/environment.mjs',
+  testSequencer: '<rootDir>/test/support/jest/sequencer.mjs',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['ts-jest', { useESM: true }] },
   moduleNameMapper: {

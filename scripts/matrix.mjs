@@ -31,8 +31,10 @@ const SUITES = [
 const NEST_PACKAGES = ['common', 'core', 'testing', 'platform-express', 'platform-fastify'];
 const TEST_PACKAGES = [
   '@jest/globals',
+  '@jest/test-sequencer',
   'fast-check',
   'jest',
+  'jest-environment-node',
   'reflect-metadata',
   'rxjs',
   'supertest',
@@ -83,18 +85,16 @@ function installProject(dir, { ioredis, nest }) {
   });
 }
 
-function runRow(name, suites) {
+async function runRow(name, suites) {
   announce(name);
   const program = installServer(join(SCRATCH, name, 'server'), ROWS[name].server);
   const cwd = join(SCRATCH, name, 'project');
   installProject(cwd, ROWS[name]);
 
   const startMs = performance.now();
-  // No global set-up: each row must run the `dist` that would be published, not one of its own.
-  const { ok, summary } = runJest([...suites, '--globalSetup='], {
-    cwd,
-    env: { ...process.env, REDIS_SERVER: program },
-  });
+  // Each row must run the `dist` that would be published, not one of its own.
+  const env = { REDIS_SERVER: program, KEEP_DIST: '1' };
+  const { ok, summary } = await runJest(suites, { cwd, env });
   const versionOf = (name) =>
     JSON.parse(readFileSync(join(cwd, 'node_modules', name, 'package.json'))).version;
   return {
@@ -117,8 +117,7 @@ const names = positionals.length > 0 ? positionals : Object.keys(ROWS);
 
 installPackages();
 buildLibrary();
-const results = Object.fromEntries(
-  names.map((name) => [name, runRow(name, values.only ?? SUITES)]),
-);
+const results = {};
+for (const name of names) results[name] = await runRow(name, values.only ?? SUITES);
 console.table(results);
 process.exitCode = Object.values(results).every(({ ok }) => ok) ? 0 : 1;

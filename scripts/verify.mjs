@@ -19,7 +19,7 @@ const failed = CHECKS.filter((check) => {
 });
 
 announce('test');
-const tests = runJest(process.argv.slice(2));
+const tests = await runJest(process.argv.slice(2));
 if (!tests.ok) failed.push('test');
 
 announce(failed.length > 0 ? `Failed: ${failed.join(', ')}` : 'Every check passed');

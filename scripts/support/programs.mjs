@@ -17,6 +17,8 @@ const PROGRAMS = [
   { name: 'chromium', brew: 'google-chrome', isPresent: hasBrowser },
   { name: 'openssl', brew: 'openssl', isPresent: () => isOnPath('openssl') },
   { name: 'git', brew: 'git', isPresent: () => isOnPath('git') },
+  // For `ps`, which macOS always has.
+  { name: 'procps', brew: 'procps', isPresent: () => isOnPath('ps') },
 ];
 
 const findMissing = () => PROGRAMS.filter(({ isPresent }) => !isPresent());

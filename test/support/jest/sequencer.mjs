@@ -1,0 +1,49 @@
+import { relative } from 'node:path';
+import Sequencer from '@jest/test-sequencer';
+
+/** What a bare `npm test` leaves to `npm run verify`. The longest come first, and start first. */
+const SLOW = [
+  'test/package/',
+  'test/chaos/chaos.spec.ts',
+  'test/released/',
+  'test/example/process.spec.ts',
+  'test/topologies/',
+  'test/harness/',
+  'test/faults/processes.spec.ts',
+  'test/docs/examples.spec.ts',
+  'test/integrations/dashboard-browser.spec.ts',
+  'test/integrations/processes.spec.ts',
+  'test/types/',
+];
+
+/** Files that mostly wait. Started early, they do so while the others compute. */
+const WAITING = ['test/faults/', 'test/conformance/', 'test/model/', 'test/redis/'];
+
+const placeIn = (list, { path }) =>
+  list.findIndex((start) => relative('.', path).startsWith(start));
+const isSlow = (test) => placeIn(SLOW, test) >= 0;
+
+function rank(test) {
+  const place = placeIn([...SLOW, ...WAITING], test);
+  return place >= 0 ? place : SLOW.length + WAITING.length;
+}
+
+/** Chooses and orders the files. With a path, or with ALL_TESTS set, none is left out. */
+export default class QuickByDefault extends Sequencer {
+  #runsAll;
+
+  constructor(options) {
+    super(options);
+    this.#runsAll = Boolean(process.env.ALL_TESTS) || options.globalConfig.testPathPatterns.isSet();
+  }
+
+  async sort(tests) {
+    const sorted = (await super.sort(tests)).sort((a, b) => rank(a) - rank(b));
+    if (this.#runsAll) return sorted;
+    console.error(
+      `Leaving out ${tests.filter(isSlow).length} slow files, which \`npm run verify\` and ` +
+        `\`npm test -- <path>\` run:\n${SLOW.map((path) => `  ${path}\n`).join('')}`,
+    );
+    return sorted.filter((test) => !isSlow(test));
+  }
+}

@@ -1,7 +1,15 @@
 import { startApp } from '../support/app.js';
 import { freePort } from '../support/redis-server.js';
 import { deferred, sleep, until } from '../support/waiting.js';
-import { cleanUpAfterEach, connectTo, NOT_APPLIED, startRig, startWorker } from './support/rig.js';
+import {
+  block,
+  cleanUpAfterEach,
+  connectTo,
+  NOT_APPLIED,
+  startRig,
+  startWorker,
+  TIMEOUT_MS,
+} from './support/rig.js';
 
 cleanUpAfterEach();
 
@@ -57,29 +65,24 @@ it.each(Object.keys(STATES))('refuses writes under %s, and resumes after', async
   expect(started.items.map(({ payload }) => payload)).toEqual(['before']);
 });
 
-it.each(['LATE', 'NOSCRIPT'])('names the refusal, although a later try got %s', async (answer) => {
+it('cancels behind a schedule that was retried after it timed out in a stall', async () => {
   const rig = await startRig();
-  const { proxy } = rig;
-  const commandTimeout = 4000;
-  const { queue } = await startApp({ ...rig.proxied, commandTimeout });
-  const schedule = (id) => queue.schedule('jobs', 1, { id, delay: '1h' }).catch((e) => e);
-  await schedule('loads the script');
-  if (answer === 'NOSCRIPT') await rig.client.script('FLUSH');
+  const { queue } = await startApp(rig.direct);
+  const schedule = () => queue.schedule('jobs', 1, { id: 'paid', delay: '1h' });
+  await queue.schedule('jobs', 1, { id: 'loads the script', delay: '1h' });
   const end = await STATES.BUSY(rig);
   await until(() => isRefusedWith(rig.client, 'BUSY'));
 
-  // A try that carries both has the deadline of the first, and is held until that has passed.
-  const first = schedule('first-id');
-  await sleep(commandTimeout / 2);
-  const held = proxy.stallRequests(/first-id[^*]*second-id/);
-  const second = schedule('second-id');
-  await held.hit;
-  await Promise.all([end(), first]);
-  held.release();
-  proxy.stallRequests('second-id');
+  // The call's time runs out while the process is stalled, and so does its pause between tries.
+  void sleep(TIMEOUT_MS - 5).then(() => block(70));
+  await expect(schedule()).rejects.toMatchObject({ code: 'STORE_UNAVAILABLE' });
+  const retry = schedule();
+  await sleep(10);
+  await end();
+  const cancel = queue.cancel('jobs', 'paid');
 
-  expect((await second).message).toContain('BUSY');
-  expect(await rig.client.info('errorstats')).toContain(`errorstat_${answer}`);
+  expect(await Promise.all([retry, cancel])).toMatchObject([{ status: 'created' }, 'cancelled']);
+  expect(await queue.get('jobs', 'paid')).toBeUndefined();
 });
 
 it('is held back by min-replicas-to-write from Redis 7 on, and not before', async () => {
@@ -115,6 +118,25 @@ it('does not notice SCRIPT FLUSH, and keeps calls in order', async () => {
   await until(() => events.completed.items.length === 600);
   expect(started.items.map(({ payload }) => payload)).toEqual([...Array(600).keys()]);
   expect(events.storeDown.items).toEqual([]);
+});
+
+it('keeps queued calls behind those that a flushed script sends back', async () => {
+  const { client, direct } = await startRig();
+  const { queue } = await startApp(direct);
+  const schedule = (id) => queue.schedule('jobs', 1, { id, delay: '1h' });
+  const ids = Array.from({ length: 41 }, (_, at) => `${at}`);
+  await schedule(ids[0]);
+  await client.script('FLUSH');
+  await sleep(1);
+
+  // A result and a refusal are read together, while the last few calls have yet to leave.
+  const read = queue.get('jobs', 'other');
+  await new Promise((resolve) => process.nextTick(resolve));
+  const calls = [read, ...ids.slice(1).map(schedule)];
+  block(50);
+  await Promise.all(calls);
+
+  expect(await client.zrange('dq:{jobs}:due', 0, -1)).toEqual(ids);
 });
 
 describe('a full Redis', () => {

@@ -81,3 +81,6 @@ export async function timed(call) {
 
 export const UNKNOWN = { code: 'STORE_UNAVAILABLE', outcome: 'unknown' };
 export const NOT_APPLIED = { code: 'STORE_UNAVAILABLE', outcome: 'not-applied' };
+
+/** Keeps this process from running anything else, as a long computation would. */
+export const block = (ms) => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);

@@ -7,8 +7,7 @@ import type {
   ScheduleResult,
   TopicWatcher,
 } from '../queue-store.js';
-import type { Group } from './calls/call.js';
-import { groupFailure } from './calls/failures.js';
+import { listFailure } from './calls/failures.js';
 import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
@@ -44,31 +43,11 @@ export class RedisQueueStore implements QueueStore {
   }
 
   /** All go into the lane at once, so that later calls on their ids come after them. */
-  scheduleMany(topic: string, messages: readonly NewMessage[]): Promise<ScheduleResult[]> {
+  async scheduleMany(topic: string, messages: readonly NewMessage[]) {
     this.registry.note(topic);
-    const lane = this.lane(topic);
-    return new Promise((resolve, reject) => {
-      const group: Group = {};
-      const outcomes = new Array<ScheduleResult | Error>(messages.length);
-      let left = messages.length;
-      messages.forEach((message, at) => {
-        const record = (outcome: ScheduleResult | Error) => {
-          outcomes[at] = outcome;
-          if (--left > 0) return;
-          if (group.failure) reject(groupFailure(outcomes));
-          else resolve(outcomes as ScheduleResult[]);
-        };
-        lane.add(
-          this.scheduling.schedule,
-          message,
-          message.id,
-          bytesOf(message),
-          record,
-          record,
-          group,
-        );
-      });
-    });
+    const outcomes = await this.lane(topic).callEach(this.scheduling.schedule, messages, bytesOf);
+    if (outcomes.some((outcome) => outcome instanceof Error)) throw listFailure(outcomes);
+    return outcomes as ScheduleResult[];
   }
 
   repeat(topic: string, id: string, build: (nowMs: number) => NewMessage) {

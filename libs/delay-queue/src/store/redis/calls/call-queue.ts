@@ -1,28 +1,31 @@
 import type { Call } from './call.js';
-import type { Operation } from './operation.js';
+import { ScriptRun } from './script-run.js';
 
 /** Redis works through this much in a few milliseconds, so a flood cannot hold up other calls. */
 const MAX_SENT_CALLS = 1024;
 const MAX_SENT_BYTES = 4 * 1024 * 1024;
 
-/** The unsent calls of one operation in one lane, oldest first. */
+/** A lane's unsent calls of one operation, or of all that serve leases, oldest first. */
 export class CallQueue {
-  head: Call | undefined = undefined;
   length = 0;
+  /** When Redis last gave a final answer to one of its calls. */
+  answeredAtMs = -Infinity;
+  /** Why Redis has given none since, if that is known. */
+  refusal: Error | undefined = undefined;
+  private head: Call | undefined = undefined;
   private tail: Call | undefined = undefined;
   private sentCalls = 0;
   private sentBytes = 0;
 
-  constructor(readonly operation: Operation<unknown, unknown, unknown>) {}
+  constructor(private readonly isForLeases: boolean) {}
 
-  get canSend(): boolean {
-    return !!this.head && this.sentCalls < MAX_SENT_CALLS && this.sentBytes < MAX_SENT_BYTES;
+  get awaitsReply(): boolean {
+    return this.sentCalls > 0;
   }
 
-  /** Counts a batch as awaiting its reply (1), or as no longer doing so (-1). */
-  countSent(batch: readonly Call[], sign: 1 | -1): void {
-    this.sentCalls += sign * batch.length;
-    for (const call of batch) this.sentBytes += sign * call.bytes;
+  /** Whether so few of its calls await replies that more may go. */
+  get maySend(): boolean {
+    return this.isForLeases || (this.sentCalls < MAX_SENT_CALLS && this.sentBytes < MAX_SENT_BYTES);
   }
 
   /** Puts a call in its place: at the end if it is new, near the front if it is coming back. */
@@ -32,7 +35,7 @@ export class CallQueue {
       previous = undefined;
       for (let at = this.head!; at.order < call.order; at = at.next!) previous = at;
     }
-    call.state = 'queued';
+    call.isParked = false;
     call.next = previous ? previous.next : this.head;
     if (previous) previous.next = call;
     else this.head = call;
@@ -40,7 +43,15 @@ export class CallQueue {
     this.length++;
   }
 
-  /** Needs `head`. */
+  /** The oldest call that waits for no call outside `run`. Those ahead of it are parked. */
+  first(run?: ScriptRun): Call | undefined {
+    while (this.head?.before && this.head.before.runNumber !== run?.number) {
+      this.shift().isParked = true;
+    }
+    return this.head;
+  }
+
+  /** Needs `first`. */
   shift(): Call {
     const call = this.head!;
     this.head = call.next;
@@ -48,5 +59,23 @@ export class CallQueue {
     call.next = undefined;
     this.length--;
     return call;
+  }
+
+  /** Takes the calls for one script. Needs `first`. Call `returned` once it is off the wire. */
+  takeRun(deadlineMs: number): ScriptRun {
+    const run = new ScriptRun(this.head!, deadlineMs);
+    for (let call; (call = this.first(run)) && run.accepts(call);) {
+      run.add(this.shift());
+      // Those parked behind it come along, so that an id gets many calls through in a round trip.
+      while ((call = call.after)?.isParked && run.accepts(call)) run.add(call);
+    }
+    this.sentCalls += run.calls.length;
+    this.sentBytes += run.bytes;
+    return run;
+  }
+
+  returned(run: ScriptRun): void {
+    this.sentCalls -= run.calls.length;
+    this.sentBytes -= run.bytes;
   }
 }

@@ -1,40 +1,49 @@
+import type { Backlog } from './backlog.js';
 import type { CallQueue } from './call-queue.js';
+import type { Operation } from './operation.js';
+import type { IdChain } from './outbox.js';
 
-/** Calls that came from one `scheduleMany`. */
-export interface Group {
-  /** Once one has failed, those not yet sent are not sent. */
-  failure?: Error;
-}
+export type AnyOperation = Operation<unknown, unknown, unknown>;
 
-/** One caller's request, from the moment it is made until it has an answer. */
+let lastOrder = 0;
+
+/** One caller's request, until it has an answer. Its times are those of its lane's timer. */
 export class Call {
-  /**
-   * - `queued`: in its queue.
-   * - `parked`: set aside until the call before it on its id is answered.
-   * - `sent`: awaiting its reply.
-   * - `lost`: its connection is gone, but it could still land.
-   */
-  state: 'queued' | 'parked' | 'sent' | 'lost' | 'answered' = 'queued';
-  /** The unanswered calls on the same id that were made just before and just after. */
-  before: Call | undefined = undefined;
-  after: Call | undefined = undefined;
+  readonly order = ++lastOrder;
   /** The next in its queue. */
   next: Call | undefined = undefined;
-  /** The number of the batch that it is in, or was last in. */
-  batch = 0;
-  /** It was sent, the reply was lost, and it is being sent again. */
-  isResent = false;
+
+  /** The unanswered calls on its id, and its neighbours among them. */
+  chain: IdChain | undefined = undefined;
+  before: Call | undefined = undefined;
+  after: Call | undefined = undefined;
+  /** It is out of its queue until `before` is answered, or takes it along. */
+  isParked = false;
+  /** The number of the script run that it is in, or was last in. */
+  runNumber = 0;
+
+  /** It has waited for Redis since no earlier than this. */
+  sinceMs: number;
+  /** Redis has refused it for now, so answers to other calls no longer extend its wait. */
+  wasRefused = false;
+  /** If its reply was lost and it is to be sent again: until when that copy can land. Else 0. */
+  lostUntilMs = 0;
 
   constructor(
-    readonly queue: CallQueue,
-    readonly id: string | undefined,
+    readonly operation: AnyOperation,
     readonly input: unknown,
     readonly bytes: number,
-    readonly order: number,
-    /** Monotonic. */
-    public deadlineMs: number,
+    readonly madeAtMs: number,
+    readonly queue: CallQueue,
+    readonly backlog: Backlog | undefined,
     readonly resolve: (result: never) => void,
     readonly reject: (error: Error) => void,
-    readonly group: Group | undefined,
-  ) {}
+  ) {
+    this.sinceMs = madeAtMs;
+  }
+
+  /** Time behind calls that Redis is answering is not time spent waiting for Redis. */
+  get waitingSinceMs(): number {
+    return this.wasRefused ? this.sinceMs : Math.max(this.sinceMs, this.queue.answeredAtMs);
+  }
 }

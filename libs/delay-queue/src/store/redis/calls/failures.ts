@@ -2,16 +2,16 @@ import { StoreUnavailableError, UnsupportedFormatError } from '../../../values/e
 import { quote } from '../../../values/log.js';
 import type { ScriptFailure } from '../connection/master.js';
 import { FORMAT_VERSION } from '../scripts/topic.lua.js';
-import type { Call } from './call.js';
+import type { AnyOperation } from './call.js';
 
 /** The call's time ran out, or Redis gave an error for good. */
 export function unavailable(
-  call: Call,
+  operation: AnyOperation,
   address: string,
   cause: Error | undefined,
   mayHaveRun: boolean,
 ): StoreUnavailableError {
-  const isUnknown = (mayHaveRun || call.isResent) && call.queue.operation.effect !== 'read';
+  const isUnknown = mayHaveRun && operation.effect !== 'read';
   const reason = cause?.message ?? 'no answer within `commandTimeout`';
   const advice = isUnknown
     ? 'It may or may not have been applied; repeat it with the same id.'
@@ -20,6 +20,11 @@ export function unavailable(
     outcome: isUnknown ? 'unknown' : 'not-applied',
     cause,
   });
+}
+
+/** Too many calls wait in this process, which is no fault of Redis's. */
+export function overLimit(message: string, confirmed?: number): StoreUnavailableError {
+  return new StoreUnavailableError(message, { outcome: 'not-applied', confirmed });
 }
 
 export function tooNew(topic: string, failure: ScriptFailure): UnsupportedFormatError {
@@ -31,7 +36,7 @@ export function tooNew(topic: string, failure: ScriptFailure): UnsupportedFormat
 }
 
 /** What a whole `scheduleMany` rejects with, given what became of each of its calls. */
-export function groupFailure(outcomes: readonly unknown[]): Error {
+export function listFailure(outcomes: readonly unknown[]): Error {
   const confirmed = outcomes.findIndex((outcome) => outcome instanceof Error);
   const first = outcomes[confirmed] as Error;
   if (confirmed === 0 && !(first instanceof StoreUnavailableError)) return first;

@@ -1,12 +1,12 @@
 import type { ServerClock } from '../connection/server-clock.js';
 import type { Script } from '../scripts/script.js';
 
-/** What is known of a batch at the moment that it is sent. */
+/** What is known of a run at the moment that it is sent. */
 export interface Sending {
   readonly serverNowMs: number;
-  /** Rises with each batch that this process sends. */
+  /** Rises with each run that this process sends. */
   readonly number: number;
-  /** If the batch repeats a call whose reply was lost: the number of the last lost batch. Else 0. */
+  /** If the run repeats a call whose reply was lost: the number of the last lost run. Else 0. */
   readonly lastLost: number;
 }
 
@@ -27,14 +27,14 @@ export interface Reply<Values> {
   readonly nowUs: number;
   readonly sentAtMs: number;
   readonly clock: ServerClock;
-  /** Some call in the batch had been sent before, and its reply lost. */
+  /** The run's calls had been sent before, and the reply lost. */
   readonly isResent: boolean;
 }
 
-/** A script with its typed caller. One run of it serves a batch of calls. */
+/** A script with its typed caller. One run of it serves many calls. */
 export interface Operation<Input, Result, Values = never> {
   readonly script: Script;
-  /** Default 1. */
+  /** The most calls in one run. Default 1. */
   readonly maxBatch?: number;
   /** Calls keep their order even across ids. */
   readonly inOrder?: boolean;

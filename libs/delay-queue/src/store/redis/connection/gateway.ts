@@ -4,6 +4,7 @@ import { Condition } from '../../../values/condition.js';
 import { QueueClosedError, StoreUnavailableError } from '../../../values/errors.js';
 import type { Events } from '../../../values/events.js';
 import type { Log } from '../../../values/log.js';
+import { Backlog } from '../calls/backlog.js';
 import { Lane, type LaneHost, type Target } from '../calls/lane.js';
 import { ClusterTopology } from './cluster-topology.js';
 import { OutageReporter } from './outage-reporter.js';
@@ -29,6 +30,8 @@ const CLOSE_RESERVE_MS = 100;
 export class Gateway implements LaneHost {
   readonly address: string;
   readonly timeoutMs: number;
+  readonly clock = systemClock;
+  readonly backlogs = { calls: new Backlog(), lists: new Backlog() };
   private readonly lanes = new Map<string, Lane>();
   private readonly outages: OutageReporter;
   private readonly state = new Condition(systemClock);
@@ -91,7 +94,7 @@ export class Gateway implements LaneHost {
     this.outages.update(this.error);
     this.state.check();
     if (!isUp) return;
-    for (const lane of this.lanes.values()) lane.flush();
+    for (const lane of this.lanes.values()) lane.send();
     const socket = this.subscriber?.socket;
     // A node that has left its Cluster still answers pings, but hears no wake-ups.
     if (socket?.template && !this.topology.includes(socket.template)) socket.restart();
@@ -118,6 +121,7 @@ export class Gateway implements LaneHost {
     await this.state.until(isDrained, performance.now() + waitMs);
     this.isClosed = true;
     for (const lane of this.lanes.values()) lane.close();
+    this.lanes.clear();
     this.heartbeat.clear();
     this.subscriber?.close();
     this.started?.close();

@@ -131,7 +131,7 @@ export class Master {
     const text = reason.message;
     if (reason.name !== 'ReplyError') return 'lost';
     if (text.startsWith('FORMAT ')) return 'too-new';
-    // This one only: another, sent whole, would overtake its batches that are about to be refused.
+    // This one only: another, sent whole, would overtake its runs that are about to be refused.
     if (text.startsWith('NOSCRIPT')) this.sent.delete(script);
     if (text.startsWith('LATE ')) this.clock.observe(parseInt(text.slice(5)), sentAtMs);
 

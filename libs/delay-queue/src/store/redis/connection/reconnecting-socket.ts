@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import { backoffMs } from '../../../values/backoff.js';
 import { Alarm, systemClock } from '../../../values/clock.js';
+import { AwakeTimer } from '../awake-timer.js';
 import { dial, type DialedClient } from './dial.js';
 import { sanitize } from './redis-source.js';
 
@@ -34,13 +35,13 @@ export class ReconnectingSocket {
   private failures = 0;
   private upAtMs = Infinity;
   private readonly retry = new Alarm(systemClock, () => void this.connect());
-  // After one more turn of the loop: if this process was stalled, replies are waiting to be read.
-  private readonly watchdog = new Alarm(systemClock, () => setImmediate(() => this.checkSilence()));
+  private readonly watchdog: AwakeTimer;
 
   constructor(
     private readonly owner: SocketOwner,
     private readonly timeoutMs: number,
   ) {
+    this.watchdog = new AwakeTimer(systemClock, timeoutMs, () => this.checkSilence());
     void this.connect();
   }
 
@@ -109,13 +110,13 @@ export class ReconnectingSocket {
 
   private expect<T>(client: Redis, reply: Promise<T>): Promise<T> {
     if (this.awaited++ === 0) {
-      this.quietSinceMs = performance.now();
+      this.quietSinceMs = this.watchdog.nowMs();
       this.watchdog.setNoLaterThan(this.quietSinceMs + this.timeoutMs);
     }
     const heard = () => {
       if (client !== this.current) return;
       this.awaited--;
-      this.quietSinceMs = performance.now();
+      this.quietSinceMs = this.watchdog.nowMs();
     };
     reply.then(heard, heard);
     return reply;
@@ -124,7 +125,7 @@ export class ReconnectingSocket {
   private checkSilence(): void {
     if (this.awaited === 0) return;
     const limitMs = this.quietSinceMs + this.timeoutMs;
-    if (performance.now() < limitMs) this.watchdog.set(limitMs);
+    if (this.watchdog.nowMs() < limitMs) this.watchdog.setNoLaterThan(limitMs);
     else this.drop(new Error(`no answer for ${this.timeoutMs} ms`));
   }
 }

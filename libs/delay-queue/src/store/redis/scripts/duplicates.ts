@@ -8,7 +8,7 @@ import { defineScript, valuesAsResults } from './script.js';
 // made it. A run holds 'R' and its owner's token, then 'D' and its value's record.
 
 /**
- * args[1], args[2]: this batch's number, and that of the last lost batch if this one repeats it.
+ * args[1], args[2]: this script run's number, and that of the last lost one if this one repeats it.
  * The first copy of a repeated call may only be stalled. It must not land after its caller has
  * had an answer and moved on, perhaps to forget the id.
  */
@@ -96,6 +96,7 @@ end
 return reply(results)
 `),
   maxBatch: 128,
+  isForLease: true,
   effect: 'repeatable',
   encode: encodeClaimants,
   decode: valuesAsResults,
@@ -120,6 +121,7 @@ end
 return reply({})
 `),
   maxBatch: 128,
+  isForLease: true,
   effect: 'repeatable',
   encode(inputs) {
     const { blob, sizes } = joinRecords(inputs.map(({ body }) => body));

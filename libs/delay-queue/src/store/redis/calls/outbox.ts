@@ -1,0 +1,83 @@
+import type { AnyOperation, Call } from './call.js';
+import { CallQueue } from './call-queue.js';
+
+/** The unanswered calls on one id, linked by their `before` and `after`. */
+export interface IdChain {
+  readonly id: string;
+  first: Call;
+  last: Call;
+  length: number;
+}
+
+/**
+ * Holds a lane's calls in order, from when they are made until they are answered.
+ *
+ * A call waits for the answer to the one before it on its id, since that one may yet be refused
+ * and sent again, or be stalled on a dead connection. It never waits for a call on another id.
+ */
+export class Outbox {
+  size = 0;
+  private readonly queues = new Map<AnyOperation | 'leases', CallQueue>();
+  private readonly chains = new Map<string, IdChain>();
+
+  queueOf(operation: AnyOperation): CallQueue {
+    // Sharing a queue keeps a renewal ahead of a later claim, which would recover its lease.
+    const key = operation.isForLease ? 'leases' : operation;
+    let queue = this.queues.get(key);
+    if (!queue) this.queues.set(key, (queue = new CallQueue(key === 'leases')));
+    return queue;
+  }
+
+  chainOf(id: string | undefined): IdChain | undefined {
+    return id === undefined ? undefined : this.chains.get(id);
+  }
+
+  add(call: Call, id: string | undefined): void {
+    this.size++;
+    call.backlog?.add(call);
+    call.queue.add(call);
+    const chain = (call.chain = this.chainOf(id));
+    if (chain) {
+      call.before = chain.last;
+      chain.last = chain.last.after = call;
+      chain.length++;
+    } else if (id !== undefined) {
+      this.chains.set(id, (call.chain = { id, first: call, last: call, length: 1 }));
+    }
+  }
+
+  /** The queue of the oldest call that can be sent now. */
+  nextQueue(): CallQueue | undefined {
+    let oldest: Call | undefined;
+    for (const queue of this.queues.values()) {
+      const call = queue.maySend ? queue.first() : undefined;
+      if (call && (!oldest || call.order < oldest.order)) oldest = call;
+    }
+    return oldest?.queue;
+  }
+
+  /** Takes an unsent call whose time is up, if there is one. */
+  takeOverdue(isOverdue: (call: Call) => boolean): Call | undefined {
+    for (const queue of this.queues.values()) {
+      // While a reply is awaited, it is for the connection to say whether Redis is answering.
+      const call = queue.awaitsReply ? undefined : queue.first();
+      if (call && isOverdue(call)) return queue.shift();
+    }
+    return undefined;
+  }
+
+  /** Forgets a call, which is the first on its id, and lets the next one go. */
+  remove(call: Call): void {
+    const { chain, after } = call;
+    this.size--;
+    call.backlog?.remove(call);
+    if (!chain) return;
+    if (!after) return void this.chains.delete(chain.id);
+    chain.first = after;
+    chain.length--;
+    after.before = undefined;
+    // Redis has kept the next call waiting only for as long as it has kept this one.
+    after.sinceMs = Math.max(after.sinceMs, call.sinceMs, call.queue.answeredAtMs);
+    if (after.isParked) after.queue.add(after);
+  }
+}

@@ -1,0 +1,94 @@
+import { Packr } from 'msgpackr';
+import type { Master } from '../connection/master.js';
+import type { AnyOperation, Call } from './call.js';
+import type { CallQueue } from './call-queue.js';
+import type { Target } from './lane.js';
+
+/** Keeps a script well under 10 ms. One larger message goes alone. */
+const MAX_RUN_BYTES = 256 * 1024;
+/** Covers the drift of Redis's clock against ours since it was last read. */
+const DEADLINE_MARGIN_MS = 2;
+
+const wire = new Packr({ useRecords: false, int64AsType: 'number' });
+const NO_RECORDS: never[] = [];
+let lastNumber = 0;
+
+/** One sending of a script, and the calls that it carries. */
+export class ScriptRun {
+  readonly number = ++lastNumber;
+  readonly calls: Call[] = [];
+  readonly operation: AnyOperation;
+  readonly queue: CallQueue;
+  /** Its calls were sent before, and the reply was lost. */
+  readonly isResent: boolean;
+  /** From then on the script changes nothing. Every copy of a lost call has the same. */
+  readonly deadlineMs: number;
+  bytes = 0;
+
+  constructor(first: Call, deadlineMs: number) {
+    this.operation = first.operation;
+    this.queue = first.queue;
+    this.isResent = first.lostUntilMs > 0;
+    this.deadlineMs = first.lostUntilMs || deadlineMs;
+  }
+
+  accepts(call: Call): boolean {
+    const first = this.calls[0];
+    if (!first) return true;
+    return (
+      call.operation === first.operation &&
+      call.lostUntilMs === first.lostUntilMs &&
+      this.calls.length < (first.operation.maxBatch ?? 1) &&
+      this.bytes + call.bytes <= MAX_RUN_BYTES
+    );
+  }
+
+  add(call: Call): void {
+    call.isParked = false;
+    call.runNumber = this.number;
+    this.bytes += call.bytes;
+    this.calls.push(call);
+  }
+
+  /** Redis refused the run for now. Its calls keep the time that they had left. */
+  putBackRefused(): void {
+    for (const call of this.calls) {
+      call.sinceMs = call.waitingSinceMs;
+      call.wasRefused = true;
+      this.queue.add(call);
+    }
+  }
+
+  /** The reply was lost, and the calls are safe to repeat until the run's deadline. */
+  putBackLost(): void {
+    for (const call of this.calls) {
+      call.lostUntilMs = this.deadlineMs;
+      this.queue.add(call);
+    }
+  }
+
+  /** Resolves to a result for each call. `sentAtMs` is monotonic, and `leftMs` counts from it. */
+  async send(
+    master: Master,
+    target: Target,
+    { sentAtMs, leftMs, lastLost }: { sentAtMs: number; leftMs: number; lastLost: number },
+  ): Promise<unknown[]> {
+    const { operation, number, isResent } = this;
+    const { clock } = master;
+    const inputs = this.calls.map(({ input }) => input);
+    const serverNowMs = clock.toServerMs(sentAtMs);
+    const sending = { serverNowMs, number, lastLost: isResent ? lastLost : 0 };
+    const { args, keys, blob } = operation.encode(inputs, sending);
+    const deadline = String(Math.floor(serverNowMs + leftMs - DEADLINE_MARGIN_MS));
+    const argv = [deadline, target.channel, wire.pack(args)];
+    if (blob) argv.push(blob);
+
+    const allKeys = keys ? target.keys.concat(keys) : target.keys;
+    const [nowUs, packed, records = NO_RECORDS] = await master.run(operation.script, allKeys, argv);
+    const values = wire.unpack(packed) as unknown;
+    return operation.decode(
+      { name: target.name, values, records, nowUs, sentAtMs, clock, isResent },
+      inputs,
+    );
+  }
+}

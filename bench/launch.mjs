@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { runOwned } from '../test/support/owned-process.mjs';
 import { startRedis } from '../test/support/redis-server.mjs';
 
 const TRIAL = fileURLToPath(new URL('trial.mjs', import.meta.url));
@@ -11,8 +10,14 @@ const TRIAL_TIMEOUT_MS = 20 * 60_000;
 const MAX_STOLEN_PERCENT = 5;
 const IS_LINUX = process.platform === 'linux';
 
-const run = promisify(execFile);
 const LAST_CORE = availableParallelism() - 1;
+
+async function run(command, args, options) {
+  const { code, signal, stdout, stderr } = await runOwned(command, args, options);
+  if (code !== 0)
+    throw new Error(`${command} ${args.join(' ')} ended with ${signal ?? code}:\n${stderr}`);
+  return { stdout };
+}
 
 /** For each core, how long the host has kept it from this machine. Linux counts in hundredths. */
 function stolenMs() {

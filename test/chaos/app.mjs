@@ -1,12 +1,12 @@
 import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
+import { trueNow } from './history.mjs';
 import {
   DelayQueueAdmin,
   DelayQueueModule,
   DelayQueueService,
   DuplicateCheckerService,
-} from 'nestjs-delay-queue';
-import { trueNow } from './history.mjs';
+} from './library.mjs';
 import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS } from './plan.mjs';
 
 export async function createApp(url, providers = []) {

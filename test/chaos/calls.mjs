@@ -1,4 +1,4 @@
-import { StoreUnavailableError } from 'nestjs-delay-queue';
+import { StoreUnavailableError } from './library.mjs';
 
 /** What became of a call that rejected. Any other error is a bug, and ends the process. */
 export function outcomeOf(error) {
@@ -14,7 +14,7 @@ export function recordedCalls(queue, record, confirmed = () => {}) {
     return result;
   }
 
-  // `n` numbers the calls on one id, and in a payload says which call it came from.
+  // `n` rises with each call on an id, and in a payload says which call it came from.
   const itemOf = ({ id, n, delayMs, keep, behaviour }) => ({
     payload: { n, behaviour },
     id,

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { runOwned } from '../support/owned-process.mjs';
 import { FAULTS } from './faults.mjs';
 
 const KINDS = Object.keys(FAULTS);
@@ -8,11 +8,9 @@ it(
   'keeps every guarantee through one fault of each kind',
   async () => {
     const goals = `--seed 1 --minutes 0.2 --messages 5000 --faults ${KINDS.length} --json`;
-    const { stdout, stderr } = await new Promise((resolve) => {
-      const args = ['test/chaos/run.mjs', ...goals.split(' ')];
-      execFile(process.execPath, args, { timeout: TIMEOUT_MS - 5000 }, (_, stdout, stderr) =>
-        resolve({ stdout, stderr }),
-      );
+    const args = ['test/chaos/run.mjs', ...goals.split(' ')];
+    const { stdout, stderr } = await runOwned(process.execPath, args, {
+      timeout: TIMEOUT_MS - 5000,
     });
     if (!stdout) throw new Error(`The run gave no result:\n${stderr}`);
     const { violations, figures } = JSON.parse(stdout);
@@ -24,6 +22,9 @@ it(
     // The faults struck where it matters.
     expect(figures.redelivered).toBeGreaterThan(0);
     expect(figures.unknown).toBeGreaterThan(0);
+    // And there were times when nothing was allowed to go wrong.
+    expect(figures.undisturbedCalls).toBeGreaterThan(0);
+    expect(figures.undisturbedBlocks).toBeGreaterThan(0);
   },
   TIMEOUT_MS,
 );

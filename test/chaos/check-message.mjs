@@ -44,6 +44,21 @@ function* checkRun(run, calls) {
   }
 }
 
+/**
+ * After a `cancel` nothing waits under the id. An answer which shows otherwise, before the next
+ * `schedule`, proves that an earlier one landed late, even if its message never gets to run.
+ */
+function* checkAnswers(calls) {
+  let isEmpty = false;
+  for (const call of calls) {
+    if (call.result === 'not-applied') continue;
+    const hasFound = ['replaced', 'kept', 'cancelled', 'rescheduled'].includes(call.result);
+    if (isEmpty && hasFound) yield 'landed after cancel';
+    if (call.op === 'schedule') isEmpty = false;
+    else if (call.op === 'cancel' && !isUnknown(call)) isEmpty = true;
+  }
+}
+
 /** `runs` are in the order of their claims. */
 export function* checkLeases(runs) {
   for (let at = 1; at < runs.length; at++) {
@@ -56,6 +71,7 @@ export function* checkLeases(runs) {
 export function* checkMessage({ calls, runs, deadN }, figures) {
   for (const run of runs) yield* checkRun(run, calls);
   yield* checkLeases(runs);
+  yield* checkAnswers(calls);
 
   for (const stored of calls) {
     if (stored.op !== 'schedule') continue;

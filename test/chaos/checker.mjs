@@ -1,5 +1,7 @@
 import { checkLeases, checkMessage, isUnknown } from './check-message.mjs';
+import { checkUndisturbed } from './check-undisturbed.mjs';
 import { RATE_LIMIT, SERIES } from './plan.mjs';
+import { Troubles } from './troubles.mjs';
 
 function entryOf(map, key, create) {
   if (!map.has(key)) map.set(key, create());
@@ -30,12 +32,14 @@ export class Checker {
   checks = new Map();
   pauses = [];
   faults = {};
+  troubles = new Troubles();
   reported = [];
   calmAt = Infinity;
 
   add(event) {
     const { is, at, topic, id } = event;
     if (is === 'fault') this.faults[event.kind] = (this.faults[event.kind] ?? 0) + 1;
+    else if (is === 'trouble' || is === 'stall') this.troubles.add(event);
     else if (is === 'crash') this.reported.push({ kind: 'crash', detail: event.detail });
     else if (is === 'left') this.reported.push({ kind: 'left behind', detail: event.key });
     else if (is === 'paused') this.pauses.push(event);
@@ -61,7 +65,7 @@ export class Checker {
     if (is === 'start') return message.runs.push(event);
     if (is === 'dead') return (message.deadN = n);
     if (is === 'answer') {
-      const call = message.calls.find((one) => one.n === n);
+      const call = message.calls.findLast((one) => one.n === n);
       return Object.assign(call, { result: event.result, answeredAt: at });
     }
     const run = message.runs.findLast((one) => one.token === token);
@@ -76,6 +80,7 @@ export class Checker {
     const figures = {
       ...{ confirmed: 0, delivered: 0, dead: 0, removed: 0, lost: 0, redelivered: 0 },
       ...{ handledAgain: 0, unknown: 0, notApplied: 0, occurrences: 0 },
+      ...{ undisturbedCalls: 0, undisturbedRuns: 0, undisturbedBlocks: 0, excused: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };
@@ -87,8 +92,10 @@ export class Checker {
         runs.sort((a, b) => a.claimedAt - b.claimedAt || endOf(a) - endOf(b));
         figures.unknown += calls.filter(isUnknown).length;
         figures.notApplied += calls.filter(({ result }) => result === 'not-applied').length;
-        if (topic !== 'series')
+        if (topic !== 'series') {
           for (const kind of checkMessage(message, figures)) report(kind, message);
+          for (const found of checkUndisturbed(message, this.troubles, figures)) report(...found);
+        }
         for (const run of runs) {
           const during = ({ from, at }) => from < run.claimedAt && run.claimedAt < at;
           if (pauses.some(during)) report('started while paused', run);

@@ -1,18 +1,14 @@
-import { spawnSync } from 'node:child_process';
-import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { Checker } from './checker.mjs';
-import { readHistories } from './history.mjs';
+import { CALL_STALL_MS, MAX_CALLS_AHEAD, RUN_STALL_MS } from './check-undisturbed.mjs';
 import { LEASE_MS, RATE_LIMIT, SERIES } from './plan.mjs';
+import { AFTERMATH_MS } from './troubles.mjs';
 
 const ONE = { topic: 'plain', id: 'x' };
 const CALM_AT = 100 * SERIES.everyMs;
 
 /** A call made at `at` and answered a millisecond later, or never if it has no result. */
 const call = (op, n, at, result?, fields = {}) => [
-  { is: 'call', ...ONE, op, n, at, delayMs: 0, ...fields },
+  { is: 'call', ...ONE, by: 'p0', op, n, at, delayMs: 0, ...fields },
   ...(result ? [{ is: 'answer', ...ONE, n, at: at + 1, result, ...fields }] : []),
 ];
 const created = (fields = {}) => call('schedule', 0, 0, 'created', fields);
@@ -20,7 +16,7 @@ const created = (fields = {}) => call('schedule', 0, 0, 'created', fields);
 /** An attempt claimed at `claimedAt`. With `lasts: Infinity`, its process was killed. */
 function run(n, claimedAt, { lasts = 1, isDone = true, isAcked = false, ...fields } = {}) {
   const { at = claimedAt } = fields;
-  const own = { ...ONE, token: `t${claimedAt}`, ...fields };
+  const own = { ...ONE, by: 'c2', token: `t${claimedAt}`, ...fields };
   return [
     { is: 'start', n, claimedAt, dueAt: 0, attempt: 1, lostLeases: 0, ...own, at },
     ...(lasts < Infinity ? [{ is: 'end', ...own, at: at + lasts, isDone }] : []),
@@ -41,10 +37,18 @@ const limited = (timesMs) =>
   });
 const fullWindow = Array(RATE_LIMIT.max).fill(10);
 
-function verdictOn(events, liveSeries = SERIES.ids) {
+const trouble = (on, from, at, kind = 'replies lost') => ({ is: 'trouble', kind, on, from, at });
+const stall = (by, from, ms) => ({ is: 'stall', by, from, at: from + ms, ms });
+
+/** Unless `faults` says otherwise, they strike all the time, so that any call may fail. */
+function verdictOn(
+  events,
+  { liveSeries = SERIES.ids, faults = [trouble('redis', 0, CALM_AT)] } = {},
+) {
   const checker = new Checker();
   const series = liveSeries.flatMap((id) => occurrence(CALM_AT, { id }));
-  for (const event of [events, { is: 'calm', at: CALM_AT }, series].flat(2)) checker.add(event);
+  for (const event of [events, faults, { is: 'calm', at: CALM_AT }, series].flat(2))
+    checker.add(event);
   const { violations, figures } = checker.verdict();
   return { kinds: violations.map(({ kind }) => kind), figures };
 }
@@ -98,6 +102,26 @@ describe('the chaos checker', () => {
       [call('schedule', 0, 0, 'unknown'), call('cancel', 1, 5, 'missing'), run(0, 10)],
     ],
     [
+      'landed after cancel',
+      'a timed-out schedule that the next one finds',
+      [
+        call('schedule', 0, 0, 'unknown'),
+        call('cancel', 1, 5, 'missing'),
+        call('schedule', 2, 8, 'replaced'),
+        run(2, 10),
+      ],
+    ],
+    [
+      'landed after cancel',
+      'an answered schedule that a second cancel finds',
+      [
+        created(),
+        call('cancel', 1, 5, 'missing'),
+        call('schedule', 2, 7, 'not-applied'),
+        call('cancel', 3, 9, 'cancelled'),
+      ],
+    ],
+    [
       'started after it was replaced',
       'an old payload',
       [created(), call('schedule', 1, 5, 'replaced'), run(0, 10), run(1, 20)],
@@ -142,7 +166,9 @@ describe('the chaos checker', () => {
   });
 
   it('reports a series that does not run once the faults are over', () => {
-    expect(verdictOn(occurrence(0), SERIES.ids.slice(1)).kinds).toEqual(['series stopped']);
+    expect(verdictOn(occurrence(0), { liveSeries: SERIES.ids.slice(1) }).kinds).toEqual([
+      'series stopped',
+    ]);
   });
 
   it.each([
@@ -168,6 +194,18 @@ describe('the chaos checker', () => {
       [created(), call('cancel', 1, 5, 'cancelled'), call('schedule', 2, 8, 'created'), run(2, 10)],
     ],
     [
+      'a message that an unknown cancel left in place',
+      [created(), call('cancel', 1, 5, 'unknown'), call('cancel', 2, 8, 'cancelled')],
+    ],
+    [
+      'a message that an unknown schedule made after a cancel',
+      [
+        call('cancel', 0, 0, 'missing'),
+        call('schedule', 1, 5, 'unknown'),
+        call('cancel', 2, 8, 'cancelled'),
+      ],
+    ],
+    [
       'two attempts in one millisecond, in either order',
       [created(), run(0, 10, { lasts: 5 }), run(0, 10, { token: 'u', lasts: 0, isDone: false })],
     ],
@@ -187,19 +225,62 @@ describe('the chaos checker', () => {
   });
 });
 
-describe('a history', () => {
-  it('outlives SIGKILL, less a line that was cut short', async () => {
-    const dir = mkdtempSync(join(tmpdir(), 'dq-history-'));
-    const code = `
-      const { openHistory } = await import(process.argv[1]);
-      await openHistory(process.argv[2], 'p')({ is: 'call' });
-      process.kill(process.pid, 'SIGKILL');`;
-    const url = pathToFileURL(resolve('test/chaos/history.mjs')).href;
-    const { signal } = spawnSync(process.execPath, ['--input-type=module', '-e', code, url, dir]);
-    appendFileSync(join(dir, 'p.jsonl'), '[{"is":"ans');
-    const events = [];
-    await readHistories(dir, (event) => events.push(event.is));
-    rmSync(dir, { recursive: true });
-    expect([signal, events]).toEqual(['SIGKILL', ['call']]);
+describe('the chaos checker, where no fault struck', () => {
+  const AT = 10_000;
+  const failed = call('schedule', 0, AT, 'unknown');
+  const success = [created(), run(0, AT, { lasts: 300 })];
+  const twice = [...success, run(0, AT + LEASE_MS, { by: 'c3', lostLeases: 1 })];
+  const dead = [...success, { is: 'dead', ...ONE, n: 0 }];
+  /** A failed call behind so many that are unanswered. */
+  const behind = (length) => [
+    ...Array.from({ length }, (_, n) => call('cancel', n, AT - 1)),
+    call('cancel', length, AT, 'not-applied'),
+  ];
+  const kindsOf = (events, faults) => verdictOn(events, { faults }).kinds;
+
+  it.each([
+    ['a slow link', failed, [trouble('p0', 0, 2 * AT, "producer's link slow")]],
+    ['a fault on another process', failed, [trouble('p1', 0, 2 * AT)]],
+    ['a fault that was long over', failed, [trouble('p0', 0, AT - AFTERMATH_MS - 1)]],
+    ['a fault that came later', failed, [trouble('redis', AT + 2, 2 * AT)]],
+    ['a short stall', failed, [stall('p0', AT, CALL_STALL_MS)]],
+    ["another process's stall", failed, [stall('p1', AT, 2 * CALL_STALL_MS)]],
+    ['a few calls ahead of it', behind(MAX_CALLS_AHEAD), []],
+  ])('reports a call that failed with only %s', (_case, events, faults) => {
+    expect(kindsOf(events, faults)).toEqual(['failed without a fault']);
+  });
+
+  it.each([
+    ['run again without a fault', twice],
+    ['dead after its success', dead],
+  ])('reports "%s", although handlers block', (kind, events) => {
+    const faults = [trouble('c2', 0, 2 * AT, 'handlers block'), trouble('c3', 0, 2 * AT)];
+    expect(kindsOf(events, [...faults, stall('c2', AT, RUN_STALL_MS)])).toEqual([kind]);
+  });
+
+  it.each([
+    ['a failed call on a busy id', behind(MAX_CALLS_AHEAD + 1), []],
+    ['a failed call whose process was struck', failed, [trouble('p0', AT, AT + 1)]],
+    ['a failed call just after a fault', failed, [trouble('redis', 0, AT - AFTERMATH_MS)]],
+    [
+      'a second run after a failure',
+      [created(), run(0, AT, { isDone: false }), run(0, AT + 50)],
+      [],
+    ],
+    [
+      'a second run whose first owner was killed before its ack',
+      twice,
+      [trouble('c2', AT + 400, AT + 400, 'killed')],
+    ],
+    ['a dead letter whose ack Redis refused', dead, [trouble('redis', AT + 200, 2 * AT)]],
+  ])('accepts %s', (_case, events, faults) => {
+    expect(kindsOf(events, faults)).toEqual([]);
+  });
+
+  it.each([
+    ['a failed call', failed, [stall('p0', AT, CALL_STALL_MS), stall('runner', AT, 1)]],
+    ['a second run', twice, [stall('c2', AT, RUN_STALL_MS + 1)]],
+  ])('counts %s that a slow machine excuses', (_case, events, faults) => {
+    expect(verdictOn(events, { faults })).toMatchObject({ kinds: [], figures: { excused: 1 } });
   });
 });

@@ -1,18 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  DelayQueueService,
-  NonRetryableError,
-  OnDelayed,
-  OnDelayedBatch,
-} from 'nestjs-delay-queue';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { openHistory } from './history.mjs';
-import { LEASE_MS, RATE_LIMIT, SERIES, seededRandom, TOPICS } from './plan.mjs';
+import { DelayQueueService, NonRetryableError, OnDelayed, OnDelayedBatch } from './library.mjs';
+import {
+  BLOCK_MS,
+  BLOCKING_CONCURRENCY,
+  LEASE_MS,
+  RATE_LIMIT,
+  SERIES,
+  seededRandom,
+  TOPICS,
+} from './plan.mjs';
+import { block, watchStalls } from './stalls.mjs';
 
 const { url, dir, name, seed, index } = JSON.parse(process.argv[2]);
 const { between, chance } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
+const unwatch = watchStalls(record);
 
 /** By topic and id, from a claim until its handler starts. */
 const claims = new Map();
@@ -49,6 +54,7 @@ class Witness {
 /** Resolves to whether the message is done with. */
 async function behave({ topic, id, payload: { behaviour }, attempt, snooze }, { lostLeases }) {
   if (topic === 'poison') process.kill(process.pid, 'SIGKILL');
+  if (topic === 'blocking') block(between(BLOCK_MS.least, BLOCK_MS.most));
   if (behaviour === 'fatal') throw new NonRetryableError('fatal');
   if ((behaviour === 'fail-once' && attempt === 1) || id === 'failing') throw new Error('failed');
   // Faults must find attempts running, and a stale ack must find the next attempt running.
@@ -87,6 +93,7 @@ function provider(topic) {
   }
   const options = { lease: LEASE_MS, retry: { attempts: 4, delay: 50 }, concurrency: 200 };
   if (topic === 'limited') options.rateLimit = RATE_LIMIT;
+  if (topic === 'blocking') options.concurrency = BLOCKING_CONCURRENCY;
   const [method, decorate] =
     topic === 'batch'
       ? ['batch', OnDelayedBatch(topic, { ...options, concurrency: 8, maxSize: 50 })]
@@ -104,6 +111,7 @@ const { app } = await createApp(url, [
 obey({
   async stop() {
     await app.close();
+    await unwatch();
     process.exit(0);
   },
 });

@@ -2,7 +2,14 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { COMMAND_TIMEOUT_MS, LEASE_MS } from './plan.mjs';
+import {
+  BLOCK_MS,
+  BLOCKING_CONCURRENCY,
+  COMMAND_TIMEOUT_MS,
+  LEASE_MS,
+  SLOW_ROUND_TRIP_MS,
+} from './plan.mjs';
+import { block } from './stalls.mjs';
 
 const SPIN_LUA = `
 local function now() local time = redis.call('TIME') return time[1] * 1000 + time[2] / 1000 end
@@ -29,9 +36,31 @@ const kill = async ({ child }) => void child.kill('SIGKILL');
 /** Past the lease, and half the time past the deadline of the calls that are on their way. */
 const longMs = ({ between }) => between(1.1 * LEASE_MS, 2 * COMMAND_TIMEOUT_MS - LEASE_MS);
 
+/** For long enough that calls which fall further and further behind run out of time. */
+function slowLink({ proxy }, { random }) {
+  const roundTripMs = random.between(SLOW_ROUND_TRIP_MS.least, SLOW_ROUND_TRIP_MS.most);
+  return lasting(2.5 * COMMAND_TIMEOUT_MS, proxy.delay(roundTripMs / 2));
+}
+
+/**
+ * A `schedule` is refused until its deadline, which passes while its process is held up. It is
+ * tried again and then cancelled, and Redis takes writes while the second try could still land.
+ */
+async function cancelRefusedWrite(redis, { calls, newId }) {
+  const id = newId();
+  const call = (op, n) => calls.one({ op, topic: 'quiet', id, n, delayMs: 0 });
+  await command(redis, 'config', 'set', 'min-replicas-to-write', 1);
+  setTimeout(block, COMMAND_TIMEOUT_MS - 5, 70);
+  await call('schedule', 0);
+  const later = [call('schedule', 1), sleep(40).then(() => call('cancel', 2))];
+  await sleep(120);
+  await command(redis, 'config', 'set', 'min-replicas-to-write', 0);
+  await Promise.all(later);
+}
+
 /**
  * By name: what a fault takes hold of, and a function that causes it and resolves once it is over.
- * Faults on different targets overlap.
+ * The function is given that target and the scenario. Faults on different targets overlap.
  */
 export const FAULTS = {
   'consumer killed': ['consumer', kill],
@@ -54,10 +83,29 @@ export const FAULTS = {
   // It kills five processes, so the next one waits until this one is dead.
   'message kills its process': [
     'poison',
-    async (_, { schedule, queue, isOver }) => {
+    async (_, scenario) => {
+      const { schedule, queue } = scenario;
       const id = await schedule('poison');
       const state = async () => (await queue.get('poison', id).catch(() => ({})))?.state;
-      while (!isOver() && (await state()) !== 'dead') await sleep(200);
+      while (!scenario.isOver && (await state()) !== 'dead') await sleep(200);
+    },
+  ],
+  'handlers block': [
+    'blocking',
+    async (_, { calls, newId, withRole }) => {
+      const make = () => ({ op: 'schedule', topic: 'blocking', id: newId(), n: 0, delayMs: 0 });
+      const length = BLOCKING_CONCURRENCY * withRole('consumer').length;
+      await calls.many('blocking', Array.from({ length }, make));
+      await sleep(BLOCKING_CONCURRENCY * BLOCK_MS.most);
+    },
+  ],
+  "consumer's link slow": ['consumer', slowLink],
+  "producer's link slow": [
+    'producer',
+    async (producer, scenario) => {
+      producer.tell('surge', true);
+      await slowLink(producer, scenario);
+      producer.tell('surge', false);
     },
   ],
   'producer killed': ['producer', kill],
@@ -85,6 +133,7 @@ export const FAULTS = {
       master.close();
     },
   ],
+  'writes refused past a deadline': ['redis', cancelRefusedWrite],
   'SCRIPT FLUSH': ['redis', (redis) => command(redis, 'script', 'flush')],
   'Redis out of memory': [
     'redis',

@@ -10,6 +10,8 @@ export const trueNow = Date.now;
  */
 export function openHistory(dir, name) {
   const file = openSync(join(dir, `${name}.jsonl`), 'a');
+  // A process and those that replace it differ only after the dot.
+  const [by] = name.split('.');
   let events = [];
   let written;
   const write = () => {
@@ -19,7 +21,7 @@ export function openHistory(dir, name) {
     appendFileSync(file, line);
   };
   return function record(event) {
-    events.push({ at: trueNow(), ...event });
+    events.push({ at: trueNow(), by, ...event });
     return (written ??= Promise.resolve().then(write));
   };
 }

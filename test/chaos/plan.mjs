@@ -6,9 +6,30 @@ export const COMMAND_TIMEOUT_MS = 2000;
 export const HEARTBEAT_MS = 1000;
 export const RATE_LIMIT = { max: 20, per: 200 };
 export const SERIES = { ids: ['steady', 'failing', 'slow'], everyMs: 250 };
+export const SLOW_ROUND_TRIP_MS = { least: 100, most: 200 };
+/** How long one handler blocks. A claim's worth of them together outlast the lease. */
+export const BLOCK_MS = { least: 200, most: 300 };
+export const BLOCKING_CONCURRENCY = 6;
 
-/** `quiet` and `poison` get only the messages that faults send. */
-export const TOPICS = ['plain', 'batch', 'limited', 'series', 'quiet', 'poison'];
+/** These are no excuse for a call that fails, or for a message that runs twice. */
+export const HARMLESS_FAULTS = [
+  "producer's link slow",
+  'handlers block',
+  'app clock five minutes wrong',
+];
+
+/** The last three get only the messages that faults send. */
+export const TOPICS = [
+  'plain',
+  'batch',
+  'limited',
+  'series',
+  'heartbeat',
+  'busy',
+  'quiet',
+  'poison',
+  'blocking',
+];
 
 /** Mulberry32. */
 export function seededRandom(seed) {

@@ -3,15 +3,21 @@ import { createApp, obey, useSkewedClock } from './app.mjs';
 import { outcomeOf, recordedCalls } from './calls.mjs';
 import { openHistory, trueNow } from './history.mjs';
 import { SERIES, seededRandom } from './plan.mjs';
+import { watchStalls } from './stalls.mjs';
 
 const TICK_MS = 20;
 const MAX_OPEN_STORIES = 3000;
 const MANY = 20;
+const DEVICES = 500;
+/** In a surge, many of them find the one before on their id still unanswered. */
+const HEARTBEATS_PER_TICK = { usual: 2, surge: 20 };
+const BUSY_ID_TICKS = 5;
 
 const { url, dir, name, seed } = JSON.parse(process.argv[2]);
 const { between, chance, pick } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
+const unwatch = watchStalls(record);
 const { app, queue, duplicates } = await createApp(url);
 
 let confirmed = 0;
@@ -53,6 +59,24 @@ function many(topic) {
   return calls.many(topic, Array.from({ length: MANY }, make));
 }
 
+// Most of these messages are replaced or cancelled, so they do not count towards the run's goal.
+const repeatedCalls = recordedCalls(queue, record);
+let repeats = 0;
+const callAgain = (topic, id, fields) =>
+  repeatedCalls.one({ topic, id: `${name}-${id}`, n: repeats++, ...fields });
+
+/** A device pushes its timer forward. It fires if the device is then silent. */
+const heartbeat = () =>
+  callAgain('heartbeat', `device${between(1, DEVICES)}`, { op: 'schedule', delayMs: 2000 });
+
+/** On a slow link, calls on this id come faster than answers. They must not hold up its neighbour. */
+const resetBusyId = () =>
+  Promise.all([
+    callAgain('busy', 'the-busy-one', { op: 'cancel' }),
+    callAgain('busy', 'the-busy-one', { op: 'schedule', delayMs: between(0, 300) }),
+    story('busy'),
+  ]);
+
 /** Every producer draws from the same few ids, which change with the time. */
 async function checkForDuplicate() {
   const id = `${Math.floor(trueNow() / 100)}-${between(0, 3)}`;
@@ -73,6 +97,8 @@ function begin(work) {
 let perSecond = 0;
 let lastTickMs = performance.now();
 let owed = 0;
+let ticks = 0;
+let heartbeats = HEARTBEATS_PER_TICK.usual;
 const ticker = setInterval(() => {
   const nowMs = performance.now();
   owed += (perSecond * Math.min(nowMs - lastTickMs, 500)) / 1000;
@@ -87,6 +113,8 @@ const ticker = setInterval(() => {
   if (chance(0.02)) begin(many('limited'));
   if (chance(0.1)) begin(story('limited'));
   if (chance(0.02)) begin(declare(pick(SERIES.ids)));
+  for (let count = 0; count < heartbeats; count++) begin(heartbeat());
+  if (++ticks % BUSY_ID_TICKS === 0) begin(resetBusyId());
   begin(checkForDuplicate());
   begin(checkForDuplicate());
   process.send({ confirmed });
@@ -95,10 +123,12 @@ const ticker = setInterval(() => {
 
 obey({
   pace: (value) => (perSecond = value),
+  surge: (isOn) => (heartbeats = HEARTBEATS_PER_TICK[isOn ? 'surge' : 'usual']),
   async stop() {
     clearInterval(ticker);
     await Promise.all(open);
     await app.close();
+    await unwatch();
     process.exit(0);
   },
 });

@@ -1,13 +1,16 @@
-// npm run chaos -- [--seed N] [--minutes M] [--messages N] [--faults N] [--json]
+// npm run chaos -- [--seed N] [--minutes M] [--messages N] [--faults N] [--build released] [--json]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import buildIfStale from '../support/build-if-stale.mjs';
+import { BUILDS } from '../support/released.mjs';
 import { Checker } from './checker.mjs';
 import { readHistories } from './history.mjs';
 
+/** A repeated id has thousands of calls. */
+const MAX_DETAIL_LENGTH = 2000;
 const LABELS = {
   confirmed: 'messages confirmed',
   delivered: '  delivered',
@@ -20,24 +23,37 @@ const LABELS = {
   notApplied: 'calls refused as not applied',
   occurrences: 'occurrences of series',
   duplicateIds: 'ids checked for duplicates',
+  undisturbedCalls: 'calls that had to succeed',
+  undisturbedRuns: 'successes that had to be final',
+  undisturbedBlocks: '  by handlers that block',
+  excused: 'failures excused by a slow machine',
 };
 
 function readGoals() {
   const text = { type: 'string' };
   const { values } = parseArgs({
-    options: { seed: text, minutes: text, messages: text, faults: text, json: { type: 'boolean' } },
+    options: {
+      seed: text,
+      minutes: text,
+      messages: text,
+      faults: text,
+      build: { type: 'string', default: 'current' },
+      json: { type: 'boolean' },
+    },
   });
   const read = (name, fallback, least) => {
     const value = Number(values[name]?.replace(/[,_](?=\d{3}\b)/g, '') ?? fallback);
     if (value >= least && value < Infinity) return value;
     throw new Error(`--${name} must be a number, ${least} or more.`);
   };
+  if (!BUILDS.includes(values.build)) throw new Error(`--build must be ${BUILDS.join(' or ')}.`);
   const minutes = read('minutes', 1, 0.01);
   return {
     seed: read('seed', randomInt(1e6), 0),
     minutes,
     messages: read('messages', Math.ceil(60_000 * minutes), 1),
     faults: read('faults', Math.ceil(50 * minutes), 0),
+    build: values.build,
     json: values.json,
   };
 }
@@ -57,7 +73,7 @@ function print({ figures, violations, seconds }) {
   for (const kind of new Set(violations.map((one) => one.kind))) {
     const found = violations.filter((one) => one.kind === kind);
     line(`  ${kind}`, found.length);
-    console.log(`    ${JSON.stringify(found[0].detail)}`);
+    console.log(`    ${JSON.stringify(found[0].detail).slice(0, MAX_DETAIL_LENGTH)}`);
   }
 }
 
@@ -68,13 +84,16 @@ try {
   console.error(error.message);
   process.exit(2);
 }
-buildIfStale();
+if (goals.build === 'current') buildIfStale();
+process.env.CHAOS_BUILD = goals.build;
 // Only now is there a library for it to import.
 const { Scenario } = await import('./scenario.mjs');
 
 const dir = mkdtempSync(join(tmpdir(), 'dq-chaos-'));
-const { seed, minutes, messages, faults } = goals;
-console.error(`--seed ${seed} --minutes ${minutes} --messages ${messages} --faults ${faults}`);
+const { seed, minutes, messages, faults, build } = goals;
+console.error(
+  `--seed ${seed} --minutes ${minutes} --messages ${messages} --faults ${faults} --build ${build}`,
+);
 const startMs = performance.now();
 const scenario = new Scenario(goals, dir);
 for (const signal of ['SIGINT', 'SIGTERM']) {

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { StoreUnavailableError } from 'nestjs-delay-queue';
+import { Redis } from 'ioredis';
 import { startRedis } from '../support/redis-server.mjs';
 import { createApp } from './app.mjs';
 import { recordedCalls } from './calls.mjs';
-import { command, FAULTS, loseWakeUp } from './faults.mjs';
+import { command, loseWakeUp } from './faults.mjs';
 import { openHistory, trueNow } from './history.mjs';
+import { StoreUnavailableError } from './library.mjs';
 import { SERIES, seededRandom, TOPICS } from './plan.mjs';
+import { watchStalls } from './stalls.mjs';
+import { Storm } from './storm.mjs';
 import { Worker } from './worker.mjs';
 
 const ROLES = ['producer', 'producer', 'consumer', 'consumer', 'consumer'];
@@ -46,7 +49,6 @@ async function insist(call) {
 export class Scenario {
   workers = [];
   confirmed = 0;
-  faults = 0;
   isOver = false;
   sent = 0;
 
@@ -58,7 +60,7 @@ export class Scenario {
   async run() {
     try {
       await this.boot();
-      await Promise.all([this.storm(), this.operate()]);
+      await Promise.all([new Storm(this).run(), this.operate()]);
       await this.calm();
     } finally {
       this.isOver = true;
@@ -68,12 +70,16 @@ export class Scenario {
 
   async stop() {
     for (const worker of this.workers) worker.kill();
+    await this.unwatch?.();
+    this.probe?.disconnect();
     await Promise.all([this.redis?.stop(), ...this.workers.map(({ proxy }) => proxy.stop())]);
     await this.app?.close();
   }
 
   async boot() {
     this.redis = await startRedis(REDIS_OPTIONS);
+    this.probe = new Redis(this.redis.url, { retryStrategy: () => 50 }).on('error', () => {});
+    this.unwatch = watchStalls(this.record, () => this.probe.ping().catch(() => {}));
     for (const [index, role] of ROLES.entries()) {
       const worker = await Worker.start({
         role,
@@ -82,6 +88,7 @@ export class Scenario {
         redisPort: this.redis.port,
         seed: this.random.between(0, 2 ** 31),
         confirmed: (count) => (this.confirmed += count),
+        killed: (on) => void this.record({ is: 'trouble', kind: 'killed', on, from: trueNow() }),
         crashed: (detail) => {
           this.isOver = true;
           void this.record({ is: 'crash', detail });
@@ -95,57 +102,6 @@ export class Scenario {
       await insist(() => this.queue.repeat('series', {}, { id, every: SERIES.everyMs }));
     }
     await this.allReady(this.workers);
-  }
-
-  /** Spreads the messages and faults over the time, and goes on until it has had enough of all. */
-  async storm() {
-    const { minutes, messages, faults } = this.goals;
-    const seconds = minutes * 60;
-    const startMs = performance.now();
-    const targets = { redis: [this.redis], poison: [{}], worker: this.workers };
-    for (const role of ROLES) targets[role] = this.withRole(role);
-    const active = [];
-    let deck = [];
-    let progress = { confirmed: 0, atSecond: 0 };
-
-    for (; !this.isOver; await sleep(50)) {
-      const second = (performance.now() - startMs) / 1000;
-      if (second >= seconds && this.confirmed >= messages && this.faults >= faults) break;
-      if (this.confirmed > progress.confirmed)
-        progress = { confirmed: this.confirmed, atSecond: second };
-      if (second - progress.atSecond > 60) throw new Error('Nothing was confirmed for a minute.');
-
-      const needed = (messages - this.confirmed) / Math.max(seconds - second, 1);
-      const perSecond = Math.min(Math.max(needed, messages / seconds), (2 * messages) / seconds);
-      for (const producer of targets.producer) producer.tell('pace', perSecond / 2);
-      if (this.faults >= (faults * second) / seconds || this.faults >= faults) continue;
-
-      // Dealt like cards, so that a short run has every kind. Poison is too slow to wait for.
-      const isSpent = (kind) => FAULTS[kind][0] === 'poison' && targets.poison[0].isTaken;
-      if (deck.every(isSpent)) deck = Object.keys(FAULTS);
-      const freeFor = (kind) =>
-        targets[FAULTS[kind][0]].filter(({ isTaken, isReady }) => !isTaken && isReady !== false);
-      const kind = this.random.pick(deck.filter((one) => freeFor(one).length > 0));
-      if (!kind) continue;
-      deck = deck.filter((one) => one !== kind);
-      active.push(this.strike(kind, this.random.pick(freeFor(kind))));
-    }
-    this.isOver = true;
-    await Promise.all(active);
-  }
-
-  async strike(kind, target) {
-    const { random, queue, schedule } = this;
-    this.faults++;
-    target.isTaken = true;
-    await this.record({ is: 'fault', kind });
-    try {
-      await FAULTS[kind][1](target, { random, queue, schedule, isOver: () => this.isOver });
-    } catch (error) {
-      this.isOver = true;
-      await this.record({ is: 'crash', detail: `the fault "${kind}" failed: ${error.message}` });
-    }
-    target.isTaken = false;
   }
 
   /** Pauses topics and replays dead letters, as an operator might. */
@@ -174,7 +130,7 @@ export class Scenario {
     await this.stopAll('producer');
     await this.drain(['poison'], BOOT_PATIENCE_MS);
     await this.allReady(this.withRole('consumer'));
-    await this.drain(['plain', 'batch', 'limited']);
+    await this.drain(['plain', 'batch', 'limited', 'heartbeat', 'busy', 'quiet', 'blocking']);
 
     // Once each series is due later than now, it has run since the faults ended.
     await record({ is: 'calm' });
@@ -203,9 +159,11 @@ export class Scenario {
     for (const key of keys) if (!mayStay.test(key)) await record({ is: 'left', key });
   }
 
+  newId = () => `runner-${this.sent++}`;
+
   schedule = async (topic) => {
     for (;;) {
-      const call = { op: 'schedule', topic, id: `runner-${this.sent++}`, n: 0, delayMs: 0 };
+      const call = { op: 'schedule', topic, id: this.newId(), n: 0, delayMs: 0 };
       if ((await this.calls.one(call)) === 'created' || this.sent > 1e4) return call.id;
       await sleep(100);
     }
@@ -218,9 +176,7 @@ export class Scenario {
     }, patienceMs);
   }
 
-  withRole(role) {
-    return this.workers.filter((worker) => worker.role === role);
-  }
+  withRole = (role) => this.workers.filter((worker) => worker.role === role);
 
   allReady(workers) {
     return waitForZero(() => workers.filter(({ isReady }) => !isReady).length, BOOT_PATIENCE_MS);

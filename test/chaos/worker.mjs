@@ -1,5 +1,6 @@
-import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { spawnOwned } from '../support/owned-process.mjs';
 import { startProxy } from '../support/proxy.mjs';
 
 /** A producer or consumer behind its own proxy. When it is killed, another takes its place. */
@@ -17,12 +18,18 @@ export class Worker {
     return worker;
   }
 
+  get name() {
+    return `${this.role[0]}${this.index}`;
+  }
+
   #spawn() {
     const { role, dir, proxy } = this;
-    const name = `${role[0]}${this.index}.${this.kills}`;
+    const name = `${this.name}.${this.kills}`;
     const seed = this.seed + 7919 * this.kills;
     const argument = JSON.stringify({ url: proxy.url, dir, name, seed, index: this.index });
-    this.child = fork(new URL(`${role}.mjs`, import.meta.url), [argument], { execArgv: [] });
+    const program = fileURLToPath(new URL(`${role}.mjs`, import.meta.url));
+    const stdio = ['ignore', 'inherit', 'inherit', 'ipc'];
+    this.child = spawnOwned(process.execPath, [program, argument], { stdio });
     this.child.on('message', ({ isReady, confirmed }) => {
       this.isReady ||= !!isReady;
       if (confirmed) this.confirmed(confirmed);
@@ -31,6 +38,7 @@ export class Worker {
       this.isReady = false;
       if (this.#isStopping && (code === 0 || signal === 'SIGKILL')) return;
       if (signal !== 'SIGKILL') return this.crashed(`${name} exited with ${signal ?? code}`);
+      this.killed(this.name);
       this.kills++;
       this.#spawn();
     });

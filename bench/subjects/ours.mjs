@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { decorate } from '../../test/support/decorate.mjs';
 import { importBuild } from '../../test/support/released.mjs';
 
 // In the environment, so that the processes which a trial starts run the same build.
@@ -14,10 +15,7 @@ export async function boot(options, handlers = []) {
         return handle(message.id, payload);
       }
     }
-    const { prototype } = Handler;
-    const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle');
-    OnDelayed(topic, { concurrency })(prototype, 'handle', descriptor);
-    return Handler;
+    return decorate(Handler, 'handle', OnDelayed(topic, { concurrency }));
   });
   class AppModule {}
   Module({ imports: [DelayQueueModule.forRoot(options)], providers })(AppModule);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { decorate } from '../support/decorate.mjs';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { openHistory } from './history.mjs';
 import { DelayQueueService, NonRetryableError, OnDelayed, OnDelayedBatch } from './library.mjs';
@@ -94,12 +95,11 @@ function provider(topic) {
   const options = { lease: LEASE_MS, retry: { attempts: 4, delay: 50 }, concurrency: 200 };
   if (topic === 'limited') options.rateLimit = RATE_LIMIT;
   if (topic === 'blocking') options.concurrency = BLOCKING_CONCURRENCY;
-  const [method, decorate] =
+  const [method, decorator] =
     topic === 'batch'
       ? ['batch', OnDelayedBatch(topic, { ...options, concurrency: 8, maxSize: 50 })]
       : ['one', OnDelayed(topic, options)];
-  decorate(Handler.prototype, method, Object.getOwnPropertyDescriptor(Handler.prototype, method));
-  return Handler;
+  return decorate(Handler, method, decorator);
 }
 
 const { app } = await createApp(url, [

@@ -1,5 +1,6 @@
-import { Test } from '@nestjs/testing';
 import * as today from 'nestjs-delay-queue';
+import { bootApp } from '../support/app.js';
+import { decorate } from '../support/decorate.mjs';
 import { importRelease, RELEASES } from '../support/released.mjs';
 import { TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
@@ -22,25 +23,18 @@ function handlerProvider({ OnDelayed }, handle, options) {
       return handle(payload, message);
     }
   }
-  const { prototype } = Handler;
-  const descriptor = Object.getOwnPropertyDescriptor(prototype, 'handle');
-  OnDelayed(TOPIC, options)(prototype, 'handle', descriptor);
-  return Handler;
+  return decorate(Handler, 'handle', OnDelayed(TOPIC, options));
 }
 
 /** Gives a test file one Redis, and ways to start apps of either library on it. */
 export function useApps() {
-  const apps = [];
-  afterEach(() => Promise.all(apps.splice(0).map((app) => app.close())));
   const redis = useRedis();
 
   async function start(library, options = {}, providers = []) {
     // With no `recheck`, a wake-up that one side misreads fails the test.
     const settings = redis.options({ recheck: false, shutdownTimeout: 200, ...options });
     const imports = [library.DelayQueueModule.forRoot(settings)];
-    const app = await Test.createTestingModule({ imports, providers }).compile();
-    app.useLogger(false);
-    apps.push(await app.init());
+    const { app } = await bootApp({ imports, providers });
     const queue = app.get(library.DelayQueueService);
     return {
       queue,

@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import * as prettier from 'prettier';
-import buildIfStale from '../test/support/build-if-stale.mjs';
+import { buildLibrary } from '../scripts/support/setup.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
@@ -64,7 +64,7 @@ if (!isValid) {
   process.exit(2);
 }
 
-buildIfStale();
+buildLibrary();
 if (values.build === 'released' || names.includes('released')) buildRelease();
 process.env.BENCH_BUILD = values.build;
 for (const name of names) {

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import buildIfStale from '../support/build-if-stale.mjs';
+import { buildLibrary } from '../../scripts/support/setup.mjs';
 import { BUILDS } from '../support/released.mjs';
 import { Checker } from './checker.mjs';
 import { readHistories } from './history.mjs';
@@ -84,7 +84,7 @@ try {
   console.error(error.message);
   process.exit(2);
 }
-if (goals.build === 'current') buildIfStale();
+if (goals.build === 'current') buildLibrary();
 process.env.CHAOS_BUILD = goals.build;
 // Only now is there a library for it to import.
 const { Scenario } = await import('./scenario.mjs');

@@ -10,7 +10,7 @@ const MAX_OPEN_STORIES = 3000;
 const MANY = 20;
 const DEVICES = 500;
 /** In a surge, many of them find the one before on their id still unanswered. */
-const HEARTBEATS_PER_TICK = { usual: 2, surge: 20 };
+const HEARTBEATS_PER_TICK = { usual: 2, surge: 30 };
 const BUSY_ID_TICKS = 5;
 
 const { url, dir, name, seed } = JSON.parse(process.argv[2]);

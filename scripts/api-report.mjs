@@ -1,17 +1,16 @@
 // Compares the public API of each entry point with its report in api/. `--update` rewrites them.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
+import { CompilerState, Extractor, ExtractorConfig } from '@microsoft/api-extractor';
+import { ownedFolder } from '../test/support/owned-process.mjs';
 import { fail, ROOT, succeeds } from './support/commands.mjs';
 import { buildLibrary, readJson } from './support/setup.mjs';
 
 const isUpdate = process.argv.includes('--update');
 const REPORTS = join(ROOT, 'api');
-const FRESH_REPORTS = mkdtempSync(join(tmpdir(), 'dq-api-'));
+const FRESH_REPORTS = ownedFolder('dq-api-');
 
-function extract(name, declarations) {
-  const config = ExtractorConfig.prepare({
+function configOf({ name, declarations }) {
+  return ExtractorConfig.prepare({
     packageJsonFullPath: join(ROOT, 'package.json'),
     configObject: {
       projectFolder: ROOT,
@@ -34,20 +33,27 @@ function extract(name, declarations) {
       messages: { compilerMessageReporting: { default: { logLevel: 'error' } } },
     },
   });
-  return Extractor.invoke(config, { localBuild: isUpdate });
 }
 
+const entryPoints = Object.entries(readJson('package.json').exports)
+  .filter(([, target]) => target.import)
+  .map(([path, target]) => ({
+    name: path === '.' ? 'index' : basename(path),
+    declarations: join(ROOT, target.import.replace(/\.js$/, '.d.ts')),
+  }));
+
 buildLibrary();
+// One program for all entry points, so that their shared dependencies are checked once.
+const compilerState = CompilerState.create(configOf(entryPoints[0]), {
+  additionalEntryPoints: entryPoints.map(({ declarations }) => declarations),
+});
 let ok = true;
-for (const [path, target] of Object.entries(readJson('package.json').exports)) {
-  if (!target.import) continue;
-  const name = path === '.' ? 'index' : basename(path);
-  const result = extract(name, join(ROOT, target.import.replace(/\.js$/, '.d.ts')));
+for (const entryPoint of entryPoints) {
+  const result = Extractor.invoke(configOf(entryPoint), { compilerState, localBuild: isUpdate });
   ok &&= result.succeeded;
   if (result.apiReportChanged && !isUpdate) {
-    const reports = [REPORTS, FRESH_REPORTS].map((dir) => join(dir, `${name}.api.md`));
+    const reports = [REPORTS, FRESH_REPORTS].map((dir) => join(dir, `${entryPoint.name}.api.md`));
     succeeds('git', ['--no-pager', 'diff', '--no-index', ...reports]);
   }
 }
-rmSync(FRESH_REPORTS, { recursive: true });
 if (!ok) fail('The public API does not match api/. If that is meant, run `npm run api:update`.');

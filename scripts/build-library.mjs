@@ -5,10 +5,11 @@ import { createRequire } from 'node:module';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 
+const FORMATS = ['esm', 'cjs'];
+const projects = FORMATS.map((format) => `libs/delay-queue/tsconfig.${format}.json`);
+
 rmSync('dist', { recursive: true, force: true });
-for (const format of ['esm', 'cjs']) {
-  execFileSync(process.execPath, [tsc, '-p', `libs/delay-queue/tsconfig.${format}.json`], {
-    stdio: 'inherit',
-  });
-}
+// Checking the types would double the time, and `npm run typecheck` does that.
+execFileSync(process.execPath, [tsc, '--build', '--noCheck', ...projects], { stdio: 'inherit' });
+for (const format of FORMATS) rmSync(`dist/tsconfig.${format}.tsbuildinfo`);
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');

@@ -1,5 +1,6 @@
 // Sets a fresh clone up, then runs every check. Arguments go to jest: `npm run verify -- test/example`.
-import { announce, run, succeeds } from './support/commands.mjs';
+import { runOwned } from '../test/support/owned-process.mjs';
+import { announce, ROOT, run } from './support/commands.mjs';
 import { runJest } from './support/jest.mjs';
 import { installPrograms } from './support/programs.mjs';
 import { installPackages } from './support/setup.mjs';
@@ -12,11 +13,15 @@ installPrograms();
 announce('build');
 run('npm', ['run', '--silent', 'build']);
 
-// A failed check does not stop the rest, so one run shows everything that is wrong.
-const failed = CHECKS.filter((check) => {
+// Side by side, and shown in turn. One that fails stops nothing, so a run shows all that is wrong.
+const runs = CHECKS.map((check) => runOwned('npm', ['run', '--silent', check], { cwd: ROOT }));
+const failed = [];
+for (const [at, check] of CHECKS.entries()) {
   announce(check);
-  return !succeeds('npm', ['run', '--silent', check]);
-});
+  const { code, stdout, stderr } = await runs[at];
+  process.stdout.write(stdout + stderr);
+  if (code !== 0) failed.push(check);
+}
 
 announce('test');
 const tests = await runJest(process.argv.slice(2));

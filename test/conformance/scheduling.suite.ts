@@ -173,6 +173,43 @@ export function schedulingSuite(options) {
     });
 
     it.each([
+      ['scheduled', (queue, id, at) => queue.schedule(TOPIC, id, { id, at })],
+      ['rescheduled', (queue, id, at) => queue.reschedule(TOPIC, id, { at })],
+    ])('is in the order of their UTF-8 bytes for ids %s to one `at`', async (_, move) => {
+      const { queue, admin, first } = await startRecording({ concurrency: 1 });
+      const ids = ['created', 'paid', 'delivered', '😀', '～', '9', '10', 'Z'];
+      const ordered = ['10', '9', 'Z', 'created', 'delivered', 'paid', '～', '😀'];
+      const at = Date.now() - 1000;
+      await admin.pause(TOPIC);
+      for (const id of ids) await queue.schedule(TOPIC, id, { id, ...LATER });
+      for (const id of ids) await move(queue, id, at);
+
+      const listed = await admin.list(TOPIC, { state: 'pending' });
+      expect(listed.map(({ id }) => id)).toEqual(ordered);
+      await admin.resume(TOPIC);
+      expect(await first(ids.length)).toEqual(ordered);
+    });
+
+    it('is in the order of their failures for messages that retry or die together', async () => {
+      const { queue, admin, calls } = await startScripted(options(), { retry: [5] });
+      const ids = ['b', 'c', 'a'];
+      const failAll = async (order) => {
+        const started = await Promise.all(ids.map(() => calls.next()));
+        for (const id of order) started.find(({ payload }) => payload === id).reject(new Error());
+        return started.map(({ payload }) => payload);
+      };
+      await queue.scheduleMany(
+        TOPIC,
+        ids.map((id) => ({ id, payload: id, ...NOW })),
+      );
+      await failAll(['c', 'a', 'b']);
+      expect(await failAll(['b', 'a', 'c'])).toEqual(['c', 'a', 'b']);
+      await until(async () => (await admin.counts(TOPIC)).dead === 3);
+      const dead = await admin.list(TOPIC, { state: 'dead' });
+      expect(dead.map(({ id }) => id)).toEqual(['b', 'a', 'c']);
+    });
+
+    it.each([
       ['a new message', (queue) => queue.schedule(TOPIC, 'soon', { delay: 20 })],
       ['a replacement', (queue) => queue.schedule(TOPIC, 'soon', { id: 'a', delay: 20 })],
       ['a rescheduled one', (queue) => queue.reschedule(TOPIC, 'a', { delay: 20 })],

@@ -77,6 +77,7 @@ export class QueueModel {
     if (!message) return 'discarded';
 
     if (kind === 'snooze' || kind === 'release') message.attempt--;
+    if (kind === 'snooze' || kind === 'retry') message.lostLeases = 0;
     if (error) message.lastError = error;
     if (delayMs !== undefined) message.due = this.#after(delayMs);
     if (kind === 'dead') this.dead.set(id, message);
@@ -153,6 +154,10 @@ const fresh = (body, due) => ({ body, due, attempt: 0, lostLeases: 0, lastError:
 
 export const isSurelyDue = (due, nowMs) => due.delayMs === 0 || due.to < nowMs;
 
-/** Due order; and call order for those scheduled with one delay. */
-export const mustPrecede = (a, b) =>
-  a.to < b.from || (a.delayMs !== undefined && a.delayMs === b.delayMs && a.call < b.call);
+/** Due order; call order for those scheduled with one delay; and id order for one fixed time. */
+export function mustPrecede([id, a], [otherId, b]) {
+  if (a.to < b.from) return true;
+  if (a.delayMs !== b.delayMs) return false;
+  if (a.delayMs !== undefined) return a.call < b.call;
+  return a.from === b.from && Buffer.compare(Buffer.from(id), Buffer.from(otherId)) < 0;
+}

@@ -110,7 +110,9 @@ export class QueuePlayer {
       expectMessage(message, expected);
       expect(message.lostLeases).toBe(expected.lostLeases);
       expect(message.dueAtMs).toBeLessThanOrEqual(nowMs);
-      const overtaken = model.pending.filter(([, { due }]) => mustPrecede(due, expected.due));
+      const overtaken = model.pending.filter(([id, { due }]) =>
+        mustPrecede([id, due], [message.id, expected.due]),
+      );
       expect({ overtaken }).toEqual({ overtaken: [] });
       this.leases.unshift({ id: message.id, token, isSeries: !!message.body.headers?.repeat });
       this.startsMs.push(nowMs);

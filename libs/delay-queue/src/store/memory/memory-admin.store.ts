@@ -60,7 +60,7 @@ export class MemoryAdminStore implements AdminStore {
   }
 
   private revive(topic: MemoryTopic, { id, body }: Entry): void {
-    topic.enqueue(topic.create(id, body), this.clock.epochMs(), topic.earliestMs);
+    topic.addPending(topic.create(id, body), topic.timeOf({ kind: 'delay', ms: 0 }));
   }
 
   private async takeAll(

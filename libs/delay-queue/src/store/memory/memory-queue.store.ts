@@ -11,7 +11,7 @@ import type {
   TopicWatcher,
 } from '../queue-store.js';
 import { lease, recoverLeases, renew, settle } from './consuming.js';
-import { type MemoryTopics, viewOf } from './memory-topic.js';
+import { type MemoryTopic, type MemoryTopics, viewOf } from './memory-topic.js';
 import { cancel, repeat, reschedule, schedule } from './producing.js';
 
 export class MemoryQueueStore implements QueueStore {
@@ -41,30 +41,17 @@ export class MemoryQueueStore implements QueueStore {
 
   async reschedule(name: string, id: string, due: Due) {
     const topic = this.topics.get(name);
-    return topic ? reschedule(topic, id, due, this.clock.epochMs()) : 'missing';
+    return topic ? reschedule(topic, id, due) : 'missing';
   }
 
   async get(name: string, id: string) {
     return viewOf(this.topics.get(name)?.entries.get(id));
   }
 
-  async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    const topic = this.topics.open(name);
-    const acked = (request.acks ?? []).map(({ id, token }) =>
-      settle(topic, id, token, { kind: 'done' }, this.clock.epochMs()),
-    );
-    // Draining a backlog on promises alone would starve timers and sockets.
-    await new Promise((resolve) => setImmediate(resolve));
-    const leasedAtMs = this.clock.monotonicMs();
-    const storeNowMs = this.clock.epochMs();
-    const token = uniqueId();
-    if (topic.paused) {
-      return { messages: [], acked, buried: [], token, leasedAtMs, storeNowMs, wakeAtMs: Infinity };
-    }
-    const { buried } = recoverLeases(topic, request.leaseMs, storeNowMs);
-    const { messages, nextMs } = lease(topic, request, token, storeNowMs);
-    const wakeAtMs = topic.toMonotonicMs(nextMs);
-    return { messages, acked, buried, token, leasedAtMs, storeNowMs, wakeAtMs };
+  /** As with Redis, the claim is made at once and its answer comes in a later turn of the loop. */
+  claim(name: string, request: ClaimRequest): Promise<Claim> {
+    const claim = this.claimNow(this.topics.open(name), request);
+    return new Promise((resolve) => setImmediate(resolve, claim));
   }
 
   async renew(name: string, id: string, token: string, leaseMs: number) {
@@ -72,7 +59,7 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   async settle(name: string, id: string, token: string, outcome: Outcome) {
-    return settle(this.topics.open(name), id, token, outcome, this.clock.epochMs());
+    return settle(this.topics.open(name), id, token, outcome);
   }
 
   async recover(name: string, leaseMs: number) {
@@ -86,5 +73,21 @@ export class MemoryQueueStore implements QueueStore {
     const { watchers } = this.topics.open(name);
     watchers.add(watcher);
     return () => void watchers.delete(watcher);
+  }
+
+  private claimNow(topic: MemoryTopic, request: ClaimRequest): Claim {
+    const acked = (request.acks ?? []).map(({ id, token }) =>
+      settle(topic, id, token, { kind: 'done' }),
+    );
+    const leasedAtMs = this.clock.monotonicMs();
+    const storeNowMs = this.clock.epochMs();
+    const token = uniqueId();
+    if (topic.paused) {
+      return { messages: [], acked, buried: [], token, leasedAtMs, storeNowMs, wakeAtMs: Infinity };
+    }
+    const { buried } = recoverLeases(topic, request.leaseMs, storeNowMs);
+    const { messages, nextMs } = lease(topic, request, token, storeNowMs);
+    const wakeAtMs = topic.toMonotonicMs(nextMs);
+    return { messages, acked, buried, token, leasedAtMs, storeNowMs, wakeAtMs };
   }
 }

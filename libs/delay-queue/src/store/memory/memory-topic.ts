@@ -1,26 +1,37 @@
 import type { Clock } from '../../values/clock.js';
+import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
 import type { FoundMessage, TopicWatcher } from '../queue-store.js';
 import { type Placed, Timeline } from './timeline.js';
 
-export interface Entry extends Placed {
+/** A due time, and a place among those of the same millisecond, as microseconds give on Redis. */
+export interface DueTime {
+  dueAtMs: number;
+  /** 0 for a fixed time, so that those go first and by id. */
+  order: number;
+}
+
+export interface Entry extends Placed, DueTime {
   readonly id: string;
   /** The successor's, where there is one: a superseded attempt is never run again. */
   body: Body;
   phase: 'pending' | 'running' | 'cancelled' | 'dead';
-  dueAtMs: number;
   attempts: number;
   lostLeases: number;
   lastError: string | undefined;
   token: string | undefined;
-  successor: { dueAtMs: number; order: number } | undefined;
+  successor: DueTime | undefined;
 }
+
+/** By UTF-8 bytes, as Redis orders equal scores. */
+const byId = (a: Entry, b: Entry) =>
+  a === b ? 0 : Buffer.compare(Buffer.from(a.id), Buffer.from(b.id));
 
 /** A topic's messages. Every entry is on exactly one of the three timelines. */
 export class MemoryTopic {
   readonly entries = new Map<string, Entry>();
-  readonly pending = new Timeline<Entry>({ counted: true });
-  readonly running = new Timeline<Entry>();
+  readonly pending = new Timeline<Entry>({ counted: true, breakTie: byId });
+  readonly running = new Timeline<Entry>({ breakTie: byId });
   readonly dead = new Timeline<Entry>();
   readonly watchers = new Set<TopicWatcher>();
   /** Recent start times (monotonic) under a rate limit, oldest first. */
@@ -30,20 +41,22 @@ export class MemoryTopic {
 
   constructor(readonly clock: Clock) {}
 
-  get earliestMs(): number {
-    return Math.min(this.pending.firstMs, this.running.firstMs);
-  }
-
   nextOrder(): number {
     return ++this.lastOrder;
   }
 
+  timeOf(due: Due, nowMs = this.clock.epochMs()): DueTime {
+    return due.kind === 'at'
+      ? { dueAtMs: due.ms, order: 0 }
+      : { dueAtMs: nowMs + due.ms, order: this.nextOrder() };
+  }
+
   /** A new entry with no history, on no timeline yet. */
-  create(id: string, body: Body, order = this.nextOrder()): Entry {
+  create(id: string, body: Body): Entry {
     const entry: Entry = {
       id,
       body,
-      order,
+      order: 0,
       placeMs: 0,
       phase: 'pending',
       dueAtMs: 0,
@@ -62,19 +75,21 @@ export class MemoryTopic {
     this[entry.phase === 'cancelled' ? 'running' : entry.phase].remove(entry);
   }
 
-  /** Makes an entry pending. `earliestBeforeMs` is the time that consumers already wake by. */
-  enqueue(entry: Entry, dueAtMs: number, earliestBeforeMs: number): void {
+  /** A wake-up is free here, so every message sends one, and consumers keep the earliest. */
+  addPending(entry: Entry, { dueAtMs, order }: DueTime): void {
     entry.phase = 'pending';
     entry.token = undefined;
     entry.dueAtMs = dueAtMs;
+    entry.order = order;
     this.pending.add(entry, dueAtMs);
-    if (dueAtMs < earliestBeforeMs && !this.paused) this.wake(dueAtMs);
+    if (!this.paused) this.wake(dueAtMs);
   }
 
   bury(entry: Entry, error: string): void {
     entry.phase = 'dead';
     entry.token = undefined;
     entry.lastError = error;
+    entry.order = this.nextOrder();
     this.dead.add(entry, this.clock.epochMs());
   }
 

@@ -2,8 +2,6 @@ import type { Due } from '../../values/due.js';
 import type { CancelResult, NewMessage, RescheduleResult, ScheduleResult } from '../queue-store.js';
 import { isActive, type MemoryTopic, viewOf } from './memory-topic.js';
 
-const dueAtMsOf = (due: Due, nowMs: number) => (due.kind === 'at' ? due.ms : nowMs + due.ms);
-
 export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number): ScheduleResult {
   const { id, body } = message;
   const entry = topic.entries.get(id);
@@ -12,17 +10,16 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
     return { id, dueAt: new Date(known.dueAtMs), status: 'kept' };
   }
 
-  const dueAtMs = dueAtMsOf(message.due, nowMs);
+  const time = topic.timeOf(message.due, nowMs);
   if (entry && isActive(entry)) {
     entry.body = body;
-    entry.successor = { dueAtMs, order: topic.nextOrder() };
+    entry.successor = time;
   } else {
-    const { earliestMs } = topic;
     if (entry) topic.lift(entry);
-    topic.enqueue(topic.create(id, body), dueAtMs, earliestMs);
+    topic.addPending(topic.create(id, body), time);
   }
   const status = known?.state === 'pending' ? 'replaced' : 'created';
-  return { id, dueAt: new Date(dueAtMs), status };
+  return { id, dueAt: new Date(time.dueAtMs), status };
 }
 
 export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): ScheduleResult {
@@ -48,23 +45,16 @@ export function cancel(topic: MemoryTopic, id: string): CancelResult {
   return 'running';
 }
 
-export function reschedule(
-  topic: MemoryTopic,
-  id: string,
-  due: Due,
-  nowMs: number,
-): RescheduleResult {
+export function reschedule(topic: MemoryTopic, id: string, due: Due): RescheduleResult {
   const entry = topic.entries.get(id);
   const state = viewOf(entry)?.state;
   if (!entry || state !== 'pending') return state === 'running' ? 'running' : 'missing';
 
   if (entry.successor) {
-    entry.successor = { dueAtMs: dueAtMsOf(due, nowMs), order: topic.nextOrder() };
+    entry.successor = topic.timeOf(due);
   } else {
-    const { earliestMs } = topic;
     topic.lift(entry);
-    entry.order = topic.nextOrder();
-    topic.enqueue(entry, dueAtMsOf(due, nowMs), earliestMs);
+    topic.addPending(entry, topic.timeOf(due));
   }
   return 'rescheduled';
 }

@@ -3,7 +3,7 @@ import { OrderedMap } from '@js-sdsl/ordered-map';
 /** An item's place. Neither field may change while the item is on a timeline. */
 export interface Placed {
   placeMs: number;
-  /** Unique, and breaks ties. */
+  /** Breaks ties. It is unique, unless the timeline has `breakTie`. */
   order: number;
 }
 
@@ -12,8 +12,13 @@ export class Timeline<Item extends Placed> {
   private readonly tree: OrderedMap<Placed, Item>;
 
   /** Only a `counted` timeline answers `countUpTo`, and its writes cost more. */
-  constructor({ counted = false } = {}) {
-    this.tree = new OrderedMap([], (a, b) => a.placeMs - b.placeMs || a.order - b.order, counted);
+  constructor({
+    counted,
+    breakTie,
+  }: { counted?: boolean; breakTie?: (a: Item, b: Item) => number } = {}) {
+    const compare = (a: Placed, b: Placed) =>
+      a.placeMs - b.placeMs || a.order - b.order || (breakTie?.(a as Item, b as Item) ?? 0);
+    this.tree = new OrderedMap([], compare, counted);
   }
 
   get size(): number {

@@ -1,8 +1,10 @@
 import type { ReplayResult, TopicCounts } from '../../admin-store.js';
 import type { MessageState } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
+import { FORGET_LUA } from './ending.lua.js';
+import { PENDING_LUA } from './pending.lua.js';
 import { defineScript, splitTexts } from './script.js';
-import { FORMAT_VERSION, TOPIC_LUA } from './topic.lua.js';
+import { NEW_TOPIC_FORMAT, TOPIC_LUA } from './topic.lua.js';
 
 /** An operation on a topic that takes one call at a time, and whose values are its result. */
 function single<Args extends unknown[], Result>(
@@ -17,35 +19,36 @@ function single<Args extends unknown[], Result>(
   };
 }
 
-const SHARED_LUA = `
-local SETS = { pending = DUE, running = LEASES, dead = DEAD }
+const SHARED_LUA = `${PENDING_LUA}${FORGET_LUA}
+local function list(state, first, count)
+  if state == 'pending' then return listPending(first, first + count - 1) end
+  return call('ZRANGE', state == 'dead' and DEAD or LEASES, int(first), int(first + count - 1))
+end
 
--- Takes the first ids out of a set, with their histories: as many as one short step allows.
-local function takeFirst(set, wanted)
-  local ids = call('ZRANGE', set, '0', int(math.min(wanted, large and 50 or 500) - 1))
-  if #ids > 0 then
-    call('ZREMRANGEBYRANK', set, '0', int(#ids - 1))
-    call('HDEL', STATE, unpack(ids))
-  end
+-- Takes the first ids out of a state: as many as one short step allows.
+local function takeFirst(state, wanted)
+  local ids = list(state, 0, math.min(wanted, large and 50 or 500))
+  if #ids == 0 then return ids end
+  if state == 'pending' then removeFirstPending(#ids) else call('ZREMRANGEBYRANK', DEAD, '0', int(#ids - 1)) end
   return ids
 end
 
-local function makeDue(ids)
-  if #ids == 0 then return end
-  local entries = {}
-  for i, id in ipairs(ids) do entries[2 * i - 1], entries[2 * i] = int(now + i - 1), id end
-  wakeFor(now)
-  call('ZADD', DUE, unpack(entries))
+-- Makes dead letters due now, in their order and with no history.
+local function revive(ids)
+  local times = {}
+  for i = 1, #ids do times[i] = now + i - 1 end
+  call('HDEL', STATE, unpack(ids))
+  addPending(ids, times)
 end
 `;
 
 export const counts = single<[], TopicCounts>(
   'read',
   `
+local pending, due = countPending()
 return reply({
-  pending = call('ZCARD', DUE), due = call('ZCOUNT', DUE, '-inf', int(now)),
-  running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD),
-  oldestDueAgeMs = math.floor(math.max(0, now - firstScore(DUE)) / 1000), paused = paused ~= false,
+  pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD),
+  oldestDueAgeMs = math.floor(math.max(0, now - firstPendingAt()) / 1000), paused = paused ~= false,
 })
 `,
 );
@@ -55,10 +58,7 @@ export const listIds: Operation<
   string[],
   unknown
 > = {
-  ...single(
-    'read',
-    `return reply({}, { joinTexts(call('ZRANGE', SETS[args[1]], int(args[2]), int(args[2] + args[3] - 1))) })`,
-  ),
+  ...single('read', `return reply({}, { joinTexts(list(unpack(args))) })`),
   decode: ({ records }) => [splitTexts(records[0])],
 };
 
@@ -66,8 +66,7 @@ export const replay = single<[id: string], ReplayResult>(
   'write',
   `
 if call('ZREM', DEAD, args[1]) == 0 then return reply('missing') end
-call('HDEL', STATE, args[1])
-makeDue(args)
+revive(args)
 return reply('replayed')
 `,
 );
@@ -76,8 +75,8 @@ return reply('replayed')
 export const replaySome = single<[most: number], number>(
   'write',
   `
-local ids = takeFirst(DEAD, args[1])
-makeDue(ids)
+local ids = takeFirst('dead', args[1])
+if #ids > 0 then revive(ids) end
 return reply(#ids)
 `,
 );
@@ -85,8 +84,8 @@ return reply(#ids)
 export const purgeSome = single<[most: number, state: MessageState], number>(
   'write',
   `
-local ids = takeFirst(SETS[args[2]], args[1])
-if #ids > 0 then call('HDEL', DATA, unpack(ids)) end
+local ids = takeFirst(args[2], args[1])
+if #ids > 0 then forget(ids) end
 return reply(#ids)
 `,
 );
@@ -96,7 +95,7 @@ export const setPaused = single<[paused: boolean], unknown>(
   `
 call('HDEL', META, 'paused')
 if args[1] then
-  call('HSET', META, 'format', version or '${FORMAT_VERSION}', 'paused', '1')
+  call('HSET', META, 'format', version or '${NEW_TOPIC_FORMAT}', 'paused', '1')
 elseif paused then
   publishWake(now)
 end

@@ -1,20 +1,24 @@
 import type { CancelResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
+import { FORGET_LUA } from './ending.lua.js';
+import { PENDING_LUA } from './pending.lua.js';
 import { codeAt, type Codes, defineScript } from './script.js';
-import { STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA } from './state.lua.js';
+import { TOPIC_LUA } from './topic.lua.js';
 
 const RESULTS = ['missing', 'cancelled', 'running'] as const;
 
 /** args: ids. Values: a result for each. */
 const script = defineScript(
   TOPIC_LUA,
+  PENDING_LUA,
+  FORGET_LUA,
   `
 local MISSING, CANCELLED, RUNNING = 0, 1, 2
 local ids = args
-if call('ZREM', DUE, unpack(ids)) == #ids then
+if removePending(ids) == #ids then
   -- The usual case: all were pending.
-  call('HDEL', DATA, unpack(ids))
-  call('HDEL', STATE, unpack(ids))
+  forget(ids)
   return reply(CANCELLED)
 end
 

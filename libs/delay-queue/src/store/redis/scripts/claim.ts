@@ -2,41 +2,52 @@ import { uniqueId } from '../../../values/id.js';
 import type { Claim, ClaimedMessage, ClaimRequest } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
+import { RATE_LIMIT_LUA } from './rate-limit.lua.js';
 import { type BuriedValues, decodeBuried, RECOVERY_LUA } from './recover.js';
 import { defineScript, splitTexts } from './script.js';
 import { decodeSettled, encodeOwned, SETTLE_LUA, type SettleCodes } from './settle.js';
-import { STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA } from './state.lua.js';
+import { TOPIC_LUA } from './topic.lua.js';
 
 /** A claim ends with the message that takes it past this. */
 const MAX_CLAIM_BYTES = 512 * 1024;
 
-/** STARTS lists the times of the last `limit` starts, newest first. */
-const RATE_LIMIT_LUA = `
--- A start is allowed once the one that came 'limit' starts before it is a window old.
-local function allowedStarts(wanted, limit, windowUs)
-  local known = math.min(call('LLEN', STARTS), limit)
-  local allowed = limit - known
-  if allowed >= wanted then return wanted end
-  local oldest = call('LRANGE', STARTS, math.max(0, limit - wanted), known - 1)
-  for i = #oldest, 1, -1 do
-    if oldest[i] + windowUs > now then break end
-    allowed = allowed + 1
+const LEASE_LUA = `
+-- Marks ids as running. 'found' is from findDue. Returns the histories of those that have one.
+local function lease(ids, found, token, heldUntil)
+  local entries, leases, histories = {}, {}, nil
+  local earlier, score = call('HMGET', STATE, unpack(ids)), int(heldUntil)
+  for i = 1, #ids do
+    entries[2 * i - 1], entries[2 * i] = ids[i], firstRunEntry(token, found[2 * i])
+    leases[2 * i - 1], leases[2 * i] = score, ids[i]
+    if earlier[i] then histories = histories or {} end
   end
-  return allowed
-end
+  if histories then
+    ${STATE_LUA}
+    for i = 1, #ids do
+      local state = parse(ids[i], earlier[i])
+      if state then
+        state.phase, state.token, state.due = 'R', token, tonumber(found[2 * i])
+        state.attempts = state.attempts + 1
+        histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
+        entries[2 * i] = render(state)
+      end
+    end
+  end
 
--- Returns when the next start is allowed.
-local function recordStarts(count, limit, windowUs)
-  local newest = call('LINDEX', STARTS, '0')
-  if newest and newest + windowUs <= now then call('UNLINK', STARTS) end
-  if count > 0 then
-    local times, time = {}, int(now)
-    for i = 1, count do times[i] = time end
-    call('LPUSH', STARTS, unpack(times))
-    call('LTRIM', STARTS, '0', int(limit - 1))
+  -- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
+  -- A member of more than 64 bytes switches it to a table. This one is never a valid id.
+  if #ids >= 8 then
+    local filler = string.rep('\\255', 65)
+    call('HSET', STATE, filler, '', unpack(entries))
+    call('ZADD', LEASES, '0', filler, unpack(leases))
+    call('HDEL', STATE, filler)
+    call('ZREM', LEASES, filler)
+  else
+    call('HSET', STATE, unpack(entries))
+    call('ZADD', LEASES, unpack(leases))
   end
-  local gate = call('LINDEX', STARTS, int(limit - 1))
-  return gate and gate + windowUs or 0
+  return histories
 end
 `;
 
@@ -53,17 +64,22 @@ local token, max, leaseMs, ackIds, ackTokens, limit, windowMs = unpack(args)
 local acked = ackIds[1] and settle(ackIds, ackTokens) or 0
 if paused then return reply({ token, -1, acked }) end
 
-local leaseUs, leaseEnd, buried = leaseMs * 1000, firstScore(LEASES), nil
+local leaseEnd, buried = firstScore(LEASES), nil
 if leaseEnd <= now then
   ${RECOVERY_LUA}
-  buried = select(2, recoverLeases(leaseUs))
+  buried = select(2, recoverLeases(leaseMs))
   leaseEnd = firstScore(LEASES)
 end
 
-if limit then max = allowedStarts(max, limit, windowMs * 1000) end
+local countStarts
+if limit then
+  local windowUs = windowMs * 1000
+  ${RATE_LIMIT_LUA}
+  max, countStarts = allowedStarts(max), recordStarts
+end
+
 -- One more than is wanted, which shows whether there is a backlog.
-local found = call('ZRANGEBYSCORE', DUE, '-inf', int(now), 'WITHSCORES', 'LIMIT', '0', int(max + 1))
-local ids, count, bytes = {}, 0, 0
+local found, ids, count, bytes = findDue(max + 1), {}, 0, 0
 while count < max and found[2 * count + 1] and bytes <= ${MAX_CLAIM_BYTES} do
   count = count + 1
   ids[count] = found[2 * count - 1]
@@ -72,47 +88,15 @@ end
 
 local histories, records
 if count > 0 then
-  call('ZREMRANGEBYRANK', DUE, '0', int(count - 1))
+  removeFirstPending(count)
+  histories = lease(ids, found, token, now + leaseMs * 1000)
+  leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
   records = call('HMGET', DATA, unpack(ids))
   records[count + 1] = joinTexts(found, 2 * count)
-
-  local states, leases, earlier = {}, {}, call('HMGET', STATE, unpack(ids))
-  local firstRun, heldUntil = 'R|' .. token .. '||1|0|', int(now + leaseUs)
-  for i = 1, count do
-    states[2 * i - 1], states[2 * i] = ids[i], firstRun .. found[2 * i] .. '|'
-    leases[2 * i - 1], leases[2 * i] = heldUntil, ids[i]
-    if earlier[i] then histories = histories or {} end
-  end
-  if histories then
-    ${STATE_LUA}
-    for i = 1, count do
-      local state = parse(ids[i], earlier[i])
-      if state then
-        state.phase, state.token, state.due = 'R', token, tonumber(found[2 * i])
-        state.attempts = state.attempts + 1
-        histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
-        states[2 * i] = render(state)
-      end
-    end
-  end
-
-  -- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
-  -- A member of more than 64 bytes switches it to a table. This one is never a valid id.
-  if count >= 8 then
-    local filler = string.rep('\\255', 65)
-    call('HSET', STATE, filler, '', unpack(states))
-    call('ZADD', LEASES, '0', filler, unpack(leases))
-    call('HDEL', STATE, filler)
-    call('ZREM', LEASES, filler)
-  else
-    call('HSET', STATE, unpack(states))
-    call('ZADD', LEASES, unpack(leases))
-  end
-  leaseEnd = math.min(leaseEnd, now + leaseUs)
 end
 
-local nextAt = tonumber(found[2 * count + 2]) or firstScore(DUE)
-if limit then nextAt = math.max(nextAt, recordStarts(count, limit, windowMs * 1000)) end
+local nextAt = tonumber(found[2 * count + 2]) or firstPendingAt()
+if limit then nextAt = math.max(nextAt, countStarts(count)) end
 nextAt = math.min(nextAt, leaseEnd)
 -- A nil would end the list before the dead.
 if buried then histories = histories or {} end
@@ -128,7 +112,7 @@ type Values = [
 ];
 
 export const claim: Operation<ClaimRequest, Claim, Values> = {
-  script: defineScript(TOPIC_LUA, SETTLE_LUA, RATE_LIMIT_LUA, CLAIM_LUA),
+  script: defineScript(TOPIC_LUA, SETTLE_LUA, LEASE_LUA, CLAIM_LUA),
   // Behind the acks that freed its slots.
   isUrgent: true,
   isForLease: true,

@@ -1,19 +1,22 @@
 import type { FoundMessage } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
+import { PENDING_LUA } from './pending.lua.js';
 import { defineScript } from './script.js';
-import { STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA } from './state.lua.js';
+import { TOPIC_LUA } from './topic.lua.js';
 
 const STATES = { P: 'pending', R: 'running', D: 'dead' } as const;
 
 /** args: an id. Values: nothing, or its phase, due time, attempts and last error. Records: its own. */
 const script = defineScript(
   TOPIC_LUA,
+  PENDING_LUA,
   STATE_LUA,
   `
 local id = args[1]
 local state = load(id)
-local phase, at = view(state, call('ZSCORE', DUE, id))
+local phase, at = view(state, pendingAt(id))
 if not phase then return reply({}) end
 if not state or state.successor then state = { attempts = 0, failure = '' } end
 return reply({ phase, at, state.attempts, state.failure }, { call('HGET', DATA, id) })

@@ -1,7 +1,8 @@
 import type { RenewResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { defineScript, valuesAsResults } from './script.js';
-import { STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA } from './state.lua.js';
+import { TOPIC_LUA } from './topic.lua.js';
 
 /** args: for each lease its id, token and length in milliseconds. Values: a result for each. */
 const script = defineScript(

@@ -2,8 +2,10 @@ import type { Due } from '../../../values/due.js';
 import type { NewMessage, ScheduleResult } from '../../queue-store.js';
 import type { Operation, Reply, Request } from '../calls/operation.js';
 import { joinRecords, RECORD_LUA } from '../record.js';
+import { PENDING_LUA } from './pending.lua.js';
 import { codeAt, type Codes, defineScript } from './script.js';
-import { FORMAT_VERSION, STATE_LUA, TOPIC_LUA } from './topic.lua.js';
+import { STATE_LUA } from './state.lua.js';
+import { NEW_TOPIC_FORMAT, TOPIC_LUA } from './topic.lua.js';
 
 /** Once a topic has held a record this large, its claims count bytes as well as messages. */
 const LARGE_RECORD_BYTES = 2048;
@@ -23,7 +25,7 @@ local function dueAt(code, from) return code >= 0 and from + code * 1000 or (-1 
 const SCHEDULE_LUA = `
 local CREATED, REPLACED, KEPT = 0, 1, 2
 local ids, dues, sizes, keeps = unpack(args)
-local count, blob, sub, format = #ids, ARGV[4], string.sub, string.format
+local count, blob, sub = #ids, ARGV[4], string.sub
 
 -- Each message gets its own microsecond, so that equal delays keep their call order.
 -- A stamp from far ahead means that the clock was set back, and is ignored.
@@ -32,20 +34,18 @@ stamp = tonumber(stamp or 0) or 0
 if stamp >= now and stamp < now + 1000000 then from = stamp + 1 end
 -- On every path, the first write is one that a full Redis refuses.
 if count > 1 or from > now or not version then
-  call('HSET', META, 'format', version or '${FORMAT_VERSION}', 'stamp', int(from + count - 1))
+  call('HSET', META, 'format', version or '${NEW_TOPIC_FORMAT}', 'stamp', int(from + count - 1))
 end
 if not large and #blob > ${LARGE_RECORD_BYTES} and math.max(unpack(sizes)) > ${LARGE_RECORD_BYTES} then
   call('HSET', META, 'large', '1')
 end
 
-local records, entries, offset, soonest = {}, {}, 0, math.huge
+local records, times, offset = {}, {}, 0
 for i = 1, count do
-  local id, at, stop = ids[i], dueAt(dues[i], from + i - 1), offset + sizes[i]
+  local stop = offset + sizes[i]
   -- A large record comes alone, and Lua would hash every byte of it again to cut it out.
-  records[2 * i - 1], records[2 * i] = id, count == 1 and blob or sub(blob, offset + 1, stop)
-  entries[2 * i - 1], entries[2 * i] = format('%d', at), id
-  offset = stop
-  if at < soonest then soonest = at end
+  records[2 * i - 1], records[2 * i] = ids[i], count == 1 and blob or sub(blob, offset + 1, stop)
+  times[i], offset = dueAt(dues[i], from + i - 1), stop
 end
 
 local function anyHasState()
@@ -60,8 +60,7 @@ end
 local statuses = {}
 if not keeps and not anyHasState() then
   -- The usual case: each id is new or has never run, and two commands serve them all.
-  wakeFor(soonest)
-  local added = call('ZADD', DUE, unpack(entries))
+  local added = addPending(ids, times)
   if added == count or added == 0 then
     call('HSET', DATA, unpack(records))
     statuses = added == 0 and REPLACED or CREATED
@@ -75,11 +74,10 @@ end
 
 ${STATE_LUA}
 local keptAt = {}
-soonest = math.huge
 for i = 1, count do
-  local id, at = ids[i], dueAt(dues[i], from + i - 1)
+  local id, at = ids[i], times[i]
   local state = load(id)
-  local phase, knownAt = view(state, call('ZSCORE', DUE, id))
+  local phase, knownAt = view(state, pendingAt(id))
   if keeps and keeps[i] and phase and phase ~= 'D' then
     statuses[i], keptAt[#keptAt + 1] = KEPT, knownAt
   else
@@ -93,9 +91,7 @@ for i = 1, count do
         call('HDEL', STATE, id)
         call('ZREM', DEAD, id)
       end
-      if at < soonest then wakeFor(at) end
-      soonest = math.min(soonest, at)
-      call('ZADD', DUE, entries[2 * i - 1], id)
+      addPending({ id }, { at })
     end
   end
 end
@@ -105,7 +101,7 @@ return reply({ not version, from, statuses, keptAt })
 /** Before SCHEDULE_LUA: a live series with the same rule takes the new payload and nothing else. */
 const SAME_SERIES_LUA = `
 local seriesId = args[1][1]
-local seriesPhase, seriesAt = view(load(seriesId), call('ZSCORE', DUE, seriesId))
+local seriesPhase, seriesAt = view(load(seriesId), pendingAt(seriesId))
 if seriesPhase and seriesPhase ~= 'D' then
   local record = call('HGET', DATA, seriesId)
   local headers = headersOf(record)
@@ -138,9 +134,10 @@ interface SeriesDeclaration {
   message?: NewMessage;
 }
 
-const scheduleScript = defineScript(TOPIC_LUA, DUE_LUA, SCHEDULE_LUA);
+const scheduleScript = defineScript(TOPIC_LUA, PENDING_LUA, DUE_LUA, SCHEDULE_LUA);
 const repeatScript = defineScript(
   TOPIC_LUA,
+  PENDING_LUA,
   STATE_LUA,
   DUE_LUA,
   RECORD_LUA,

@@ -1,0 +1,75 @@
+// Every way in which an attempt ends. The Lua in store/redis/scripts/ending.lua.ts does the same.
+import { isSeries } from '../../values/recurrence.js';
+import {
+  FAILED_OCCURRENCE_SUFFIX,
+  LOST_LEASES_ERROR,
+  MAX_LOST_LEASES,
+  type Outcome,
+} from '../queue-store.js';
+import type { Entry, MemoryTopic } from './memory-topic.js';
+
+type Ending = Outcome | { readonly kind: 'lost'; readonly leaseMs: number };
+
+/** Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded. */
+export function endAttempt(topic: MemoryTopic, entry: Entry, ending: Ending): boolean {
+  const { id, body, successor } = entry;
+  const counts = entry.phase === 'running' && !successor;
+  topic.lift(entry);
+  if (counts) apply(topic, entry, ending);
+  else if (successor) topic.addPending(topic.create(id, body), successor);
+  else topic.entries.delete(id);
+  return counts;
+}
+
+function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
+  switch (ending.kind) {
+    case 'done':
+      return void topic.entries.delete(entry.id);
+    case 'dead':
+      return topic.bury(entry, ending.error);
+    // An attempt that ran to its end shows that the message does not kill its process.
+    case 'retry':
+      entry.lostLeases = 0;
+      entry.lastError = ending.error;
+      return topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: ending.delayMs }));
+    case 'snooze':
+      entry.lostLeases = 0;
+      entry.attempts--;
+      return topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: ending.delayMs }));
+    case 'release':
+      entry.attempts--;
+      return topic.addPending(entry, entry);
+    case 'next':
+      if (ending.error !== undefined) keepFailedOccurrence(topic, entry, ending.error);
+      return topic.addPending(
+        topic.create(entry.id, entry.body),
+        topic.timeOf({ kind: 'at', ms: ending.atMs }),
+      );
+    case 'lost':
+      return loseLease(topic, entry, ending.leaseMs);
+  }
+}
+
+function loseLease(topic: MemoryTopic, entry: Entry, leaseMs: number): void {
+  // A series outlives its occurrence: the consumer that claims it next moves it on.
+  if (++entry.lostLeases >= MAX_LOST_LEASES && !isSeries(entry.body))
+    return topic.bury(entry, LOST_LEASES_ERROR);
+  entry.attempts--;
+  if (entry.lostLeases === 1) return topic.addPending(entry, entry);
+  topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: Math.floor(Math.random() * leaseMs) }));
+}
+
+function keepFailedOccurrence(topic: MemoryTopic, series: Entry, error: string): void {
+  const id = series.id + FAILED_OCCURRENCE_SUFFIX;
+  const earlier = topic.entries.get(id);
+  if (earlier && earlier.phase !== 'dead') return;
+  if (earlier) topic.lift(earlier);
+
+  const headers = { ...series.body.headers };
+  delete headers.repeat;
+  delete headers.repeatFrom;
+  const letter = topic.create(id, { bytes: series.body.bytes, headers });
+  letter.dueAtMs = series.dueAtMs;
+  letter.attempts = series.attempts;
+  topic.bury(letter, error);
+}

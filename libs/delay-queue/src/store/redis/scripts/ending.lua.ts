@@ -1,0 +1,99 @@
+import { FAILED_OCCURRENCE_SUFFIX, LOST_LEASES_ERROR, MAX_LOST_LEASES } from '../../queue-store.js';
+import { RECORD_LUA } from '../record.js';
+import { STATE_LUA } from './state.lua.js';
+
+/** Removes all that is left of messages that are in none of the three sets. */
+export const FORGET_LUA = `
+local function forget(ids)
+  call('HDEL', STATE, unpack(ids))
+  call('HDEL', DATA, unpack(ids))
+end
+`;
+
+/**
+ * Every way in which an attempt ends, whether its owner reports back or its lease runs out.
+ * Needs PENDING_LUA and FORGET_LUA. `store/memory/ending.ts` mirrors it.
+ */
+export const ENDING_LUA = `${STATE_LUA}${RECORD_LUA}
+local function requeue(id, state, at)
+  state.phase, state.token = 'P', ''
+  save(id, state)
+  addPending({ id }, { at })
+end
+
+local function bury(id, state, failure, moment)
+  state.phase, state.token, state.failure = 'D', '', failure
+  save(id, state)
+  call('ZADD', DEAD, int(moment), id)
+end
+
+local function keepFailedOccurrence(seriesId, state, failure, moment)
+  local id, record = seriesId .. '${FAILED_OCCURRENCE_SUFFIX}', call('HGET', DATA, seriesId)
+  -- A replayed letter may be pending or running under this id.
+  if not record or (call('HEXISTS', DATA, id) + call('HEXISTS', STATE, id) > 0 and not call('ZSCORE', DEAD, id)) then
+    return
+  end
+  local headers = headersOf(record)
+  headers['repeat'], headers.repeatFrom = nil, nil
+  call('HSET', DATA, id, withHeaders(record, headers))
+  bury(id, state, failure, moment)
+end
+
+-- By kind of outcome. 'ms' is a delay, but an epoch time for 'next' and the lease for 'lost'.
+local ENDINGS = {}
+
+function ENDINGS.done(id) forget({ id }) end
+
+function ENDINGS.dead(id, state, _, failure, moment) bury(id, state, failure, moment) end
+
+-- An attempt that ran to its end shows that the message does not kill its process.
+function ENDINGS.retry(id, state, ms, failure, moment)
+  state.losses, state.failure = 0, failure
+  requeue(id, state, moment + ms * 1000)
+end
+
+function ENDINGS.snooze(id, state, ms, _, moment)
+  state.losses, state.attempts = 0, state.attempts - 1
+  requeue(id, state, moment + ms * 1000)
+end
+
+function ENDINGS.release(id, state)
+  state.attempts = state.attempts - 1
+  requeue(id, state, state.due)
+end
+
+function ENDINGS.next(id, state, ms, failure, moment)
+  call('HDEL', STATE, id)
+  if failure ~= '' then keepFailedOccurrence(id, state, failure, moment) end
+  addPending({ id }, { ms * 1000 })
+end
+
+function ENDINGS.lost(id, state, ms, _, moment)
+  state.losses = state.losses + 1
+  -- A series outlives its occurrence: the consumer that claims it next moves it on.
+  if state.losses >= ${MAX_LOST_LEASES} and not headersOf(call('HGET', DATA, id))['repeat'] then
+    return bury(id, state, ${JSON.stringify(LOST_LEASES_ERROR)}, moment)
+  end
+  state.attempts = math.max(0, state.attempts - 1)
+  if state.losses == 1 then return requeue(id, state, state.due) end
+  -- Redis 6.2 seeds math.random alike for every script.
+  local random = tonumber(string.sub(redis.sha1hex(id .. int(now)), 1, 6), 16) / 0x1000000
+  requeue(id, state, now + math.floor(random * ms * 1000))
+end
+
+-- Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded.
+-- Each attempt gets its own microsecond, so that those which end together keep their order.
+local ended = 0
+local function endAttempt(id, state, kind, ms, failure)
+  local counts = state.phase == 'R' and not state.successor
+  if counts then
+    ENDINGS[kind](id, state, ms, failure, now + ended)
+  else
+    call('HDEL', STATE, id)
+    if state.successor then addPending({ id }, { state.successor }) end
+  end
+  call('ZREM', LEASES, id)
+  ended = ended + 1
+  return counts
+end
+`;

@@ -12,8 +12,15 @@ import {
   TOPIC,
 } from '../support/scripted.js';
 import { inbox, sleep, until } from '../support/waiting.js';
+import { boom } from './features/support.js';
 
 const dueNow = (count) => range(count).map((id) => ({ id, payload: id, ...NOW }));
+
+function revokedProxy() {
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  return proxy;
+}
 
 export function handlersSuite(options) {
   describe('a handler', () => {
@@ -74,6 +81,37 @@ export function handlersSuite(options) {
       await storage.run('a request', () => queue.schedule(TOPIC, 1, NOW));
       expect(await seen.next()).toBeUndefined();
       storage.disable();
+    });
+
+    it.each([1, 10])(
+      'leaves no async context to the next (concurrency %s)',
+      async (concurrency) => {
+        const storage = new AsyncLocalStorage();
+        const seen = [];
+        const enter = (n) => (seen.push(storage.getStore()), storage.enterWith(`tenant ${n}`));
+        const { queue } = await startApp(options(), [handler(TOPIC, enter, { concurrency })]);
+        queue.on('completed', () => storage.enterWith('a listener'));
+        await queue.scheduleMany(TOPIC, dueNow(25));
+        await until(() => seen.length === 25);
+        expect(new Set(seen)).toEqual(new Set([undefined]));
+        storage.disable();
+      },
+    );
+
+    it.each([
+      ['a revoked Proxy', revokedProxy],
+      ['a Proxy whose every trap throws', () => new Proxy({}, new Proxy({}, { get: () => boom }))],
+    ])('that throws %s has failed', async (_, make) => {
+      const thrown = make();
+      const fail = () => {
+        throw thrown;
+      };
+      const { queue } = await startApp(options(), [handler(TOPIC, fail, { retry: [0] })]);
+      const dead = inbox();
+      queue.on('dead', dead.push);
+      await queue.schedule(TOPIC, null, { id: 'a', ...NOW });
+      expect((await dead.next()).error === thrown).toBe(true);
+      expect(await queue.get(TOPIC, 'a')).toMatchObject({ state: 'dead', attempt: 2 });
     });
   });
 
@@ -162,7 +200,11 @@ export function handlersSuite(options) {
 
     it('lost for the fifth time makes the message dead, with no attempt used before', async () => {
       const attempts = [];
-      const hang = (payload, { attempt }) => (attempts.push(attempt), freeze(120));
+      const hang = (payload, { attempt, signal }) => {
+        attempts.push(attempt);
+        freeze(120);
+        return abortCode(signal);
+      };
       const { queue, logs } = await startApp(options(), [handler(TOPIC, hang, { lease: 100 })]);
       // A busy machine can lose so short a lease before the handler starts, so count the events.
       let losses = 0;
@@ -176,6 +218,24 @@ export function handlersSuite(options) {
         payload: 'poison',
         lastError: expect.stringMatching(/lease/i),
       });
+    });
+
+    it.each([
+      ['snoozes', ({ message, resolve }) => (message.snooze(0), resolve())],
+      ['retries', ({ reject }) => reject(new Error('not yet'))],
+    ])('lost now and then does not add up across %s', async (_, end) => {
+      const app = await startScripted(options(), { lease: 100, retry: { attempts: 99, delay: 0 } });
+      let losses = 0;
+      app.queue.on('leaseLost', () => losses++);
+      await app.queue.schedule(TOPIC, null, { id: 'a', ...NOW });
+      const next = () => until(() => app.calls.items.shift(), 5000);
+      while (losses < 6) {
+        await next();
+        freeze(110);
+        end(await next());
+      }
+      await next();
+      expect(app.logs.filter(({ text }) => text.includes('is dead'))).toEqual([]);
     });
 
     it('lost a second time spreads its messages out', async () => {

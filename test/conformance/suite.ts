@@ -1,4 +1,5 @@
 import { closeApps } from '../support/app.js';
+import { blockingSuite } from './blocking.suite.js';
 import { duplicatesSuite } from './duplicates.suite.js';
 import { exactnessSuite } from './exactness.suite.js';
 import { featureSuites } from './features/index.js';
@@ -23,6 +24,7 @@ export function describeConformance(options) {
   takeSuite(options);
   exactnessSuite(options);
   handlersSuite(options);
+  blockingSuite(options);
   retriesSuite(options);
   payloadsSuite(options);
   duplicatesSuite(options);

@@ -1,4 +1,5 @@
 import { handler } from '../../support/app.js';
+import { abortCode, freeze } from '../../support/scripted.js';
 import { until } from '../../support/waiting.js';
 import { boom, listen, starter } from './support.js';
 
@@ -30,8 +31,7 @@ export function eventSuite(options) {
 
     it('tell of a lease that a blocked event loop lost', async () => {
       let calls = 0;
-      const blockOnce = () =>
-        calls++ || Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 320);
+      const blockOnce = (_, { signal }) => calls++ || (freeze(320), abortCode(signal));
       const { queue } = await start(handler('t', blockOnce, { lease: 300 }));
       const [lost, completed] = [listen(queue, 'leaseLost'), listen(queue, 'completed')];
       await queue.schedule('t', null, { id: 'a', delay: 0 });

@@ -13,8 +13,12 @@ export interface Failure {
 /** A claimed message, from its claim until this process has nothing more to say about it. */
 export class Attempt implements Lease {
   heldUntilMs = 0;
-  renewAtMs = 0;
+  askedAtMs = 0;
+  hasBegun = false;
+  /** Its outcome is decided, although the store may not have it yet. */
   isEnded = false;
+  /** Its lease has run out, by this process's clock or by the store's word. */
+  isLost = false;
   payload: unknown = undefined;
   snoozeMs: number | undefined = undefined;
   /** Set by a batch handler for this message alone. */
@@ -37,6 +41,11 @@ export class Attempt implements Lease {
 
   get token(): string {
     return this.claim.token;
+  }
+
+  /** Whether the app has read the signal, and so could have seen an abort. */
+  get hasSignal(): boolean {
+    return this.controller !== undefined;
   }
 
   get signal(): AbortSignal {

@@ -1,16 +1,19 @@
-import { AsyncResource } from 'node:async_hooks';
 import type { Claim } from '../store/queue-store.js';
 import { backoffMs } from '../values/backoff.js';
 import { Alarm } from '../values/clock.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { errorText, quote } from '../values/log.js';
+import type { AckBuffer } from './ack-buffer.js';
 import type { ConsumerContext } from './consumer-context.js';
+import type { HandlerSettings } from './handler-options.js';
 
 /** Whoever the loop claims for. */
 export interface Demand {
+  readonly settings: HandlerSettings;
+  /** The most messages in one claim. */
+  readonly claimSize: number;
   /** How many more messages could start now. */
   free(): number;
-  claim(max: number): Promise<Claim>;
   /** `look` numbers the claims from 1, in the order in which they began. */
   deliver(claim: Claim, look: number): void;
   failed?(error: Error): void;
@@ -27,30 +30,28 @@ export class ClaimLoop {
   error?: Error;
 
   private state: 'new' | 'running' | 'stopped' = 'new';
+  /** The earliest time that a reply or a wake-up has named since the last claim left. */
   private wakeAtMs = -Infinity;
-  /** Claims on their way, each with the earliest wake-up heard since it left. */
-  private flights: { heardMs: number }[] = [];
-  private reserved = 0;
   private hasBacklog = false;
+  private claimsOnTheirWay = 0;
+  /** How many messages those claims asked for. */
+  private reserved = 0;
   private failures = 0;
   private pausedUntilMs = -Infinity;
   private isPoked = false;
   private readonly alarm: Alarm;
-  /** Handlers must not inherit the AsyncLocalStorage of the request that happened to wake them. */
-  private readonly scope = new AsyncResource('DelayQueueConsumer');
 
   constructor(
     private readonly context: ConsumerContext,
     private readonly topic: string,
-    /** The most messages in one claim. */
-    private readonly claimSize: number,
     private readonly demand: Demand,
+    private readonly acks: AckBuffer,
   ) {
-    this.alarm = new Alarm(context.clock, this.step);
+    this.alarm = new Alarm(context.clock, () => this.step());
   }
 
   get isBusy(): boolean {
-    return this.isPoked || this.flights.length > 0;
+    return this.isPoked || this.claimsOnTheirWay > 0;
   }
 
   get isStopped(): boolean {
@@ -74,25 +75,23 @@ export class ClaimLoop {
     this.stop();
   }
 
-  /** A wake-up can overtake a claim's reply, so the earlier of the two times counts. */
   wake(atMs: number): void {
-    for (const flight of this.flights) flight.heardMs = Math.min(flight.heardMs, atMs);
     if (atMs >= this.wakeAtMs) return;
     this.wakeAtMs = atMs;
     this.poke();
   }
 
   lookNow(): void {
-    this.pausedUntilMs = -Infinity;
-    this.wake(-Infinity);
+    this.pausedUntilMs = this.wakeAtMs = -Infinity;
     this.poke();
   }
 
-  /** Call when demand may have grown. All the calls of one tick share a claim. */
+  /** Asks for a step, when slots or acks may have come. All the pokes before it share that step. */
   poke(): void {
-    if (this.isPoked || this.state !== 'running') return;
+    if (this.isPoked) return;
     this.isPoked = true;
-    process.nextTick(this.poked);
+    // The step must not inherit the async context of the request or handler that poked.
+    this.context.rootScope.runInAsyncScope(setImmediate, undefined, this.poked);
   }
 
   private readonly poked = () => {
@@ -101,50 +100,52 @@ export class ClaimLoop {
     this.context.activity.check();
   };
 
-  private readonly step = () => this.scope.runInAsyncScope(() => this.claimOrSleep());
+  private step(): void {
+    if (this.state === 'running') this.claimOrSleep();
+    this.acks.flush();
+  }
 
   private claimOrSleep(): void {
-    if (this.state !== 'running') return;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
-    while (this.flights.length < (this.hasBacklog ? 2 : 1)) {
+    while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
       const free = this.demand.free() - this.reserved;
       if (free <= 0) return this.alarm.clear();
-      const atMs = Math.max(this.wakeAtMs, this.pausedUntilMs);
+      const atMs = this.hasBacklog ? -Infinity : Math.max(this.wakeAtMs, this.pausedUntilMs);
       if (atMs > this.context.clock.monotonicMs()) return this.alarm.set(atMs);
-      void this.claim(Math.min(free, this.claimSize));
+      void this.claim(Math.min(free, this.demand.claimSize));
     }
   }
 
   private async claim(max: number): Promise<void> {
-    const { clock, recheckMs, activity } = this.context;
+    const { leaseMs, rateLimit } = this.demand.settings;
     const look = ++this.looks;
-    const flight = { heardMs: Infinity };
-    this.flights.push(flight);
+    this.wakeAtMs = Infinity;
+    this.claimsOnTheirWay++;
     this.reserved += max;
-    let claim: Claim | undefined;
     try {
-      claim = await this.demand.claim(max);
+      const claim = await this.acks.rideOn((acks) =>
+        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, acks }),
+      );
+      this.planNext(claim);
+      this.demand.deliver(claim, look);
     } catch (error) {
       this.pauseAfter(error as Error);
       this.demand.failed?.(error as Error);
     }
-    // Two replies that are handled together leave again together, and then Node and the store take
-    // turns instead of working at once. So the second waits until the first's successor has left.
-    if (this.isPoked && claim?.messages.length)
-      await new Promise((resolve) => setImmediate(resolve));
-    this.flights = this.flights.filter((other) => other !== flight);
+    this.claimsOnTheirWay--;
     this.reserved -= max;
+    // Behind the starts of these messages, so that the next claim carries the quick ones' acks.
     this.poke();
+  }
 
-    if (claim) {
-      const nowMs = clock.monotonicMs();
-      this.failures = 0;
-      if (!this.isStopped) this.error = undefined;
-      this.hasBacklog = claim.wakeAtMs <= nowMs;
-      this.wakeAtMs = Math.min(claim.wakeAtMs, flight.heardMs, nowMs + recheckMs);
-      this.demand.deliver(claim, look);
-    }
-    activity.check();
+  private planNext(claim: Claim): void {
+    const { clock, recheckMs } = this.context;
+    const nowMs = clock.monotonicMs();
+    this.failures = 0;
+    if (!this.isStopped) this.error = undefined;
+    this.hasBacklog = claim.wakeAtMs <= nowMs;
+    // A wake-up can overtake a claim's reply, so the earlier of the two times counts.
+    this.wakeAtMs = Math.min(this.wakeAtMs, claim.wakeAtMs, nowMs + recheckMs);
   }
 
   private pauseAfter(error: Error): void {

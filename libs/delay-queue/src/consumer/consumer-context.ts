@@ -1,3 +1,5 @@
+import type { AsyncResource } from 'node:async_hooks';
+import type { AdminStore } from '../store/admin-store.js';
 import type { QueueStore } from '../store/queue-store.js';
 import type { Clock } from '../values/clock.js';
 import type { Condition } from '../values/condition.js';
@@ -5,10 +7,12 @@ import type { Events } from '../values/events.js';
 import type { Log } from '../values/log.js';
 import type { PayloadCodec } from '../values/payload.js';
 import type { Telemetry } from '../values/telemetry.js';
+import type { StartQueue } from './start-queue.js';
 
 /** What every consumer of an app shares. */
 export interface ConsumerContext {
   readonly store: QueueStore;
+  readonly admin: AdminStore;
   readonly clock: Clock;
   readonly codec: PayloadCodec;
   readonly log: Log;
@@ -18,4 +22,7 @@ export interface ConsumerContext {
   readonly recheckMs: number;
   /** Checked whenever a consumer may have become idle. */
   readonly activity: Condition;
+  /** The async context of the boot, which belongs to no request and no message. */
+  readonly rootScope: AsyncResource;
+  readonly starts: StartQueue;
 }

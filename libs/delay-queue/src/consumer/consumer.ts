@@ -1,69 +1,75 @@
 import type { Claim } from '../store/queue-store.js';
+import { errorText, quote } from '../values/log.js';
+import { AckBuffer } from './ack-buffer.js';
 import type { Attempt } from './attempt.js';
-import { Attempts } from './attempts.js';
 import { ClaimLoop, type Demand } from './claim-loop.js';
 import type { ConsumerContext } from './consumer-context.js';
+import { Executor } from './executor.js';
 import type { HandlerSettings } from './handler-options.js';
+import { SeriesRealigner } from './series.js';
 
 /** Takes a topic's messages for this process. A subclass says how many, and who gets them. */
 export abstract class Consumer implements Demand {
   readonly loop: ClaimLoop;
-  readonly attempts: Attempts;
+  readonly executor: Executor;
+  /** Handler calls that have not returned, even if their attempts have ended. */
+  running = 0;
+  private readonly series: SeriesRealigner;
   private readonly unwatch: () => void;
 
   constructor(
     protected readonly context: ConsumerContext,
     readonly name: string,
     readonly settings: HandlerSettings,
-    claimSize: number,
+    readonly claimSize: number,
   ) {
-    this.attempts = new Attempts(context, name, settings);
-    this.loop = new ClaimLoop(context, name, claimSize, this);
+    const acks = new AckBuffer();
+    this.loop = new ClaimLoop(context, name, this, acks);
+    this.executor = new Executor(context, name, settings, acks);
+    this.series = new SeriesRealigner(context, name);
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
       resync: () => {
+        this.executor.resync();
         this.loop.lookNow();
-        this.attempts.resync();
       },
-      cancelled: (id, token) => this.attempts.cancel(id, token),
+      cancelled: (id, token) => this.executor.cancel(id, token),
     });
-  }
-
-  /** Handler calls that have not returned, even if their attempts have ended. */
-  get running(): number {
-    return 0;
   }
 
   /** A call to the store is on its way, or about to be. */
   get isCallingStore(): boolean {
-    return this.loop.isBusy || this.attempts.settler.isBusy;
+    return this.loop.isBusy || this.executor.settling > 0;
   }
 
   get isIdle(): boolean {
-    return !this.isCallingStore && this.running === 0 && this.attempts.openCount === 0;
+    return !this.isCallingStore && this.running === 0 && this.executor.openCount === 0;
+  }
+
+  /** Why a due message would not start, if it would not. */
+  get problem(): string | undefined {
+    const { error } = this.loop;
+    return error && `Topic ${quote(this.name)}: ${errorText(error)}`;
   }
 
   abstract free(): number;
 
+  deliver(claim: Claim, look: number): void {
+    this.series.observe(claim);
+    this.receive(this.executor.adopt(claim), claim, look);
+  }
+
   protected abstract receive(attempts: Attempt[], claim: Claim, look: number): void;
 
-  claim(max: number): Promise<Claim> {
-    return this.attempts.settler.claimWithAcks(max, this.settings);
-  }
-
-  deliver(claim: Claim, look: number): void {
-    const attempts = this.attempts.adopt(claim);
-    if (!this.loop.isStopped) return this.receive(attempts, claim, look);
-    for (const attempt of attempts) this.attempts.handBack(attempt);
-  }
-
+  /** Starts nothing more. What is running goes on. */
   stop(): void {
     this.loop.stop();
+    this.executor.stop();
   }
 
-  dispose(): void {
+  close(): void {
     this.stop();
     this.unwatch();
-    this.attempts.dispose();
+    this.executor.close();
   }
 }

@@ -1,20 +1,16 @@
-import type { Topic } from '../values/topic.js';
-import { type Attempt, type Failure, Message } from './attempt.js';
+import { quote } from '../values/log.js';
+import type { Attempt } from './attempt.js';
 import { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
-import type { BatchMessage, DelayedMessage } from './delayed-message.js';
 import type { HandlerSettings } from './handler-options.js';
-
-export interface Handler {
-  readonly topic: Topic;
-  readonly settings: HandlerSettings;
-  /** Is given a list if `settings.maxSize` is set. */
-  invoke(input: DelayedMessage | BatchMessage[]): unknown;
-}
+import type { Handler } from './handler.js';
+import { type Slot, Slots } from './slots.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
 const HALVING_CONCURRENCY = 16;
+/** A call is stuck if it goes on for this long after its timeout, or for as long again. */
+const MAX_WIND_DOWN_MS = 1000;
 
 function claimSizeOf({ concurrency, maxSize }: HandlerSettings): number {
   if (maxSize !== undefined) return maxSize;
@@ -24,60 +20,70 @@ function claimSizeOf({ concurrency, maxSize }: HandlerSettings): number {
 
 /** Runs a handler on a topic's messages, within its concurrency. */
 export class HandlerConsumer extends Consumer {
-  private calls = 0;
+  private readonly slots: Slots;
+  private readonly stuckTimers = new Set<() => void>();
 
   constructor(
     context: ConsumerContext,
     private readonly handler: Handler,
   ) {
     super(context, handler.topic.name, handler.settings, claimSizeOf(handler.settings));
+    this.slots = new Slots(handler.settings.concurrency);
   }
 
-  override get running(): number {
-    return this.calls;
+  override get problem(): string | undefined {
+    if (!this.slots.areAllStuck) return super.problem;
+    return (
+      `Topic ${quote(this.name)}: Every slot is held by a handler call that has outlasted its ` +
+      '`timeout` and not settled, so no message can start. Make the handler end when its signal is aborted.'
+    );
   }
 
   free(): number {
-    return (this.settings.concurrency - this.calls) * (this.settings.maxSize ?? 1);
+    return this.slots.free * (this.settings.maxSize ?? 1);
   }
 
   protected receive(attempts: Attempt[]): void {
-    const { topic, settings } = this.handler;
-    const start = (attempt: Attempt) => this.attempts.start(attempt, topic, settings.timeoutMs);
-    if (settings.maxSize === undefined) {
-      for (const attempt of attempts) {
-        if (start(attempt)) void this.run([attempt], new Message(this.name, attempt));
-      }
-      return;
-    }
-    const started = attempts.filter(start);
-    const messages = started.map((attempt) =>
-      Object.assign(new Message(this.name, attempt), {
-        fail: (error: unknown) => void (attempt.failure = { error }),
-      }),
-    );
-    if (started.length > 0) void this.run(started, messages);
+    if (this.settings.maxSize === undefined) for (const one of attempts) this.enqueue([one]);
+    else if (attempts.length > 0) this.enqueue(attempts);
   }
 
-  private async run(attempts: Attempt[], input: DelayedMessage | BatchMessage[]): Promise<void> {
-    const { telemetry, activity } = this.context;
-    let failure: Failure | undefined;
-    this.calls++;
-    try {
-      await (telemetry.instruments
-        ? telemetry.instruments.handling(
-            this.name,
-            attempts.map(({ delivery }) => delivery),
-            async () => void (await this.handler.invoke(input)),
-          )
-        : this.handler.invoke(input));
-    } catch (error) {
-      failure = { error };
-    }
-    this.calls--;
-    // Before the acks, so that the next claim is in time to carry them.
+  private enqueue(attempts: Attempt[]): void {
+    const slot = this.slots.take();
+    this.running++;
+    this.context.starts.add(() => void this.run(attempts, slot));
+  }
+
+  private async run(attempts: Attempt[], slot: Slot): Promise<void> {
+    const stopWatching = this.watchForHang(attempts, slot);
+    await this.executor.run(attempts, this.handler);
+    stopWatching?.();
+    this.slots.release(slot);
+    this.running--;
     this.loop.poke();
-    for (const attempt of attempts) this.attempts.end(attempt, attempt.failure ?? failure);
-    activity.check();
+    this.context.activity.check();
+  }
+
+  private watchForHang(attempts: Attempt[], slot: Slot): (() => void) | undefined {
+    const { timeoutMs } = this.settings;
+    if (timeoutMs === undefined) return undefined;
+    const { clock, log } = this.context;
+    const atMs = clock.monotonicMs() + timeoutMs + Math.min(timeoutMs, MAX_WIND_DOWN_MS);
+    const cancel = clock.callAt(atMs, () => {
+      this.stuckTimers.delete(cancel);
+      this.slots.markStuck(
+        slot,
+        attempts.map(({ id }) => id),
+      );
+      if (this.slots.areAllStuck) log.error(this.problem!);
+      this.loop.poke();
+    });
+    this.stuckTimers.add(cancel);
+    return () => this.stuckTimers.delete(cancel) && cancel();
+  }
+
+  override close(): void {
+    super.close();
+    for (const cancel of this.stuckTimers) cancel();
   }
 }

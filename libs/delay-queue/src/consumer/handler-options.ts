@@ -19,8 +19,8 @@ export interface HandlerDefaults {
   /** A backoff, a ladder with one pause for each retry, or `false` for a single attempt. */
   retry?: Backoff | readonly Duration[] | false;
   /**
-   * How long a dead process keeps its messages. Default `'15s'`. A handler that blocks the event
-   * loop for this long loses its message, and is run again.
+   * How long a dead process keeps its messages. Default `'15s'`. A process whose event loop is
+   * blocked for two thirds of this can lose its messages, which then run again.
    */
   lease?: Duration;
   /** Aborts the signal and fails the attempt. Default none, which `false` also means. */

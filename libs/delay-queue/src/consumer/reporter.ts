@@ -16,11 +16,15 @@ export class Reporter {
     private readonly topic: string,
   ) {}
 
-  settled(source: Attempt, outcome: Outcome, failure: Failure | undefined, result: SettleResult) {
+  settled(
+    source: Attempt,
+    outcome: Outcome,
+    failure: Failure | undefined,
+    result: Exclude<SettleResult, 'lost'>,
+  ) {
     const { events, log, clock } = this.context;
     const { topic } = this;
     const { id, attempt } = source.stored;
-    if (result === 'lost') return this.lost(source);
     if (!failure) {
       // Neither event would be sure to be true. A failure is still told of: it may need an alert.
       if (result === 'unknown') return;

@@ -1,4 +1,5 @@
 import type { Claim } from '../store/queue-store.js';
+import { Alarm } from '../values/clock.js';
 import { QueueClosedError } from '../values/errors.js';
 import type { Topic } from '../values/topic.js';
 import { type Attempt, Message } from './attempt.js';
@@ -24,14 +25,27 @@ interface Waiter {
 }
 
 const MAX_CLAIM_SIZE = 128;
+const IDLE_MS = 3000;
 
-/** Serves the callers of `take` on one topic, first come first served. */
+/** Serves the callers of `take` on one topic, first come first served. Closes once it is idle. */
 export class TakeConsumer extends Consumer {
   private readonly waiters = new Set<Waiter>();
+  private readonly idleCheck: Alarm;
 
-  constructor(context: ConsumerContext, name: string, settings: HandlerSettings) {
+  constructor(
+    context: ConsumerContext,
+    name: string,
+    settings: HandlerSettings,
+    private readonly closed: () => void,
+  ) {
     super(context, name, settings, MAX_CLAIM_SIZE);
+    this.idleCheck = new Alarm(context.clock, () => this.closeIfIdle());
     this.loop.start();
+  }
+
+  /** With no callers it does not look again, so its last failure says nothing of now. */
+  override get problem(): string | undefined {
+    return this.loop.isStopped ? super.problem : undefined;
   }
 
   take(request: TakeRequest): Promise<TakenMessage | undefined> {
@@ -47,6 +61,7 @@ export class TakeConsumer extends Consumer {
           stopWaiting?.();
           signal?.removeEventListener('abort', abort);
           this.loop.poke();
+          this.checkIdleLater();
           answer(value);
         };
       const afterLook = this.loop.looks;
@@ -77,6 +92,12 @@ export class TakeConsumer extends Consumer {
     for (const waiter of this.waiters) waiter.reject(new QueueClosedError());
   }
 
+  override close(): void {
+    super.close();
+    this.idleCheck.clear();
+    this.closed();
+  }
+
   failed(error: Error): void {
     for (const waiter of this.waiters) {
       if (this.loop.isStopped || waiter.request.waitMs === 0) waiter.reject(error);
@@ -86,8 +107,8 @@ export class TakeConsumer extends Consumer {
   protected receive(attempts: Attempt[], claim: Claim, look: number): void {
     for (const attempt of attempts) {
       const [waiter] = this.waiters;
-      if (!waiter) this.attempts.handBack(attempt);
-      else if (this.attempts.start(attempt, waiter.request.topic, waiter.request.timeoutMs)) {
+      if (!waiter) this.executor.handBack(attempt);
+      else if (this.executor.begin(attempt, waiter.request.topic, waiter.request.timeoutMs)) {
         waiter.resolve(this.messageOf(attempt));
       }
     }
@@ -96,11 +117,20 @@ export class TakeConsumer extends Consumer {
     for (const waiter of this.waiters) if (looksOnceAt(waiter, look)) waiter.resolve(undefined);
   }
 
+  private checkIdleLater(): void {
+    if (this.waiters.size === 0) this.idleCheck.set(this.context.clock.monotonicMs() + IDLE_MS);
+  }
+
+  private closeIfIdle(): void {
+    if (this.waiters.size === 0 && this.isIdle) this.close();
+    else this.checkIdleLater();
+  }
+
   private messageOf(attempt: Attempt): TakenMessage {
     this.context.telemetry.instruments?.taken(this.name, attempt.delivery);
     return Object.assign(new Message(this.name, attempt), {
-      ack: () => this.attempts.endOnce(attempt),
-      fail: (error: unknown = 'fail() was called.') => this.attempts.endOnce(attempt, { error }),
+      ack: () => this.executor.endAwaited(attempt),
+      fail: (error: unknown = 'fail() was called.') => this.executor.endAwaited(attempt, { error }),
     });
   }
 }

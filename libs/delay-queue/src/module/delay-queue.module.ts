@@ -6,7 +6,7 @@ import { DelayQueueService } from '../queue/delay-queue.service.js';
 import { readBoolean, readOptions } from '../values/arguments.js';
 import type { Clock } from '../values/clock.js';
 import { InvalidArgumentError } from '../values/errors.js';
-import { DelayQueueFirstModule, DelayQueueLastModule } from './drain-first.module.js';
+import { DelayQueueFirstModule, DelayQueueLastModule } from './edge-modules.js';
 import { HandlerExplorer } from './handler.explorer.js';
 import { Lifecycle } from './lifecycle.js';
 import type {

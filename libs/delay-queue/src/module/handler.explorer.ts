@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { MetadataScanner, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { ExternalContextCreator } from '@nestjs/core/helpers/external-context-creator.js';
-import type { Handler } from '../consumer/handler-consumer.js';
+import type { Handler } from '../consumer/handler.js';
 import { type HandlerSettings, readHandlerSettings } from '../consumer/handler-options.js';
 import { declarationsOf, type HandlerDeclaration } from '../consumer/on-delayed.decorator.js';
 import { locate } from '../values/arguments.js';

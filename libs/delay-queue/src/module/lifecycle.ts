@@ -1,10 +1,4 @@
-import {
-  Inject,
-  Injectable,
-  type OnApplicationBootstrap,
-  type OnApplicationShutdown,
-  type OnModuleInit,
-} from '@nestjs/common';
+import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { DelayQueueService } from '../queue/delay-queue.service.js';
 import { Alarm, systemClock } from '../values/clock.js';
@@ -27,8 +21,9 @@ export function lifecyclesOf(modules: ModulesContainer): Lifecycle[] {
 
 /** Ties the queue to the app's boot and shutdown. */
 @Injectable()
-export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
+export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
   private handlers: FoundHandler[] = [];
+  private initialized?: Promise<void>;
   private drainedInMs?: Promise<number>;
   private readonly retry = new Alarm(systemClock, () => void this.recoverInBackground());
 
@@ -39,7 +34,12 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
     @Inject(ModulesContainer) private readonly modules: ModulesContainer,
   ) {}
 
-  async onModuleInit(): Promise<void> {
+  /** Nest 10 and 11 run every hook twice in a hybrid app with `deferInitialization`. */
+  onModuleInit(): Promise<void> {
+    return (this.initialized ??= this.initialize());
+  }
+
+  private async initialize(): Promise<void> {
     const { settings, consumers, log } = this.runtime;
     if (settings.isMemoryByDefault) {
       log.warn(
@@ -58,11 +58,12 @@ export class Lifecycle implements OnModuleInit, OnApplicationBootstrap, OnApplic
     }
   }
 
-  onApplicationBootstrap(): void {
+  /** Called after the app's own bootstrap hooks: see edge-modules.ts. */
+  start(): void {
     this.runtime.consumers.start();
   }
 
-  /** Called before the app's own providers are destroyed: see drain-first.module.ts. */
+  /** Called before the app's own providers are destroyed: see edge-modules.ts. */
   drain(): Promise<number> {
     return (this.drainedInMs ??= this.finishWork());
   }

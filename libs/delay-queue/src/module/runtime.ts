@@ -1,6 +1,6 @@
 import { Logger } from '@nestjs/common';
 import type { SchedulerRegistry } from '@nestjs/schedule';
-import { Consumers } from '../consumer/consumers.js';
+import { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import type { DuplicatesContext } from '../duplicates/duplicate-checker.service.js';
 import { OnceRunner } from '../duplicates/once-runner.js';
 import type { QueueContext } from '../queue/queue-context.js';
@@ -27,7 +27,7 @@ export class Runtime implements QueueContext {
   readonly clock: Clock;
   readonly codec: PayloadCodec;
   readonly backend: Backend;
-  readonly consumers: Consumers;
+  readonly consumers: ConsumerRegistry;
   readonly duplicates: DuplicatesContext;
   readonly takeTimeoutMs: number;
   isClosed = false;
@@ -46,8 +46,9 @@ export class Runtime implements QueueContext {
 
     // A virtual clock loses no wake-ups, and would stop at every recheck on its way.
     const recheckMs = testClock ? Infinity : settings.recheckMs;
-    this.consumers = new Consumers(
-      { store: this.backend.queue, clock, codec, log, events, telemetry, recheckMs },
+    const { queue: store, admin } = this.backend;
+    this.consumers = new ConsumerRegistry(
+      { store, admin, clock, codec, log, events, telemetry, recheckMs },
       settings.handlerDefaults,
       settings.shutdownTimeoutMs,
     );
@@ -67,7 +68,7 @@ export class Runtime implements QueueContext {
   async close(graceMs: number): Promise<void> {
     if (this.isClosed) return;
     this.isClosed = true;
-    this.consumers.dispose();
+    this.consumers.close();
     this.duplicates.runner.close();
     await this.backend.close(graceMs);
   }

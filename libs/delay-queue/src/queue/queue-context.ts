@@ -1,4 +1,4 @@
-import type { Consumers } from '../consumer/consumers.js';
+import type { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import type { Backend } from '../store/backend.js';
 import type { Clock } from '../values/clock.js';
 import type { Events } from '../values/events.js';
@@ -8,7 +8,7 @@ import type { Telemetry } from '../values/telemetry.js';
 /** What the queue's two services need of the module. */
 export interface QueueContext {
   readonly backend: Backend;
-  readonly consumers: Consumers;
+  readonly consumers: ConsumerRegistry;
   readonly codec: PayloadCodec;
   readonly clock: Clock;
   readonly events: Events;

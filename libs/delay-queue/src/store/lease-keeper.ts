@@ -1,11 +1,12 @@
 import { Alarm, type Clock } from '../values/clock.js';
-import { Turnover } from '../values/turnover.js';
 import type { RenewResult } from './queue-store.js';
 
+/** Both times are monotonic. */
 export interface Lease {
-  /** Monotonic, and no later than the store's own idea of it. */
+  /** No later than the store's own idea of it. */
   heldUntilMs: number;
-  renewAtMs: number;
+  /** When the lease, or its latest renewal, was asked for. */
+  askedAtMs: number;
 }
 
 interface LeaseOwner<L> {
@@ -16,13 +17,15 @@ interface LeaseOwner<L> {
 
 /** Three renewals to a lease, so that one can fail without harm. */
 const RENEWALS_PER_LEASE = 3;
+/** A lease is renewed a little ahead of time along with another, so that they share a script. */
+const EARLY_SHARE = 0.75;
 
 /** Renews leases of one length on one timer, and gives up those that run out by the local clock. */
 export class LeaseKeeper<L extends Lease> {
-  private leases = new Set<L>();
-  private readonly turnover = new Turnover();
+  private readonly leases = new Set<L>();
   private readonly alarm: Alarm;
   private readonly periodMs: number;
+  private nextRenewalMs = Infinity;
 
   constructor(
     private readonly clock: Clock,
@@ -37,18 +40,29 @@ export class LeaseKeeper<L extends Lease> {
     return this.leases;
   }
 
-  keep(lease: L, leasedAtMs: number): void {
-    lease.heldUntilMs = leasedAtMs + this.leaseMs;
-    lease.renewAtMs = leasedAtMs + this.periodMs;
-    if (this.turnover.isCopyDue(this.leases.size)) this.leases = new Set(this.leases);
-    this.leases.add(lease);
-    this.alarm.setNoLaterThan(lease.renewAtMs);
+  /** A renewal is due, and the timer has not had its turn. */
+  get isBehind(): boolean {
+    return this.clock.monotonicMs() >= this.nextRenewalMs;
   }
 
-  /** Asks the store about every lease now, rather than when each is due. */
-  renewAll(): void {
-    for (const lease of this.leases) lease.renewAtMs = -Infinity;
-    this.tick();
+  keep(lease: L, leasedAtMs: number): void {
+    lease.askedAtMs = leasedAtMs;
+    lease.heldUntilMs = leasedAtMs + this.leaseMs;
+    this.leases.add(lease);
+    this.nextRenewalMs = Math.min(this.nextRenewalMs, leasedAtMs + this.periodMs);
+    this.alarm.setNoLaterThan(this.nextRenewalMs);
+  }
+
+  /** Renews the leases that are due for it, or those that were asked for `ageMs` ago or more. */
+  renew(ageMs = this.periodMs * EARLY_SHARE): void {
+    const nowMs = this.clock.monotonicMs();
+    this.nextRenewalMs = Infinity;
+    for (const lease of this.leases) {
+      // Reviving a lease that is about to be given up would only delay its redelivery.
+      if (nowMs >= lease.askedAtMs + this.leaseMs) continue;
+      if (nowMs >= lease.askedAtMs + ageMs) void this.renewOne(lease, nowMs);
+      this.nextRenewalMs = Math.min(this.nextRenewalMs, lease.askedAtMs + this.periodMs);
+    }
   }
 
   drop(lease: L): void {
@@ -57,26 +71,26 @@ export class LeaseKeeper<L extends Lease> {
 
   close(): void {
     this.leases.clear();
+    this.nextRenewalMs = Infinity;
     this.alarm.clear();
   }
 
   private tick(): void {
     const nowMs = this.clock.monotonicMs();
-    let nextMs = Infinity;
-    for (const lease of this.leases) {
-      if (nowMs >= lease.heldUntilMs) {
-        this.lose(lease);
-        continue;
+    this.renew();
+    // If the event loop was blocked, the answers to earlier renewals are waiting to be read.
+    setImmediate(() => {
+      let nextMs = this.nextRenewalMs;
+      for (const lease of this.leases) {
+        if (lease.heldUntilMs <= nowMs) this.lose(lease);
+        else nextMs = Math.min(nextMs, lease.heldUntilMs);
       }
-      // A little ahead of time, so that renewals share ticks and batches.
-      if (nowMs >= lease.renewAtMs - this.periodMs / 4) void this.renew(lease, nowMs);
-      nextMs = Math.min(nextMs, lease.renewAtMs, lease.heldUntilMs);
-    }
-    this.alarm.setNoLaterThan(nextMs);
+      this.alarm.setNoLaterThan(nextMs);
+    });
   }
 
-  private async renew(lease: L, nowMs: number): Promise<void> {
-    lease.renewAtMs = nowMs + this.periodMs;
+  private async renewOne(lease: L, nowMs: number): Promise<void> {
+    lease.askedAtMs = nowMs;
     // A store error needs no answer here: the next renewal succeeds, or the lease runs out.
     const result = await this.owner.renew(lease).catch(() => undefined);
     if (!result || !this.leases.has(lease)) return;

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Consumer } from '../consumer/consumer.js';
-import type { Consumers } from '../consumer/consumers.js';
+import type { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import { DelayQueueError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 
@@ -8,7 +8,7 @@ import { quote } from '../values/log.js';
 const MAX_CLAIMS_PER_INSTANT = 20_000;
 
 /** Handler calls that have not returned, or taken messages that are not settled. */
-const workOf = ({ running, attempts }: Consumer) => running || attempts.openCount;
+const workOf = ({ running, executor }: Consumer) => running || executor.openCount;
 
 /**
  * Awaits the app's work during one advance. Nothing tells a handler that waits for I/O from one
@@ -19,14 +19,14 @@ export class WorkWatcher {
   private readonly blocked = new Map<Consumer, number>();
 
   constructor(
-    private readonly consumers: Consumers,
+    private readonly consumers: ConsumerRegistry,
     private readonly patienceMs: number,
   ) {}
 
   /** The topics on which a handler holds a message. */
   get runningTopics(): string[] {
     const { all } = this.consumers;
-    return all.filter((one) => one.running && one.attempts.openCount).map(({ name }) => name);
+    return all.filter((one) => one.running && one.executor.openCount).map(({ name }) => name);
   }
 
   /** Awaits blocked handlers once more, since the clock may have released them to do I/O. */

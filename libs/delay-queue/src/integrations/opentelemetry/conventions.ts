@@ -20,5 +20,10 @@ export const operationAttributes = (operation: Operation, topic: string): Attrib
 
 /** The error's class. Its message can quote a payload, and its `name` can be set to anything. */
 export function errorTypeOf(error: unknown): string {
-  return (typeof error === 'object' && error?.constructor?.name) || '_OTHER';
+  try {
+    return (typeof error === 'object' && error?.constructor?.name) || '_OTHER';
+  } catch {
+    // A revoked Proxy, or a getter that throws.
+    return '_OTHER';
+  }
 }

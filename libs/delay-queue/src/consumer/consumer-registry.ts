@@ -1,19 +1,21 @@
+import { AsyncResource } from 'node:async_hooks';
 import { systemClock } from '../values/clock.js';
 import { Condition } from '../values/condition.js';
 import { QueueClosedError, UnsupportedFormatError } from '../values/errors.js';
-import { errorText, quote } from '../values/log.js';
 import type { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { TakenMessage } from './delayed-message.js';
-import { type Handler, HandlerConsumer } from './handler-consumer.js';
+import { HandlerConsumer } from './handler-consumer.js';
 import type { HandlerSettings } from './handler-options.js';
+import type { Handler } from './handler.js';
+import { StartQueue } from './start-queue.js';
 import { TakeConsumer, type TakeRequest } from './take-consumer.js';
 
 /** The part of `shutdownTimeout` that is kept for handing messages back and closing. */
 const MAX_RESERVE_MS = 1000;
 
 /** Every consumer of an app, from recovery to shutdown. */
-export class Consumers {
+export class ConsumerRegistry {
   /** On real time even under a test clock, which stands still while an app closes. */
   readonly activity = new Condition(systemClock);
   private readonly context: ConsumerContext;
@@ -23,11 +25,13 @@ export class Consumers {
   private drained?: Promise<void>;
 
   constructor(
-    context: Omit<ConsumerContext, 'activity'>,
+    context: Omit<ConsumerContext, 'activity' | 'rootScope' | 'starts'>,
     private readonly defaults: HandlerSettings,
     private readonly shutdownTimeoutMs: number,
   ) {
-    this.context = { ...context, activity: this.activity };
+    const rootScope = new AsyncResource('DelayQueueConsumer');
+    const starts = new StartQueue(rootScope);
+    this.context = { ...context, activity: this.activity, rootScope, starts };
   }
 
   get all(): Consumer[] {
@@ -42,10 +46,10 @@ export class Consumers {
   async recover(): Promise<void> {
     const { store, log } = this.context;
     const total = { pending: 0, overdue: 0, recovered: 0 };
-    const recoverOne = async ({ name, settings, attempts, loop }: Consumer) => {
+    const recoverOne = async ({ name, settings, executor, loop }: Consumer) => {
       try {
         const found = await store.recover(name, settings.leaseMs);
-        attempts.reporter.buried(found.buried);
+        executor.reporter.buried(found.buried);
         total.pending += found.pending;
         total.overdue += found.overdue;
         total.recovered += found.recovered;
@@ -70,8 +74,10 @@ export class Consumers {
     if (this.drained) throw new QueueClosedError();
     const { name } = request.topic;
     let taker = this.takers.get(name);
-    if (!taker)
-      this.takers.set(name, (taker = new TakeConsumer(this.context, name, this.defaults)));
+    if (!taker) {
+      taker = new TakeConsumer(this.context, name, this.defaults, () => this.takers.delete(name));
+      this.takers.set(name, taker);
+    }
     return taker.take(request);
   }
 
@@ -79,21 +85,20 @@ export class Consumers {
   problems(): string[] {
     if (this.drained) return ['The queue has been drained, and claims no more messages.'];
     if (!this.isStarted) return ['The app has not finished booting.'];
-    return this.all.flatMap(({ name, loop }) => {
-      // A taker with no callers does not look again, so its last failure says nothing of now.
-      const isCurrent = loop.isStopped || this.takers.get(name)?.loop !== loop;
-      return loop.error && isCurrent ? [`Topic ${quote(name)}: ${errorText(loop.error)}`] : [];
-    });
+    return this.all.flatMap(({ problem }) => problem ?? []);
   }
 
-  /** Stops claiming for good, and waits for what is running. Never takes `shutdownTimeout`. */
+  /**
+   * Stops claiming for good, and waits for what is running. Resolves before `shutdownTimeout` has
+   * passed, even if a handler hangs.
+   */
   drain(): Promise<void> {
     return (this.drained ??= this.finishOrHandBack());
   }
 
-  dispose(): void {
+  close(): void {
     this.drained ??= Promise.resolve();
-    for (const consumer of this.all) consumer.dispose();
+    for (const consumer of this.all) consumer.close();
   }
 
   private async finishOrHandBack(): Promise<void> {
@@ -103,9 +108,9 @@ export class Consumers {
     for (const consumer of all) consumer.stop();
     if (await activity.until(() => all.every(({ isIdle }) => isIdle), endMs - reserveMs)) return;
 
-    const open = all.reduce((sum, { attempts }) => sum + attempts.openCount, 0);
+    const open = all.reduce((sum, { executor }) => sum + executor.openCount, 0);
     if (open > 0) this.context.log.warn(`Handing back ${open} unfinished at \`shutdownTimeout\`.`);
-    for (const { attempts } of all) attempts.abortAll();
+    for (const { executor } of all) executor.abortAll();
     await activity.until(() => !all.some((one) => one.isCallingStore), endMs - reserveMs / 4);
   }
 }

@@ -1,0 +1,40 @@
+import type { Claim, Owned, SettleResult } from '../store/queue-store.js';
+import { mayHaveLanded } from '../values/errors.js';
+
+/** The store's answer to an ack or, if it has yet to be sent alone, why. */
+type AckResult = SettleResult | 'not-sent' | 'reply-lost';
+
+interface Ack extends Owned {
+  readonly resolve: (result: AckResult) => void;
+}
+
+/** Keeps the claim's script short. */
+const MAX_ACKS_PER_CLAIM = 500;
+
+/**
+ * Holds successes until the claim loop's next step, which follows within one turn of the event loop.
+ * If that step makes a claim they ride on it, which saves a script. If not, it flushes them.
+ */
+export class AckBuffer {
+  private readonly acks: Ack[] = [];
+
+  add({ id, token }: Owned): Promise<AckResult> {
+    return new Promise((resolve) => this.acks.push({ id, token, resolve }));
+  }
+
+  async rideOn(claim: (acks: readonly Owned[]) => Promise<Claim>): Promise<Claim> {
+    const acks = this.acks.splice(0, MAX_ACKS_PER_CLAIM);
+    try {
+      const answer = await claim(acks);
+      acks.forEach(({ resolve }, at) => resolve(answer.acked[at]!));
+      return answer;
+    } catch (error) {
+      for (const { resolve } of acks) resolve(mayHaveLanded(error) ? 'reply-lost' : 'not-sent');
+      throw error;
+    }
+  }
+
+  flush(): void {
+    for (const { resolve } of this.acks.splice(0)) resolve('not-sent');
+  }
+}

@@ -1,0 +1,253 @@
+import { LeaseKeeper } from '../store/lease-keeper.js';
+import type { Claim, Outcome, SettleResult } from '../store/queue-store.js';
+import { AbortedError, NonRetryableError } from '../values/errors.js';
+import { errorText } from '../values/log.js';
+import { isSeries } from '../values/recurrence.js';
+import { applySchema, type Topic } from '../values/topic.js';
+import type { AckBuffer } from './ack-buffer.js';
+import { Attempt, type Failure } from './attempt.js';
+import type { ConsumerContext } from './consumer-context.js';
+import type { HandlerSettings } from './handler-options.js';
+import { type Handler, inputOf } from './handler.js';
+import { outcomeOf } from './outcome.js';
+import { Reporter } from './reporter.js';
+import { planOccurrence } from './series.js';
+import { Settler } from './settler.js';
+
+const RELEASE: Outcome = { kind: 'release' };
+
+/** Takes a topic's attempts from their claim to their end. The steps stand in that order. */
+export class Executor {
+  /** Attempts whose end is on its way to the store. */
+  settling = 0;
+  readonly reporter: Reporter;
+  private readonly settler: Settler;
+  private readonly leases: LeaseKeeper<Attempt>;
+  private state: 'open' | 'stopped' | 'closed' = 'open';
+
+  constructor(
+    private readonly context: ConsumerContext,
+    private readonly topic: string,
+    private readonly settings: HandlerSettings,
+    acks: AckBuffer,
+  ) {
+    const { store, clock } = context;
+    this.reporter = new Reporter(context, topic);
+    this.settler = new Settler(context, topic, acks);
+    this.leases = new LeaseKeeper<Attempt>(clock, settings.leaseMs, {
+      renew: ({ id, token }) => store.renew(topic, id, token, settings.leaseMs),
+      cancelled: (attempt) => attempt.abort('CANCELLED'),
+      // For an attempt that has ended, the answer to its outcome decides.
+      lost: (attempt) => attempt.isEnded || this.lose(attempt),
+    });
+  }
+
+  /** Attempts whose lease this process holds. */
+  get openCount(): number {
+    return this.leases.held.size;
+  }
+
+  /** Keeps the leases of a claim's messages. Each must then be run, begun or handed back. */
+  adopt(claim: Claim): Attempt[] {
+    this.reporter.buried(claim.buried);
+    if (this.state === 'closed') return [];
+    return claim.messages.map((stored) => {
+      const attempt = new Attempt(stored, claim);
+      this.leases.keep(attempt, claim.leasedAtMs);
+      return attempt;
+    });
+  }
+
+  /** One call of a handler. Resolves when it has returned, and leaves the ends on their way. */
+  async run(claimed: Attempt[], handler: Handler): Promise<void> {
+    const attempts = claimed.filter((one) =>
+      this.begin(one, handler.topic, this.settings.timeoutMs),
+    );
+    if (attempts.length === 0) return;
+
+    let failure: Failure | undefined;
+    try {
+      await this.call(handler, attempts);
+    } catch (error) {
+      failure = { error };
+    }
+
+    const hasSignal = attempts.some((attempt) => attempt.hasSignal);
+    for (const attempt of attempts) this.end(attempt, attempt.failure ?? failure, hasSignal);
+    if (this.leases.isBehind) this.context.rootScope.runInAsyncScope(() => this.catchUp());
+  }
+
+  /** Decodes the payload and starts the timeout. Returns false if it ended the attempt instead. */
+  begin(attempt: Attempt, topic: Topic, timeoutMs: number | undefined): boolean {
+    const { clock, codec } = this.context;
+    const nowMs = clock.monotonicMs();
+    if (this.state !== 'open' || attempt.isLost || nowMs >= attempt.heldUntilMs) {
+      this.handBack(attempt);
+      return false;
+    }
+    attempt.hasBegun = true;
+    try {
+      if (isSeries(attempt.stored.body)) planOccurrence(attempt);
+      attempt.payload = fit(topic, codec.decode(attempt.stored.body));
+    } catch (error) {
+      this.end(attempt, { error });
+      return false;
+    }
+    if (timeoutMs !== undefined)
+      attempt.stopTimeout = clock.callAt(nowMs + timeoutMs, () => this.timeOut(attempt));
+    return true;
+  }
+
+  private call(handler: Handler, attempts: Attempt[]): unknown {
+    const { instruments } = this.context.telemetry;
+    const input = inputOf(handler, attempts);
+    if (!instruments) return handler.invoke(input);
+    const deliveries = attempts.map(({ delivery }) => delivery);
+    return instruments.handling(
+      this.topic,
+      deliveries,
+      async () => void (await handler.invoke(input)),
+    );
+  }
+
+  private end(attempt: Attempt, failure?: Failure, hasSignal = attempt.hasSignal): void {
+    if (!this.mayEnd(attempt, failure, hasSignal)) return;
+    void this.settle(attempt, this.outcomeOf(attempt, failure), failure);
+  }
+
+  private async settle(attempt: Attempt, outcome: Outcome, failure?: Failure): Promise<void> {
+    attempt.isEnded = true;
+    attempt.stopTimeout?.();
+    this.settling++;
+    const result = await this.settler.settle(attempt, outcome);
+    this.settling--;
+    this.finish(attempt, outcome, failure, result);
+  }
+
+  private finish(
+    attempt: Attempt,
+    outcome: Outcome,
+    failure: Failure | undefined,
+    result: SettleResult,
+  ): void {
+    this.leases.drop(attempt);
+    if (result === 'lost') return this.lose(attempt);
+    this.reporter.settled(attempt, outcome, failure, result);
+    this.context.activity.check();
+  }
+
+  // The other ways in which an attempt ends.
+
+  /** For a caller of `take`, who awaits the answer. After a store error the attempt is still open. */
+  async endAwaited(attempt: Attempt, failure?: Failure): Promise<boolean> {
+    if (!this.mayEnd(attempt, failure, attempt.hasSignal)) return false;
+    const outcome = this.outcomeOf(attempt, failure);
+    attempt.isEnded = true;
+    this.settling++;
+    try {
+      const { id, token } = attempt;
+      const result = await this.context.store.settle(this.topic, id, token, outcome, true);
+      attempt.stopTimeout?.();
+      this.finish(attempt, outcome, failure, result);
+      return result !== 'lost';
+    } catch (error) {
+      if (attempt.isLost) return false;
+      attempt.isEnded = false;
+      // The lease or the timeout may have run out meanwhile, and found the attempt ended.
+      if (!this.leases.held.has(attempt)) this.lose(attempt);
+      else if (attempt.abortCode === 'TIMED_OUT') this.timeOut(attempt);
+      throw error;
+    } finally {
+      this.settling--;
+      this.context.activity.check();
+    }
+  }
+
+  /** Returns a message to the queue without using an attempt. */
+  handBack(attempt: Attempt): void {
+    if (!attempt.isEnded && this.state !== 'closed') void this.settle(attempt, RELEASE);
+  }
+
+  /**
+   * After a handler that kept the timers from running. The next claim would count a lost lease
+   * against each message that ran out while it waited to begin, so those are handed back first.
+   */
+  private catchUp(): void {
+    const nowMs = this.context.clock.monotonicMs();
+    for (const attempt of this.leases.held) {
+      if (!attempt.hasBegun && nowMs >= attempt.heldUntilMs) this.handBack(attempt);
+    }
+    this.leases.renew();
+  }
+
+  private timeOut(attempt: Attempt): void {
+    this.end(attempt, { error: new AbortedError('TIMED_OUT') });
+    attempt.abort('TIMED_OUT');
+  }
+
+  private lose(attempt: Attempt): void {
+    if (!attempt.isLost) {
+      attempt.isLost = true;
+      attempt.stopTimeout?.();
+      attempt.abort('LEASE_LOST');
+      this.reporter.lost(attempt);
+    }
+    this.context.activity.check();
+  }
+
+  /**
+   * A success after a lost lease is still sent, since its token counts only if nobody has taken
+   * over. But a handler that has the aborted signal may have returned without doing its work.
+   */
+  private mayEnd(attempt: Attempt, failure: Failure | undefined, hasSignal: boolean): boolean {
+    if (attempt.isEnded || this.state === 'closed') return false;
+    return !attempt.isLost || (!failure && !hasSignal);
+  }
+
+  private outcomeOf(attempt: Attempt, failure: Failure | undefined): Outcome {
+    return outcomeOf(attempt, failure, this.settings.retry, this.context.clock);
+  }
+
+  // News from the store, and shutdown.
+
+  cancel(id: string, token: string): void {
+    for (const attempt of this.leases.held) {
+      if (attempt.id === id && attempt.token === token) attempt.abort('CANCELLED');
+    }
+  }
+
+  /** Learns of cancellations that were published while nobody was listening. */
+  resync(): void {
+    this.leases.renew(0);
+  }
+
+  /** From now on, what has not begun is handed back. */
+  stop(): void {
+    if (this.state === 'open') this.state = 'stopped';
+  }
+
+  abortAll(): void {
+    for (const attempt of this.leases.held) {
+      if (attempt.isEnded) continue;
+      this.handBack(attempt);
+      attempt.abort('SHUTTING_DOWN');
+    }
+  }
+
+  /** Stops every timer. What is still unsettled comes back when its lease ends. */
+  close(): void {
+    this.state = 'closed';
+    for (const attempt of this.leases.held) attempt.stopTimeout?.();
+    this.leases.close();
+    this.settler.close();
+  }
+}
+
+/** A stored payload will not come to fit its schema by being retried. */
+function fit(topic: Topic, payload: unknown): unknown {
+  try {
+    return applySchema(topic, payload);
+  } catch (cause) {
+    throw new NonRetryableError(errorText(cause), { cause });
+  }
+}

@@ -1,0 +1,131 @@
+import { jest } from '@jest/globals';
+import { handler, startApp } from '../support/app.js';
+import { LATER, NOW, range, startScripted, TOPIC } from '../support/scripted.js';
+import { useSteppingClock } from '../support/stepping-clock.js';
+import { useRedis } from '../support/use-redis.js';
+import { inbox, until } from '../support/waiting.js';
+
+const HOUR = 3600;
+const redis = useRedis();
+const stepRedis = useSteppingClock();
+
+const realNow = Date.now;
+let localOffsetMs;
+beforeEach(() => {
+  localOffsetMs = 0;
+  jest.spyOn(Date, 'now').mockImplementation(() => realNow() + localOffsetMs);
+});
+afterEach(() => Date.now.mockRestore());
+
+const QUIET = { recheck: false, heartbeat: false };
+const onRedis = (more?) => redis.options({ ...QUIET, ...more });
+
+describe.each([
+  ['Redis', onRedis, stepRedis],
+  ['memory', () => ({ store: 'memory', ...QUIET }), (seconds) => (localOffsetMs += seconds * 1000)],
+])('when the clock of %s steps', (_, options, step) => {
+  async function startCollecting(handlerOptions?) {
+    const started = inbox();
+    const collect = (payload, { id, dueAt }) =>
+      started.push({ id, dueAt, atMs: performance.now() });
+    return { started, ...(await startApp(options(), [handler(TOPIC, collect, handlerOptions)])) };
+  }
+
+  it('forward, what has become due runs, and so does a new message', async () => {
+    const { queue, started } = await startCollecting();
+    await queue.schedule(TOPIC, null, { id: 'old', delay: '30m' });
+    await queue.schedule(TOPIC, null, { id: 'not yet', delay: '2h' });
+    await queue.schedule(TOPIC, null, { id: 'first', ...NOW });
+    await until(async () => !(await queue.get(TOPIC, 'first')));
+
+    step(HOUR);
+    await queue.schedule(TOPIC, null, { id: 'new', ...NOW });
+
+    await until(() => started.items.length === 3, 5000);
+    expect(started.items.map(({ id }) => id)).toEqual(['first', 'old', 'new']);
+  });
+
+  it('back, a rate limit goes on at its pace', async () => {
+    const { queue, started } = await startCollecting({ rateLimit: { max: 2, per: 100 } });
+    const two = range(2).map(() => ({ payload: null, ...NOW }));
+    const fromMs = performance.now();
+    await queue.scheduleMany(TOPIC, two);
+    await until(() => started.items.length === 2);
+
+    step(-HOUR);
+    await queue.scheduleMany(TOPIC, [...two, ...two]);
+
+    await until(() => started.items.length === 6, 5000);
+    started.items.forEach(({ atMs }, n) =>
+      expect(atMs - fromMs + 2).toBeGreaterThanOrEqual(Math.floor(n / 2) * 100),
+    );
+  });
+
+  it.each([{ every: 100 }, { cron: '* * * * * *' }])('back, a series %j goes on', async (rule) => {
+    const { queue, started } = await startCollecting();
+    // More than one page of other messages, which are due sooner by the new time.
+    await queue.scheduleMany(
+      TOPIC,
+      range(450).map(() => ({ payload: null, delay: '30m' })),
+    );
+    await queue.repeat(TOPIC, null, { id: 's', ...rule });
+    const { dueAt } = await started.next();
+
+    step(-HOUR);
+    await queue.scheduleMany(
+      TOPIC,
+      range(450).map(() => ({ payload: null, delay: '30m' })),
+    );
+
+    await until(() => started.items.some((one) => dueAt - one.dueAt > 1_800_000), 5000);
+    expect(new Set(started.items.map(({ id }) => id))).toEqual(new Set(['s']));
+  });
+
+  it('back, messages, rare series and postponed series keep their times', async () => {
+    const { queue, started } = await startCollecting();
+    await queue.schedule(TOPIC, null, { id: 'message', delay: '10m' });
+    await queue.repeat(TOPIC, null, { id: 'rare', every: '61m' });
+    await queue.repeat(TOPIC, null, { id: 'postponed', every: '1m' });
+    await queue.reschedule(TOPIC, 'postponed', { delay: '20m' });
+    await queue.repeat(TOPIC, null, { id: 'frequent', every: 100 });
+    const times = () =>
+      Promise.all(['message', 'rare', 'postponed'].map((id) => queue.get(TOPIC, id)));
+    const before = await times();
+    const { dueAt } = await started.next();
+
+    step(-HOUR);
+
+    await until(() => started.items.some((one) => dueAt - one.dueAt > 1_800_000), 5000);
+    expect(await times()).toEqual(before);
+  });
+});
+
+describe("when Redis's clock steps forward", () => {
+  it.each([
+    ['a call on another topic', {}, (queue) => queue.get('other', 'none')],
+    ['a heartbeat', { heartbeat: 100 }, () => {}],
+  ])('%s is enough to show it', async (_, options, call) => {
+    const { queue, calls, run, settled } = await startScripted(onRedis(options), { lease: '1d' });
+    await queue.schedule(TOPIC, 'due by now', { delay: '30m' });
+    (await run('first')).resolve();
+    await settled();
+
+    stepRedis(HOUR);
+    await call(queue);
+
+    await until(() => calls.items[1]?.payload === 'due by now', 5000);
+  });
+
+  it('a process that hears of it keeps the messages that it is running', async () => {
+    const { queue, calls, run } = await startScripted(onRedis());
+    await queue.schedule(TOPIC, 'due by now', LATER);
+    const { message } = await run('running');
+    const { signal } = message;
+
+    stepRedis(2 * HOUR);
+    await queue.get('other', 'none');
+
+    await until(() => calls.items.length > 1, 5000);
+    expect([calls.items[1].payload, signal.aborted]).toEqual(['due by now', false]);
+  });
+});

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { jest } from '@jest/globals';
+import { Redis } from 'ioredis';
+
+const shifted = (source, seconds) => `
+local real = redis
+local redis = setmetatable({ call = function(name, ...)
+  local result = real.call(name, ...)
+  if name == 'TIME' then result[1] = tostring(result[1] + ${seconds}) end
+  return result
+end }, { __index = real })
+${source}`;
+
+/**
+ * Steps a real Redis's clock, as this process's clients and their scripts see it, which takes no
+ * privileges. Call once in a file. Returns a function that moves the clock by whole seconds.
+ */
+export function useSteppingClock() {
+  const sources = new Map();
+  const { sendCommand } = Redis.prototype;
+  let offsetSeconds, spy;
+
+  function sourceOf({ name, args: [first] }) {
+    if (name === 'eval') sources.set(createHash('sha1').update(first).digest('hex'), first);
+    return { eval: first, evalsha: sources.get(first), time: "return redis.call('TIME')" }[name];
+  }
+
+  beforeEach(() => {
+    offsetSeconds = 0;
+    spy = jest.spyOn(Redis.prototype, 'sendCommand').mockImplementation(function (command, stream) {
+      const source = sourceOf(command);
+      if (source) {
+        const rest = command.name === 'time' ? ['0'] : command.args.slice(1);
+        Object.assign(command, { name: 'eval', args: [shifted(source, offsetSeconds), ...rest] });
+      }
+      return sendCommand.call(this, command, stream);
+    });
+  });
+  afterEach(() => spy.mockRestore());
+  return (seconds) => void (offsetSeconds += seconds);
+}

@@ -1,0 +1,159 @@
+import { MOODS } from './support/fake-master.js';
+import { TIMEOUT_MS, World } from './support/world.js';
+
+const MIB = 1024 ** 2;
+const range = (length) => [...Array(length).keys()];
+const endOfTick = () => new Promise((resolve) => process.nextTick(resolve));
+const errorsOf = (calls) => calls.flatMap(({ ending }) => ending.error ?? []);
+
+let world, clock, master;
+beforeEach(() => ({ clock, master } = world = new World()));
+
+const flood = (count, options?) =>
+  range(count).map((at) => world.call('schedule', `${at}`, options));
+const sentNames = () => master.sent.map(({ name }) => name);
+
+describe('calls for leases', () => {
+  it('leave by the end of the tick, ahead of a flood', async () => {
+    flood(3000);
+    await clock.pass(0);
+    master.sent.length = 0;
+
+    world.call('renew');
+    world.call('ack', 'running');
+    await endOfTick();
+
+    expect(sentNames()).toEqual(['renew', 'ack']);
+  });
+
+  it('leave at once with a claim, in their order', () => {
+    for (const kind of ['renew', 'ack', 'renew', 'claim']) world.call(kind);
+
+    expect(sentNames()).toEqual(['renew', 'ack', 'renew', 'claim']);
+  });
+});
+
+describe('in an outage', () => {
+  const OUTAGES = {
+    'has no connection': () => master.cut(),
+    'is busy': () => (master.mood = MOODS.busy),
+    'refuses only writes': () => (master.mood = MOODS.refusesWrites),
+  };
+
+  it.each(Object.keys(OUTAGES))('writes reject in time if the server %s', async (outage) => {
+    OUTAGES[outage]();
+    const writes = flood(1200);
+
+    for (const at of range(30)) {
+      writes.push(world.call(at % 2 ? 'cancel' : 'schedule', 'one id'));
+      world.call('get', 'another id');
+      await clock.pass(100);
+    }
+    await clock.pass(2 * TIMEOUT_MS);
+
+    expect(errorsOf(writes).map(({ outcome }) => outcome)).toEqual(writes.map(() => 'not-applied'));
+    const timesMs = writes.map(({ ending }) => ending.tookMs);
+    expect(Math.min(...timesMs)).toBeGreaterThanOrEqual(TIMEOUT_MS);
+    expect(Math.max(...timesMs)).toBeLessThan(1.1 * TIMEOUT_MS);
+  });
+
+  it('a refused call rejects in time, although others of its kind succeed', async () => {
+    const refused = world.call('cancel', 'refused', { bytes: MIB });
+    master.mood = (_, numbers) => numbers.includes(refused.number) && ['busy', 'NOREPLICAS'];
+
+    for (const at of range(15)) {
+      world.call('cancel', `${at}`);
+      await clock.pass(100);
+    }
+
+    expect(errorsOf(world.calls)).toEqual([refused.ending.error]);
+    expect(refused.ending.tookMs).toBeLessThan(1.1 * TIMEOUT_MS);
+  });
+
+  it.each(['LATE', 'NOSCRIPT'])('names the refusal, although later tries got %s', async (text) => {
+    master.mood = MOODS.busy;
+    const call = world.call('schedule', 'a');
+    await clock.pass(TIMEOUT_MS / 2);
+
+    master.mood = () => ['busy', text];
+    await clock.pass(TIMEOUT_MS);
+
+    expect(call.ending.error.message).toContain('BUSY');
+  });
+
+  it('refused calls go again ahead of newer ones, however slow the link', async () => {
+    master.oneWayMs = 100;
+    let refusals = 0;
+    master.mood = () => refusals++ < 10 && ['busy', 'NOSCRIPT'];
+
+    for (const at of range(30)) {
+      world.call('schedule', `${at}`);
+      await clock.pass(21);
+    }
+    await clock.pass(TIMEOUT_MS);
+
+    expect(master.applied).toEqual(range(30));
+  });
+});
+
+describe('the limit on what waits', () => {
+  const REFUSED = { outcome: 'not-applied', message: expect.stringContaining('limit') };
+
+  it('admits a gibibyte, then refuses at once all but calls for leases', async () => {
+    const admitted = flood(1024, { bytes: MIB });
+
+    const [refused, renewal] = [world.call('cancel', 'a'), world.call('renew')];
+    await clock.pass(TIMEOUT_MS);
+
+    expect(refused.ending).toMatchObject({ error: REFUSED, tookMs: 0 });
+    expect(refused.ending.error.message).not.toContain('Redis');
+    const later = world.call('cancel', 'a');
+    await clock.pass(10);
+    expect(errorsOf([...admitted, renewal, later])).toEqual([]);
+  });
+
+  it('admits a million calls', () => {
+    const { calls } = world.backlogs;
+    const small = { bytes: 100 };
+    for (let count = 1; count < 1_000_000; count++) calls.add(small);
+    expect(calls.objection).toBeUndefined();
+
+    calls.add(small);
+
+    expect(calls.objection).toContain('1,000,000 calls');
+  });
+
+  it('admits a list of any size, which leaves room for calls and none for lists', async () => {
+    const list = world.list(range(1500).map(String), MIB);
+
+    const [call, [refused]] = [world.call('schedule', 'a'), world.list(['b'])];
+    await clock.pass(TIMEOUT_MS);
+
+    expect(errorsOf([...list, call])).toEqual([]);
+    expect(refused.ending.error).toMatchObject({ ...REFUSED, confirmed: 0 });
+  });
+
+  it('admits a burst on one id', async () => {
+    const burst = range(2000).map(() => world.call('schedule', 'a'));
+    await clock.pass(TIMEOUT_MS);
+
+    expect(errorsOf(burst)).toEqual([]);
+  });
+
+  it('refuses an id that keeps falling behind, and no other', async () => {
+    master.oneWayMs = 50;
+    const [busy, others] = [[], []];
+
+    for (const at of range(300)) {
+      busy.push(world.call('cancel', 'busy'), world.call('schedule', 'busy'));
+      others.push(world.call('schedule', `${at}`));
+      await clock.pass(100);
+    }
+
+    expect(busy.filter(({ ending }) => !ending).length).toBeLessThanOrEqual(100);
+    const refusals = errorsOf(busy.filter(({ ending }) => ending));
+    expect(refusals.length).toBeGreaterThan(0);
+    for (const error of refusals) expect(error).toMatchObject(REFUSED);
+    expect(others.map(({ ending }) => ending.tookMs)).toEqual(others.map(() => 100));
+  });
+});

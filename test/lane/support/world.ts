@@ -1,0 +1,88 @@
+import { Backlog } from '../../../libs/delay-queue/src/store/redis/calls/backlog.js';
+import { Lane } from '../../../libs/delay-queue/src/store/redis/calls/lane.js';
+import { FakeMaster, OPERATIONS } from './fake-master.js';
+import { TestClock } from './test-clock.js';
+
+export const TIMEOUT_MS = 1000;
+const TARGET = { name: 'jobs', keys: ['key'], channel: '' };
+
+/** Hosts one lane at a time as the gateway does, and keeps a record of every call. */
+export class World {
+  address = 'fake:6379';
+  timeoutMs = TIMEOUT_MS;
+  clock = new TestClock();
+  master = new FakeMaster(this.clock);
+  topology = { masterFor: () => this.master };
+  backlogs = { calls: new Backlog(), lists: new Backlog() };
+  current = undefined;
+  calls = [];
+  isClosed = false;
+  #heardAtMs = 0;
+
+  constructor() {
+    this.master.answered = () => (this.#heardAtMs = this.#awakeMs);
+  }
+
+  get lane() {
+    return (this.current ??= new Lane(this, TARGET, () => (this.current = undefined)));
+  }
+
+  get #awakeMs() {
+    return this.clock.nowMs - this.clock.blockedMs;
+  }
+
+  laneDrained() {}
+
+  /** Returns the call's record, which gets an `ending` when it is answered. */
+  call(kind, id?, { bytes = 0, onError = () => {} } = {}) {
+    const call = this.#record(kind, id);
+    this.lane.call(OPERATIONS[kind], call, id, bytes).then(
+      (value) => call.end({ value }),
+      (error) => (call.end({ error }), onError()),
+    );
+    return call;
+  }
+
+  /** Schedules a list. Its calls all end when the last does. */
+  list(ids, bytes = 0) {
+    const calls = ids.map((id) => this.#record('schedule', id));
+    const end = (outcome, at) =>
+      calls[at].end({ [outcome instanceof Error ? 'error' : 'value']: outcome, isListed: true });
+    this.lane
+      .callEach(OPERATIONS.schedule, calls, () => bytes)
+      .then(
+        (outcomes) => outcomes.forEach(end),
+        (error) => calls.forEach((_, at) => end(error, at)),
+      );
+    return calls;
+  }
+
+  reconnect() {
+    this.master.isReady = true;
+    this.current?.send();
+  }
+
+  close() {
+    this.isClosed = true;
+    this.current?.close();
+    this.current = undefined;
+    this.master.cut();
+  }
+
+  #record(kind, id) {
+    const [madeAtMs, madeAwakeMs] = [this.clock.nowMs, this.#awakeMs];
+    const call = { number: this.calls.length, kind, id, ending: undefined };
+    call.end = (ending) => {
+      call.ending = {
+        ...ending,
+        tookMs: this.clock.nowMs - madeAtMs,
+        /** For how long, while the process was awake, the server had given no final answer. */
+        unansweredMs: this.#awakeMs - Math.max(madeAwakeMs, this.#heardAtMs),
+        appliedSoFar: this.master.applied.length,
+        isCutShort: this.isClosed,
+      };
+    };
+    this.calls.push(call);
+    return call;
+  }
+}

@@ -70,6 +70,20 @@ describe('in an outage', () => {
     expect(refused.ending.tookMs).toBeLessThan(1.1 * TIMEOUT_MS);
   });
 
+  it('a call that is safe to repeat rejects in time, although every reply is lost', async () => {
+    master.oneWayMs = 20;
+    const call = world.call('mark', 'a');
+
+    for (let cuts = 0; cuts < 150; cuts++) {
+      await clock.pass(10);
+      master.cut();
+      world.reconnect();
+    }
+
+    expect(master.sent.length).toBeGreaterThan(2);
+    expect(call.ending).toMatchObject({ error: { outcome: 'unknown' }, tookMs: TIMEOUT_MS });
+  });
+
   it.each(['LATE', 'NOSCRIPT'])('names the refusal, although later tries got %s', async (text) => {
     master.mood = MOODS.busy;
     const call = world.call('schedule', 'a');

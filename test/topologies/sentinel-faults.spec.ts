@@ -8,8 +8,8 @@ import { startSentinels } from './support/sentinel.js';
 cleanUpAfterEach();
 
 let group;
-async function start(downAfterMs) {
-  group = await startSentinels(downAfterMs);
+async function start(downAfterMs?, count?) {
+  group = await startSentinels(downAfterMs, count);
   afterTest(group.stop);
 }
 
@@ -28,21 +28,29 @@ it.each(['SIGKILL', 'SIGSTOP'])('resumes after the master gets %s', async (signa
   expect(worker.events.storeUp.items.length).toBeGreaterThan(0);
 });
 
-it('leaves a master that is still running when the sentinels replace it', async () => {
-  await start();
-  const worker = await startWorker({ redis: group.options() });
+it.each(['first', 'last'])(
+  'leaves a master that is still running, though the %s sentinel still names it',
+  async (place) => {
+    await start(undefined, 1);
+    const [announcer] = group.sentinels;
+    const stale = await group.addStaleSentinel();
+    const named = place === 'first' ? [stale, announcer] : [announcer, stale];
+    const worker = await startWorker({ redis: group.options(named) });
+    // Both of the worker's connections listen for the announcement.
+    await until(async () => /(\bsub=1\b.*){2}/s.test(await announcer.client.client('LIST')));
+    // Or the sentinel would turn it into a replica, and its clients would have to move anyway.
+    await group.master.client.call('ACL', 'SETUSER', 'default', '-slaveof', '-replicaof');
 
-  await until(() => group.failOver().catch(() => false));
-  await worker.events.storeUp.next();
+    await until(() => group.failOver().catch(() => false));
+    await worker.events.storeDown.next();
+    await worker.queue.schedule('jobs', 1, { id: 'probe', delay: '1h' });
 
-  await until(async () => {
-    await worker.queue.schedule('jobs', 1, { id: 'probe', delay: '1h' }).catch(() => {});
-    return group.replica.client.hexists('dq:{jobs}:data', 'probe');
-  });
-  expect((await group.replica.client.role())[0]).toBe('master');
-  await scheduleInTheEnd(worker.queue, 'after');
-  await completed(worker, 'after');
-});
+    expect((await group.replica.client.role())[0]).toBe('master');
+    expect(await group.replica.client.hexists('dq:{jobs}:data', 'probe')).toBe(1);
+    await scheduleInTheEnd(worker.queue, 'after');
+    await completed(worker, 'after');
+  },
+);
 
 it('needs only one sentinel that answers, even one that the app did not name', async () => {
   await start();

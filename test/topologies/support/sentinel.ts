@@ -5,15 +5,14 @@ import { freePort, killProcess, launch, startRedis } from '../../support/redis-s
 import { until } from '../../support/waiting.js';
 
 const NAME = 'main';
-const SENTINELS = 3;
 
 const withClient = (server) =>
   Object.assign(server, {
     client: new Redis(server.port, '127.0.0.1', { retryStrategy: () => 50 }).on('error', () => {}),
   });
 
-/** A master, its replica and three sentinels, which replace a master silent for `downAfterMs`. */
-export async function startSentinels(downAfterMs = 30_000) {
+/** A master, its replica and some sentinels, which replace a master silent for `downAfterMs`. */
+export async function startSentinels(downAfterMs = 30_000, count = 3) {
   const sync = ['--repl-diskless-sync-delay', '0'];
   const master = withClient(await startRedis(sync));
   const replica = withClient(
@@ -21,8 +20,8 @@ export async function startSentinels(downAfterMs = 30_000) {
   );
   await until(async () => (await replica.client.info()).includes('master_link_status:up'));
 
-  const sentinels = [];
-  while (sentinels.length < SENTINELS) {
+  const strangers = [];
+  async function startSentinel(...settings) {
     const port = await freePort();
     const file = join(master.dir, `sentinel-${port}.conf`);
     const lines = [
@@ -31,18 +30,22 @@ export async function startSentinels(downAfterMs = 30_000) {
       `sentinel monitor ${NAME} 127.0.0.1 ${master.port} 2`,
       `sentinel down-after-milliseconds ${NAME} ${downAfterMs}`,
       `sentinel failover-timeout ${NAME} 3000`,
+      ...settings.map(([name, value]) => `sentinel ${name} ${NAME} ${value}`),
     ];
     writeFileSync(file, lines.join('\n'));
     const child = await launch([file, '--sentinel'], /\+monitor master/);
-    sentinels.push(withClient({ port, pid: child.pid, kill: () => killProcess(child) }));
+    return withClient({ port, pid: child.pid, kill: () => killProcess(child) });
   }
+
+  const sentinels = [];
+  while (sentinels.length < count) sentinels.push(await startSentinel());
   for (const { client } of sentinels) {
     // A peer is listed a moment before it is connected, and ioredis ignores it until then.
     const countOf = async (kind) =>
       (await client.call('SENTINEL', kind, NAME)).filter(
         (peer) => !JSON.stringify(peer).includes('disconnected'),
       ).length;
-    await until(async () => (await countOf('sentinels')) === SENTINELS - 1);
+    await until(async () => (await countOf('sentinels')) === count - 1);
     await until(() => countOf('replicas'));
   }
 
@@ -56,9 +59,18 @@ export async function startSentinels(downAfterMs = 30_000) {
       sentinels: named.map(({ port }) => ({ host: '127.0.0.1', port })),
     }),
     failOver: () => sentinels[0].client.call('SENTINEL', 'failover', NAME),
+    /** A sentinel that never hears of a failover, since it may not use the channel for that. */
+    async addStaleSentinel() {
+      for (const { client } of [master, replica]) {
+        await client.call('ACL', 'SETUSER', 'deaf', 'on', '>deaf', '+@all', 'resetchannels');
+      }
+      strangers.push(await startSentinel(['auth-user', 'deaf'], ['auth-pass', 'deaf']));
+      return strangers.at(-1);
+    },
     async stop() {
-      for (const { client } of [master, replica, ...sentinels]) client.disconnect();
-      await Promise.all(sentinels.map(({ kill }) => kill()));
+      const all = [...sentinels, ...strangers];
+      for (const { client } of [master, replica, ...all]) client.disconnect();
+      await Promise.all(all.map(({ kill }) => kill()));
       await Promise.all([master.stop(), replica.stop()]);
     },
   };

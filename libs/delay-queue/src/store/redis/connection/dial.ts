@@ -1,5 +1,6 @@
-import type { Redis, SentinelAddress } from 'ioredis';
+import type { Redis } from 'ioredis';
 import { WIRE_OPTIONS } from './redis-source.js';
+import { Sentinels } from './sentinels.js';
 import { connectorOf, watchSideClients } from './side-clients.js';
 
 export interface DialedClient {
@@ -8,34 +9,12 @@ export interface DialedClient {
   hangUp(): void;
 }
 
-type Address = Partial<SentinelAddress>;
-
-const MAX_MET_SENTINELS = 10;
-/** By template, the sentinels that last answered. Those that the app named may be gone. */
-const metSentinels = new WeakMap<Redis, Address[]>();
-
-const isSame = (one: Address, other: Address) => one.host === other.host && one.port === other.port;
-
-function meet(template: Redis, { host, port }: Address): void {
-  const others = (metSentinels.get(template) ?? []).filter((one) => !isSame(one, { host, port }));
-  metSentinels.set(template, [{ host, port }, ...others].slice(0, MAX_MET_SENTINELS));
-}
-
-/** Each try starts at another sentinel, since one that is cut off keeps naming the old master. */
-function sentinelsFor(template: Redis, failures: number): Address[] | undefined {
-  const named = template.options.sentinels;
-  if (!named) return undefined;
-  const met = metSentinels.get(template) ?? [];
-  const all = [...named, ...met.filter((one) => !named.some((other) => isSame(one, other)))];
-  const first = failures % all.length;
-  return [...all.slice(first), ...all.slice(0, first)];
-}
-
 /**
  * A client that lives for one socket. It never queues, retries or resends: ioredis would run a
  * script twice when its reply is lost, and hold a call for far longer than `commandTimeout`.
  */
-export function dial(template: Redis, timeoutMs: number, failures: number): DialedClient {
+export function dial(template: Redis, timeoutMs: number, failedTries: number): DialedClient {
+  const sentinels = Sentinels.of(template);
   const client = template.duplicate({
     ...WIRE_OPTIONS,
     lazyConnect: true,
@@ -55,7 +34,7 @@ export function dial(template: Redis, timeoutMs: number, failures: number): Dial
     keyPrefix: '',
     role: 'master',
     failoverDetector: true,
-    sentinels: sentinelsFor(template, failures),
+    sentinels: sentinels?.inOrder(failedTries),
     sentinelRetryStrategy: () => null,
     // So that one silent sentinel leaves time to ask the others.
     sentinelCommandTimeout: template.options.sentinelCommandTimeout ?? Math.ceil(timeoutMs / 4),
@@ -65,7 +44,8 @@ export function dial(template: Redis, timeoutMs: number, failures: number): Dial
   let isHungUp = false;
   watchSideClients(connectorOf(client), 'connectToSentinel', (side) => {
     connectorOf(side).disconnectTimeout = 0;
-    side.on('error', () => {}).once('ready', () => meet(template, side.options));
+    side.on('error', () => {});
+    sentinels?.watch(side);
     if (isHungUp) side.disconnect();
     else sides.push(side);
   });

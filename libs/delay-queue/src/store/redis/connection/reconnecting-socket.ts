@@ -33,6 +33,8 @@ export class ReconnectingSocket {
   private awaited = 0;
   private quietSinceMs = 0;
   private failures = 0;
+  /** Tries to connect that have failed since the last that succeeded. */
+  private failedTries = 0;
   private upAtMs = Infinity;
   private readonly retry = new Alarm(systemClock, () => void this.connect());
   private readonly watchdog: AwakeTimer;
@@ -53,6 +55,7 @@ export class ReconnectingSocket {
   /** Gives up the connection, and makes another. */
   drop(error: unknown, client = this.current): void {
     if (!client || client !== this.current) return;
+    this.failedTries = this.client ? 0 : this.failedTries + 1;
     this.disconnect();
     this.error = sanitize(error);
     // A connection that fails as soon as it is made must not reset the pause.
@@ -89,7 +92,7 @@ export class ReconnectingSocket {
     const template = (this.template = this.owner.template());
     if (!template) return this.retry.set(performance.now() + FIRST_RETRY_MS);
 
-    const { client } = (this.dialed = dial(template, this.timeoutMs, this.failures));
+    const { client } = (this.dialed = dial(template, this.timeoutMs, this.failedTries));
     // Any error ends the connection: after a failed SELECT, ioredis would carry on in database 0.
     client.on('error', (error) => this.drop(error, client));
     client.on('end', () => this.drop(new Error('the connection was closed'), client));

@@ -1,19 +1,12 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { ownedFolder, spawnOwned } from './owned-process.mjs';
+import { freePort } from './ports.mjs';
+
+export { freePort };
 
 /** Set REDIS_SERVER to test against another build, such as valkey-server. */
 export const REDIS_SERVER = process.env.REDIS_SERVER || 'redis-server';
-
-/** Any free port, or `wanted`. Rejects if that one is taken. */
-export async function freePort(wanted = 0) {
-  const server = createServer().listen(wanted, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** Resolves to the process once it has printed `ready`. */
 export function launch(args, ready = /Ready to accept connections/i) {
@@ -38,20 +31,15 @@ export async function killProcess(child) {
 }
 
 /** A real server on a free loopback port, with its own folder. `args` are extra server options. */
-export async function startRedis(args = [], { choosePort = freePort } = {}) {
+export async function startRedis(args = []) {
   const dir = ownedFolder('dq-redis-');
   const base = ['--bind', '127.0.0.1', '--dir', dir, '--save', ''];
-  let child, port;
+  const port = await freePort();
+  let child;
   const start = async (extra = [], ready) => {
     child = await launch([...base, '--port', `${port}`, ...args, ...extra], ready);
   };
-  for (let tries = 1; !child; tries++) {
-    port = await choosePort();
-    // Another process can take the port before the server does.
-    await start().catch((error) => {
-      if (tries === 3 || !/already in use/.test(error.message)) throw error;
-    });
-  }
+  await start();
 
   const kill = () => killProcess(child);
   return {

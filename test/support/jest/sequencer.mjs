@@ -8,8 +8,14 @@ const SLOW = [
   'test/released/',
   'test/example/process.spec.ts',
   'test/topologies/',
-  'test/harness/',
+  'test/faults/leases.spec.ts',
+  'test/faults/writes.spec.ts',
+  'test/faults/outages.spec.ts',
+  'test/faults/server-states.spec.ts',
+  'test/faults/slow-link.spec.ts',
   'test/faults/processes.spec.ts',
+  'test/faults/closing.spec.ts',
+  'test/harness/endings.spec.ts',
   'test/docs/examples.spec.ts',
   'test/integrations/dashboard-browser.spec.ts',
   'test/integrations/processes.spec.ts',
@@ -17,7 +23,7 @@ const SLOW = [
 ];
 
 /** Files that mostly wait. Started early, they do so while the others compute. */
-const WAITING = ['test/faults/', 'test/conformance/', 'test/model/', 'test/redis/'];
+const WAITING = ['test/conformance/', 'test/model/', 'test/faults/', 'test/redis/'];
 
 const placeIn = (list, { path }) =>
   list.findIndex((start) => relative('.', path).startsWith(start));

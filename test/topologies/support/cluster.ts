@@ -1,23 +1,12 @@
-import { randomInt } from 'node:crypto';
 import { Cluster, Redis } from 'ioredis';
-import { freePort, startRedis } from '../../support/redis-server.js';
+import { startRedis } from '../../support/redis-server.js';
 import { until } from '../../support/waiting.js';
 
 const SLOTS = 16384;
 const MASTERS = 3;
-const BUS_OFFSET = 10_000;
-
-/** A node also listens 10,000 above its port. Both stay below the ports that systems hand out. */
-async function choosePort() {
-  for (;;) {
-    const port = randomInt(11_000, 21_000);
-    const tries = await Promise.allSettled([freePort(port), freePort(port + BUS_OFFSET)]);
-    if (tries.every(({ status }) => status === 'fulfilled')) return port;
-  }
-}
 
 async function startNode(args) {
-  const server = await startRedis(args, { choosePort });
+  const server = await startRedis(args);
   const client = new Redis(server.url, { retryStrategy: () => 50 }).on('error', () => {});
   return Object.assign(server, { client, id: await client.cluster('MYID') });
 }

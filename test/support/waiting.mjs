@@ -10,13 +10,14 @@ export function deferred() {
 
 /** Resolves to the first truthy result of `check`. For states that raise no event. */
 export async function until(check, timeoutMs = 20_000) {
-  const deadlineMs = performance.now() + timeoutMs;
+  const startMs = performance.now();
   for (;;) {
     const result = await check();
     if (result) return result;
-    if (performance.now() > deadlineMs)
-      throw new Error(`Still false after ${timeoutMs} ms: ${check}`);
-    await sleep(5);
+    const waitedMs = performance.now() - startMs;
+    if (waitedMs > timeoutMs) throw new Error(`Still false after ${timeoutMs} ms: ${check}`);
+    // A long wait looks less often, and leaves the cores to what it waits for.
+    await sleep(waitedMs < 500 ? 5 : 25);
   }
 }
 

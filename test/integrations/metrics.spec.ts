@@ -2,6 +2,7 @@ import { metrics } from '@opentelemetry/api';
 import { DelayQueueService, NonRetryableError } from 'nestjs-delay-queue';
 import { handler } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
+import { abortCode, freeze } from '../support/scripted.js';
 import { inbox, sleep } from '../support/waiting.js';
 import { startMetrics, startObserved, stopTelemetry } from './support/telemetry.js';
 
@@ -43,9 +44,8 @@ test('measures sends, lateness, handler time and outcomes, with no id or payload
 
 test('counts a lease that a blocking handler lost', async () => {
   let calls = 0;
-  const blockOnce = () => {
-    if (calls++ === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
-  };
+  // A late success would count, so the handler waits to hear that its lease is gone.
+  const blockOnce = (_, { signal }) => calls++ === 0 && (freeze(300), abortCode(signal));
   const providers = [handler('t', blockOnce, { lease: 200 })];
   const { queue } = await startObserved({ store: 'memory' }, providers);
   const completed = inbox();

@@ -2,7 +2,7 @@ import { Redis } from 'ioredis';
 import { boom, dueItems, listen } from '../conformance/features/support.js';
 import { batchHandler, closeApps, handler, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
-import { freeze } from '../support/scripted.js';
+import { abortCode, freeze } from '../support/scripted.js';
 import { inbox, sleep, until } from '../support/waiting.js';
 
 let redis, client;
@@ -72,7 +72,9 @@ describe('a series', () => {
 
   it('goes on after an occurrence has lost five leases', async () => {
     let calls = 0;
-    const { queue } = await start(handler('t', () => (calls++, freeze(260)), { lease: 250 }));
+    // A late success would count, so the handler waits to hear that its lease is gone.
+    const block = (_, { signal }) => (calls++, freeze(260), abortCode(signal));
+    const { queue } = await start(handler('t', block, { lease: 250 }));
     const dead = listen(queue, 'dead');
     const { dueAt } = await queue.repeat('t', 'p', { id: 's', every: '1h' });
     await queue.reschedule('t', 's', { delay: 0 });

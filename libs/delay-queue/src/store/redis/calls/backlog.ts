@@ -36,7 +36,6 @@ export class Backlog {
 
 /** Stops an id that keeps falling behind long before it has taken the room of all the others. */
 export function objectionToId(chain: IdChain | undefined, lateBeforeMs: number) {
-  const isBehind =
-    chain && chain.length >= MAX_LATE_CALLS_ON_ID && chain.first.madeAtMs < lateBeforeMs;
+  const isBehind = chain && chain.length >= MAX_LATE_CALLS_ON_ID && chain.oldestMs < lateBeforeMs;
   return isBehind ? ID_BEHIND : undefined;
 }

@@ -4,9 +4,10 @@ import { CallQueue } from './call-queue.js';
 /** The unanswered calls on one id, linked by their `before` and `after`. */
 export interface IdChain {
   readonly id: string;
-  first: Call;
-  last: Call;
   length: number;
+  /** When the first of them was made. */
+  oldestMs: number;
+  last: Call | undefined;
 }
 
 /**
@@ -36,14 +37,15 @@ export class Outbox {
     this.size++;
     call.backlog?.add(call);
     call.queue.add(call);
-    const chain = (call.chain = this.chainOf(id));
-    if (chain) {
-      call.before = chain.last;
-      chain.last = chain.last.after = call;
-      chain.length++;
-    } else if (id !== undefined) {
-      this.chains.set(id, (call.chain = { id, first: call, last: call, length: 1 }));
-    }
+    if (id === undefined) return;
+    let chain = this.chains.get(id);
+    if (!chain)
+      this.chains.set(id, (chain = { id, length: 0, oldestMs: call.madeAtMs, last: undefined }));
+    call.chain = chain;
+    call.before = chain.last;
+    if (chain.last) chain.last.after = call;
+    chain.last = call;
+    chain.length++;
   }
 
   /** The queue of the oldest call that can be sent now. */
@@ -72,9 +74,14 @@ export class Outbox {
     this.size--;
     call.backlog?.remove(call);
     if (!chain) return;
-    if (!after) return void this.chains.delete(chain.id);
-    chain.first = after;
+    if (!after) {
+      // A `Map` can hold on to what was deleted until a full collection. Let it not hold the call.
+      chain.last = undefined;
+      this.chains.delete(chain.id);
+      return;
+    }
     chain.length--;
+    chain.oldestMs = after.madeAtMs;
     after.before = undefined;
     // Redis has kept the next call waiting only for as long as it has kept this one.
     after.sinceMs = Math.max(after.sinceMs, call.sinceMs, call.queue.answeredAtMs);

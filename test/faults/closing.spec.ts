@@ -4,7 +4,7 @@ import { cleanUpAfterEach, SLACK_MS, startRig, startWorker, timed } from './supp
 
 cleanUpAfterEach();
 
-const SHUTDOWN_MS = 1000;
+const SHUTDOWN_MS = 500;
 const FAULTS = {
   down: ({ redis }) => redis.kill(),
   silent: ({ proxy }) => proxy.goSilent(),
@@ -59,7 +59,7 @@ describe.each(Object.keys(FAULTS))('with Redis %s', (fault) => {
 it('closes in time when Redis goes in the middle of it, and the message comes back', async () => {
   const { proxy, proxied, direct } = await startRig();
   const options = { ...proxied, commandTimeout: '60s', shutdownTimeout: SHUTDOWN_MS };
-  const stuck = await startWorker(options, () => new Promise(() => {}), { lease: '3s' });
+  const stuck = await startWorker(options, () => new Promise(() => {}), { lease: '1500ms' });
   await (await startApp(direct)).queue.schedule('jobs', 1, { delay: 0 });
   const { signal } = await stuck.started.next();
   signal.addEventListener('abort', () => proxy.goSilent());

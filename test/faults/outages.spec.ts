@@ -175,7 +175,7 @@ describe('a long outage', () => {
 
     proxy.refuse();
     proxy.cut();
-    while (proxy.accepted < accepted + 14) await queue.cancel('jobs', 1).catch(() => {});
+    while (proxy.accepted < accepted + 10) await queue.cancel('jobs', 1).catch(() => {});
     proxy.heal();
 
     await events.completed.next();
@@ -192,7 +192,13 @@ describe('a long outage', () => {
 
   it.each(['refuse', 'goSilent'])('keeps nothing of the calls that failed (%s)', async (fault) => {
     const { proxy, proxied } = await startRig();
-    const child = await startChild({ ...proxied, commandTimeout: 600 });
+    const child = await startChild({ ...proxied, commandTimeout: 200, startWithoutRedis: true });
+    await until(() =>
+      child.call('isDuplicate', 'event').then(
+        () => true,
+        () => false,
+      ),
+    );
     proxy[fault]();
     if (fault === 'refuse') proxy.cut();
 

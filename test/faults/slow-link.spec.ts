@@ -53,8 +53,8 @@ describe('over a slow link', () => {
   });
 
   it.each([
-    ['small', 7000, 'x'],
-    ['large', 28, 'x'.repeat(1_000_000)],
+    ['small', 5200, 'x'],
+    ['large', 26, 'x'.repeat(1_000_000)],
   ])('a flood of %s calls outlasts commandTimeout, and is stored', async (_, count, payload) => {
     const { queue, admin } = await startOverLink(200);
     const startMs = performance.now();

@@ -13,13 +13,16 @@ export const SLACK_MS = 2000;
 const cleanups = [];
 export const afterTest = (cleanup) => void cleanups.push(cleanup);
 
-/** Call once in each file. Apps close first, and then what they were connected to. */
+/** Apps close first, and then what they were connected to. */
+export async function cleanUp() {
+  await closeApps();
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+}
+
+/** Call once in each file. */
 export function cleanUpAfterEach() {
   jest.setTimeout(90_000);
-  afterEach(async () => {
-    await closeApps();
-    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
-  });
+  afterEach(cleanUp);
 }
 
 /** A client for the test's own commands. */

@@ -51,11 +51,11 @@ export class Executor {
   adopt(claim: Claim): Attempt[] {
     this.reporter.buried(claim.buried);
     if (this.state === 'closed') return [];
-    return claim.messages.map((stored) => {
-      const attempt = new Attempt(stored, claim);
-      this.leases.keep(attempt, claim.leasedAtMs);
-      return attempt;
-    });
+    const attempts = claim.messages.map((stored) => new Attempt(stored, claim));
+    for (const attempt of attempts) this.leases.keep(attempt, claim.leasedAtMs);
+    // The reply may have waited for a handler that blocked, and the next may block too.
+    if (this.leases.isBehind) this.leases.renew();
+    return attempts;
   }
 
   /** One call of a handler. Resolves when it has returned, and leaves the ends on their way. */
@@ -81,7 +81,8 @@ export class Executor {
   begin(attempt: Attempt, topic: Topic, timeoutMs: number | undefined): boolean {
     const { clock, codec } = this.context;
     const nowMs = clock.monotonicMs();
-    if (this.state !== 'open' || attempt.isLost || nowMs >= attempt.heldUntilMs) {
+    const isOurs = !attempt.isEnded && !attempt.isLost && nowMs < attempt.heldUntilMs;
+    if (!isOurs || this.state !== 'open') {
       this.handBack(attempt);
       return false;
     }
@@ -173,9 +174,8 @@ export class Executor {
    * against each message that ran out while it waited to begin, so those are handed back first.
    */
   private catchUp(): void {
-    const nowMs = this.context.clock.monotonicMs();
     for (const attempt of this.leases.held) {
-      if (!attempt.hasBegun && nowMs >= attempt.heldUntilMs) this.handBack(attempt);
+      if (!attempt.hasBegun && this.leases.isPastRenewing(attempt)) this.handBack(attempt);
     }
     this.leases.renew();
   }

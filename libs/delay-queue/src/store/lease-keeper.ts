@@ -45,6 +45,11 @@ export class LeaseKeeper<L extends Lease> {
     return this.clock.monotonicMs() >= this.nextRenewalMs;
   }
 
+  /** It has run out even if its latest renewal, whose answer may be unread, succeeded. */
+  isPastRenewing(lease: L, nowMs = this.clock.monotonicMs()): boolean {
+    return nowMs >= lease.askedAtMs + this.leaseMs;
+  }
+
   keep(lease: L, leasedAtMs: number): void {
     lease.askedAtMs = leasedAtMs;
     lease.heldUntilMs = leasedAtMs + this.leaseMs;
@@ -59,7 +64,7 @@ export class LeaseKeeper<L extends Lease> {
     this.nextRenewalMs = Infinity;
     for (const lease of this.leases) {
       // Reviving a lease that is about to be given up would only delay its redelivery.
-      if (nowMs >= lease.askedAtMs + this.leaseMs) continue;
+      if (this.isPastRenewing(lease, nowMs)) continue;
       if (nowMs >= lease.askedAtMs + ageMs) void this.renewOne(lease, nowMs);
       this.nextRenewalMs = Math.min(this.nextRenewalMs, lease.askedAtMs + this.periodMs);
     }

@@ -42,7 +42,7 @@ it.each(['first', 'last'])(
     await group.master.client.call('ACL', 'SETUSER', 'default', '-slaveof', '-replicaof');
 
     await until(() => group.failOver().catch(() => false));
-    await worker.events.storeDown.next();
+    await worker.events.storeUp.next();
     await worker.queue.schedule('jobs', 1, { id: 'probe', delay: '1h' });
 
     expect((await group.replica.client.role())[0]).toBe('master');

@@ -36,8 +36,8 @@ const RETRY_PAUSE_MS = 50;
 const afterTick = (run: () => void) => process.nextTick(run);
 
 /**
- * Carries the calls for one Cluster slot. A call waits in the outbox (`call`), leaves in a script run
- * (`send`), and is answered (`received`), put back (`failed`) or given up (`expire`).
+ * Carries the calls for one Cluster slot. A call waits in the outbox (`call`), leaves in a script
+ * run (`send`), and is answered (`received`), put back (`failed`) or given up (`expire`).
  */
 export class Lane {
   private readonly outbox = new Outbox();
@@ -202,6 +202,7 @@ export class Lane {
     } else if (kind === 'lost' && (operation.effect ?? 'write') !== 'write') {
       run.putBackLost();
     } else if (kind === 'lost' || run.isResent) {
+      // Even a final refusal of a second copy does not stop the first from landing.
       this.inDoubt.push(run);
     } else {
       const final =
@@ -217,6 +218,7 @@ export class Lane {
   /** Fails the calls whose time is up, and sets the timer for the rest. */
   private expire(nowMs: number, unsentError?: Error): void {
     const { address, timeoutMs } = this.host;
+    // What is not due yet sets the timer.
     const isDue = (atMs: number) => {
       if (atMs > nowMs) this.timer.setNoLaterThan(atMs);
       return atMs <= nowMs;
@@ -234,7 +236,7 @@ export class Lane {
     });
     const isOverdue = (call: Call) => isDue(call.lostUntilMs || call.waitingSinceMs + timeoutMs);
     for (let call; (call = this.outbox.takeOverdue(isOverdue));) giveUp(call, call.lostUntilMs > 0);
-    if (this.resumeAtMs !== undefined) isDue(this.resumeAtMs);
+    if (this.resumeAtMs && this.resumeAtMs > nowMs) this.timer.setNoLaterThan(this.resumeAtMs);
     this.timer.setNoLaterThan(nowMs + timeoutMs);
   }
 

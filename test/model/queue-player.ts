@@ -72,6 +72,11 @@ export class QueuePlayer {
   async calls({ calls }) {
     const checks = await this.timed(() => Promise.all(calls.map((call) => this.send(call))));
     for (const check of checks) check();
+    // A call that waits for an earlier one on its id can be overtaken by calls on other ids.
+    const ids = calls.flatMap((call) => call.items ?? call).map(({ id }) => id ?? SERIES_ID);
+    for (const id of ids.filter((one, at) => ids.indexOf(one) < at)) {
+      delete this.model.waiting.get(id)?.due.call;
+    }
   }
 
   fill({ due }) {

@@ -5,7 +5,7 @@ import { mayHaveLanded } from '../values/errors.js';
 type AckResult = SettleResult | 'not-sent' | 'reply-lost';
 
 interface Ack extends Owned {
-  readonly resolve: (result: AckResult) => void;
+  readonly done: (result: AckResult) => void;
 }
 
 /** Keeps the claim's script short. */
@@ -18,23 +18,24 @@ const MAX_ACKS_PER_CLAIM = 500;
 export class AckBuffer {
   private readonly acks: Ack[] = [];
 
-  add({ id, token }: Owned): Promise<AckResult> {
-    return new Promise((resolve) => this.acks.push({ id, token, resolve }));
+  add({ id, token }: Owned, done: Ack['done']): void {
+    this.acks.push({ id, token, done });
   }
 
   async rideOn(claim: (acks: readonly Owned[]) => Promise<Claim>): Promise<Claim> {
     const acks = this.acks.splice(0, MAX_ACKS_PER_CLAIM);
+    let answer: Claim;
     try {
-      const answer = await claim(acks);
-      acks.forEach(({ resolve }, at) => resolve(answer.acked[at]!));
-      return answer;
+      answer = await claim(acks);
     } catch (error) {
-      for (const { resolve } of acks) resolve(mayHaveLanded(error) ? 'reply-lost' : 'not-sent');
+      for (const { done } of acks) done(mayHaveLanded(error) ? 'reply-lost' : 'not-sent');
       throw error;
     }
+    acks.forEach(({ done }, at) => done(answer.acked[at]!));
+    return answer;
   }
 
   flush(): void {
-    for (const { resolve } of this.acks.splice(0)) resolve('not-sent');
+    for (const { done } of this.acks.splice(0)) done('not-sent');
   }
 }

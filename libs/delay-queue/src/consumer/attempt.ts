@@ -12,6 +12,7 @@ export interface Failure {
 
 /** A claimed message, from its claim until this process has nothing more to say about it. */
 export class Attempt implements Lease {
+  place = 0;
   heldUntilMs = 0;
   askedAtMs = 0;
   hasBegun = false;

@@ -44,7 +44,7 @@ export class Executor {
 
   /** Attempts whose lease this process holds. */
   get openCount(): number {
-    return this.leases.held.size;
+    return this.leases.size;
   }
 
   /** Keeps the leases of a claim's messages. Each must then be run, begun or handed back. */
@@ -113,16 +113,17 @@ export class Executor {
 
   private end(attempt: Attempt, failure?: Failure, hasSignal = attempt.hasSignal): void {
     if (!this.mayEnd(attempt, failure, hasSignal)) return;
-    void this.settle(attempt, this.outcomeOf(attempt, failure), failure);
+    this.settle(attempt, this.outcomeOf(attempt, failure), failure);
   }
 
-  private async settle(attempt: Attempt, outcome: Outcome, failure?: Failure): Promise<void> {
+  private settle(attempt: Attempt, outcome: Outcome, failure?: Failure): void {
     attempt.isEnded = true;
     attempt.stopTimeout?.();
     this.settling++;
-    const result = await this.settler.settle(attempt, outcome);
-    this.settling--;
-    this.finish(attempt, outcome, failure, result);
+    this.settler.settle(attempt, outcome, (result) => {
+      this.settling--;
+      this.finish(attempt, outcome, failure, result);
+    });
   }
 
   private finish(
@@ -155,7 +156,7 @@ export class Executor {
       if (attempt.isLost) return false;
       attempt.isEnded = false;
       // The lease or the timeout may have run out meanwhile, and found the attempt ended.
-      if (!this.leases.held.has(attempt)) this.lose(attempt);
+      if (!this.leases.has(attempt)) this.lose(attempt);
       else if (attempt.abortCode === 'TIMED_OUT') this.timeOut(attempt);
       throw error;
     } finally {
@@ -166,7 +167,7 @@ export class Executor {
 
   /** Returns a message to the queue without using an attempt. */
   handBack(attempt: Attempt): void {
-    if (!attempt.isEnded && this.state !== 'closed') void this.settle(attempt, RELEASE);
+    if (!attempt.isEnded && this.state !== 'closed') this.settle(attempt, RELEASE);
   }
 
   /**

@@ -51,17 +51,15 @@ export class HandlerConsumer extends Consumer {
   private enqueue(attempts: Attempt[]): void {
     const slot = this.slots.take();
     this.running++;
-    this.context.starts.add(() => void this.run(attempts, slot));
-  }
-
-  private async run(attempts: Attempt[], slot: Slot): Promise<void> {
-    const stopWatching = this.watchForHang(attempts, slot);
-    await this.executor.run(attempts, this.handler);
-    stopWatching?.();
-    this.slots.release(slot);
-    this.running--;
-    this.loop.poke();
-    this.context.activity.check();
+    this.context.starts.add(() => {
+      const stopWatching = this.watchForHang(attempts, slot);
+      void this.executor.run(attempts, this.handler).then(() => {
+        stopWatching?.();
+        this.slots.release(slot);
+        this.running--;
+        this.loop.poke();
+      });
+    });
   }
 
   private watchForHang(attempts: Attempt[], slot: Slot): (() => void) | undefined {

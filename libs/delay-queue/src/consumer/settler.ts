@@ -22,11 +22,16 @@ export class Settler {
     this.closing = new Condition(context.clock);
   }
 
-  /** Never rejects. It tries at least once, and again for as long as the lease lasts. */
-  async settle(attempt: Attempt, outcome: Outcome): Promise<SettleResult> {
-    const result = outcome.kind === 'done' ? await this.acks.add(attempt) : 'not-sent';
-    if (result !== 'not-sent' && result !== 'reply-lost') return result;
-    return this.sendAlone(attempt, outcome, result === 'reply-lost');
+  /**
+   * Tries at least once, and again for as long as the lease lasts. It takes a callback, since a
+   * promise for each message slows a drain.
+   */
+  settle(attempt: Attempt, outcome: Outcome, done: (result: SettleResult) => void): void {
+    if (outcome.kind !== 'done') return void this.sendAlone(attempt, outcome, false).then(done);
+    this.acks.add(attempt, (result) => {
+      if (result !== 'not-sent' && result !== 'reply-lost') return done(result);
+      void this.sendAlone(attempt, outcome, result === 'reply-lost').then(done);
+    });
   }
 
   close(): void {

@@ -21,11 +21,11 @@ export class StartQueue {
 
   private readonly startNext = () => {
     const nowMs = performance.now();
-    if (this.turnBeganMs === undefined) {
+    if (this.turnBeganMs === undefined && this.waiting.length > 1) {
       this.turnBeganMs = nowMs;
       setImmediate(() => (this.turnBeganMs = undefined));
     }
-    if (nowMs - this.turnBeganMs > MAX_TURN_MS) setImmediate(this.startNext);
+    if (nowMs - (this.turnBeganMs ?? nowMs) > MAX_TURN_MS) setImmediate(this.startNext);
     else this.waiting.shift()!();
   };
 }

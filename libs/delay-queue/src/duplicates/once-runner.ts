@@ -56,7 +56,14 @@ export class OnceRunner {
     if (turn.kind === 'done')
       return { value: this.codec.decode(turn.body) as Value, duplicate: true };
 
-    const run = { key, token, controller: new AbortController(), heldUntilMs: 0, askedAtMs: 0 };
+    const run = {
+      key,
+      token,
+      controller: new AbortController(),
+      place: 0,
+      heldUntilMs: 0,
+      askedAtMs: 0,
+    };
     if (this.isClosed) {
       void this.release(run);
       throw new QueueClosedError();

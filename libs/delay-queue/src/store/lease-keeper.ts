@@ -1,8 +1,10 @@
 import { Alarm, type Clock } from '../values/clock.js';
 import type { RenewResult } from './queue-store.js';
 
-/** Both times are monotonic. */
+/** Its keeper sets all three fields. The times are monotonic. */
 export interface Lease {
+  /** Its index among the keeper's leases. */
+  place: number;
   /** No later than the store's own idea of it. */
   heldUntilMs: number;
   /** When the lease, or its latest renewal, was asked for. */
@@ -22,7 +24,8 @@ const EARLY_SHARE = 0.75;
 
 /** Renews leases of one length on one timer, and gives up those that run out by the local clock. */
 export class LeaseKeeper<L extends Lease> {
-  private readonly leases = new Set<L>();
+  /** A `Set` would hold each ended attempt until a full collection, which slows a drain. */
+  private readonly leases: L[] = [];
   private readonly alarm: Alarm;
   private readonly periodMs: number;
   private nextRenewalMs = Infinity;
@@ -36,8 +39,13 @@ export class LeaseKeeper<L extends Lease> {
     this.periodMs = leaseMs / RENEWALS_PER_LEASE;
   }
 
-  get held(): ReadonlySet<L> {
-    return this.leases;
+  get size(): number {
+    return this.leases.length;
+  }
+
+  /** A copy, so that leases can be dropped while it is walked. */
+  get held(): L[] {
+    return [...this.leases];
   }
 
   /** A renewal is due, and the timer has not had its turn. */
@@ -50,10 +58,14 @@ export class LeaseKeeper<L extends Lease> {
     return nowMs >= lease.askedAtMs + this.leaseMs;
   }
 
+  has(lease: L): boolean {
+    return this.leases[lease.place] === lease;
+  }
+
   keep(lease: L, leasedAtMs: number): void {
     lease.askedAtMs = leasedAtMs;
     lease.heldUntilMs = leasedAtMs + this.leaseMs;
-    this.leases.add(lease);
+    lease.place = this.leases.push(lease) - 1;
     this.nextRenewalMs = Math.min(this.nextRenewalMs, leasedAtMs + this.periodMs);
     this.alarm.setNoLaterThan(this.nextRenewalMs);
   }
@@ -71,11 +83,13 @@ export class LeaseKeeper<L extends Lease> {
   }
 
   drop(lease: L): void {
-    this.leases.delete(lease);
+    if (!this.has(lease)) return;
+    const last = this.leases.pop()!;
+    if (last !== lease) this.leases[(last.place = lease.place)] = last;
   }
 
   close(): void {
-    this.leases.clear();
+    this.leases.length = 0;
     this.nextRenewalMs = Infinity;
     this.alarm.clear();
   }
@@ -86,7 +100,7 @@ export class LeaseKeeper<L extends Lease> {
     // If the event loop was blocked, the answers to earlier renewals are waiting to be read.
     setImmediate(() => {
       let nextMs = this.nextRenewalMs;
-      for (const lease of this.leases) {
+      for (const lease of this.held) {
         if (lease.heldUntilMs <= nowMs) this.lose(lease);
         else nextMs = Math.min(nextMs, lease.heldUntilMs);
       }
@@ -98,14 +112,14 @@ export class LeaseKeeper<L extends Lease> {
     lease.askedAtMs = nowMs;
     // A store error needs no answer here: the next renewal succeeds, or the lease runs out.
     const result = await this.owner.renew(lease).catch(() => undefined);
-    if (!result || !this.leases.has(lease)) return;
+    if (!result || !this.has(lease)) return;
     if (result === 'lost') return this.lose(lease);
     lease.heldUntilMs = Math.max(lease.heldUntilMs, nowMs + this.leaseMs);
     if (result === 'cancelled') this.owner.cancelled?.(lease);
   }
 
   private lose(lease: L): void {
-    this.leases.delete(lease);
+    this.drop(lease);
     this.owner.lost(lease);
   }
 }

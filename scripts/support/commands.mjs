@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-export const announce = (text) => console.log(`\n== ${text}`);
+export const announce = (text) => console.error(`\n== ${text}`);
 
 export function fail(text) {
   console.error(`\n${text}`);

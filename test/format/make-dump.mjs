@@ -4,11 +4,11 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import buildIfStale from '../support/build-if-stale.mjs';
+import { buildLibrary } from '../../scripts/support/setup.mjs';
 import { startRedis } from '../support/redis-server.mjs';
 import { takeDump } from './dump.mjs';
 
-buildIfStale();
+buildLibrary();
 const { createApp } = await import('../chaos/app.mjs');
 
 const FAR = new Date('2120-01-01T00:00:00Z');

@@ -1,8 +1,6 @@
 import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
 import { startApp } from './app.js';
 
-export { closeApps as closeVirtualApps } from './app.js';
-
 export const START = '2030-01-01T00:00:00.000Z';
 
 /** Boots an app on the virtual clock. `closeApps` closes it. */

@@ -36,8 +36,6 @@ export interface Operation<Input, Result, Values = never> {
   readonly script: Script;
   /** The most calls in one run. Default 1. */
   readonly maxBatch?: number;
-  /** Calls keep their order even across ids. */
-  readonly inOrder?: boolean;
   /** It is sent at once, behind all the calls that are queued. */
   readonly isUrgent?: boolean;
   /** It begins, renews or ends a lease, so a flood of other calls must not hold it up. */

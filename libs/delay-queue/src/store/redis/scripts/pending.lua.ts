@@ -4,6 +4,8 @@ local function firstPendingAt() return firstScore(DUE) end
 
 local function pendingAt(id) return tonumber(call('ZSCORE', DUE, id)) end
 
+local function pendingTimes(ids) return call('ZMSCORE', DUE, unpack(ids)) end
+
 -- Returns how many are pending, and how many of those are due.
 local function countPending() return call('ZCARD', DUE), call('ZCOUNT', DUE, '-inf', int(now)) end
 

@@ -23,10 +23,10 @@ allowWhenFull()
 if movePending(ids, times) == #ids then return reply(RESCHEDULED) end
 
 ${STATE_LUA}
-local results = {}
+local results, found = {}, pendingTimes(ids)
 for i, id in ipairs(ids) do
-  local state = load(id)
-  local phase = view(state, pendingAt(id))
+  local state = not found[i] and load(id)
+  local phase = view(state, found[i])
   results[i] = phase == 'P' and RESCHEDULED or phase == 'R' and RUNNING or MISSING
   if state and state.successor then
     state.successor = times[i]

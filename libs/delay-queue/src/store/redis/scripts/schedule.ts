@@ -161,7 +161,6 @@ export function schedulingOperations(topicCreated: (name: string) => void) {
   const schedule: Operation<NewMessage, ScheduleResult, Values> = {
     script: scheduleScript,
     maxBatch: 128,
-    inOrder: true,
     encode,
     decode,
   };

@@ -7,7 +7,10 @@ const LIBRARY = 'libs/delay-queue/src';
 
 const folders = (names, message) => ({ regex: `^(\\.\\.?/)+(${names.join('|')})/`, message });
 const above = (...names) =>
-  folders(names, 'Imports point one way: module → queue, consumer, duplicates → store → values.');
+  folders(
+    names,
+    'Imports point one way: module → queue, consumer, duplicates → store → reporting → values → timers.',
+  );
 
 const ENTRY_POINTS = folders(['integrations', 'testing'], 'The core must load without these.');
 const OPTIONAL_PEERS = {
@@ -34,7 +37,9 @@ const FORBIDDEN_IMPORTS = {
   'consumer/*.decorator.ts': SERVICE,
   'store/**': [...STORE, IOREDIS, A_STORE],
   'store/redis/**': [...STORE, A_STORE],
-  'values/**': [...STORE, IOREDIS, above('store')],
+  'reporting/**': [...STORE, IOREDIS, above('store')],
+  'values/**': [...STORE, IOREDIS, above('store', 'reporting')],
+  'timers/**': [...STORE, IOREDIS, above('store', 'reporting', 'values')],
 };
 
 export default defineConfig(

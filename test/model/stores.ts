@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { createMemoryBackend } from '../../libs/delay-queue/src/store/memory/memory.backend.js';
 import { readTemplate } from '../../libs/delay-queue/src/store/redis/connection/redis-source.js';
 import { RedisBackend } from '../../libs/delay-queue/src/store/redis/redis.backend.js';
-import { Events } from '../../libs/delay-queue/src/values/events.js';
+import { Events } from '../../libs/delay-queue/src/reporting/events.js';
 import { Redis } from 'ioredis';
 import { recordingLogger } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';

@@ -55,7 +55,7 @@ export {
   UndecodableError,
   UnsupportedFormatError,
 } from './values/errors.js';
-export type { DelayQueueEvents } from './values/events.js';
+export type { DelayQueueEvents } from './reporting/events.js';
 export type { Id } from './values/id.js';
 export type { Serializer } from './values/payload.js';
 export { defineTopic, type Topic } from './values/topic.js';

@@ -1,8 +1,8 @@
+import type { Delivery } from '../reporting/telemetry.js';
 import type { Lease } from '../store/lease-keeper.js';
 import type { Claim, ClaimedMessage } from '../store/queue-store.js';
 import { readDelay } from '../values/duration.js';
 import { AbortedError } from '../values/errors.js';
-import type { Delivery } from '../values/telemetry.js';
 import type { DelayedMessage } from './delayed-message.js';
 
 /** A box, since `undefined` can be thrown too. */

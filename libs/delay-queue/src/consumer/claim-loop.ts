@@ -1,6 +1,6 @@
 import type { Claim } from '../store/queue-store.js';
-import { backoffMs } from '../values/backoff.js';
-import { Alarm } from '../values/clock.js';
+import { backoffMs } from '../timers/backoff.js';
+import { Alarm } from '../timers/clock.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { errorText, quote } from '../values/log.js';
 import type { AckBuffer } from './ack-buffer.js';

@@ -1,12 +1,12 @@
 import type { AsyncResource } from 'node:async_hooks';
+import type { Events } from '../reporting/events.js';
+import type { Telemetry } from '../reporting/telemetry.js';
 import type { AdminStore } from '../store/admin-store.js';
 import type { QueueStore } from '../store/queue-store.js';
-import type { Clock } from '../values/clock.js';
-import type { Condition } from '../values/condition.js';
-import type { Events } from '../values/events.js';
+import type { Clock } from '../timers/clock.js';
+import type { Condition } from '../timers/condition.js';
 import type { Log } from '../values/log.js';
 import type { PayloadCodec } from '../values/payload.js';
-import type { Telemetry } from '../values/telemetry.js';
 import type { StartQueue } from './start-queue.js';
 
 /** What every consumer of an app shares. */

@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
-import { systemClock } from '../values/clock.js';
-import { Condition } from '../values/condition.js';
+import { systemClock } from '../timers/clock.js';
+import { Condition } from '../timers/condition.js';
 import { QueueClosedError, UnsupportedFormatError } from '../values/errors.js';
 import type { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';

@@ -1,5 +1,5 @@
+import { backoffMs } from '../timers/backoff.js';
 import { readBoolean, readCount, readOptions, refuse } from '../values/arguments.js';
-import { backoffMs } from '../values/backoff.js';
 import { type Duration, readDuration } from '../values/duration.js';
 import { readRule, type RepeatRule, type Rule, RULE_KEYS } from '../values/recurrence.js';
 

@@ -1,5 +1,5 @@
 import type { Outcome } from '../store/queue-store.js';
-import type { Clock } from '../values/clock.js';
+import type { Clock } from '../timers/clock.js';
 import { NonRetryableError } from '../values/errors.js';
 import { errorText } from '../values/log.js';
 import type { Attempt, Failure } from './attempt.js';

@@ -1,6 +1,6 @@
 import type { Outcome, SettleResult } from '../store/queue-store.js';
-import { backoffMs } from '../values/backoff.js';
-import { Condition } from '../values/condition.js';
+import { backoffMs } from '../timers/backoff.js';
+import { Condition } from '../timers/condition.js';
 import { mayHaveLanded, StoreUnavailableError } from '../values/errors.js';
 import type { AckBuffer } from './ack-buffer.js';
 import type { Attempt } from './attempt.js';

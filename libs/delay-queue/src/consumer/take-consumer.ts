@@ -1,5 +1,5 @@
 import type { Claim } from '../store/queue-store.js';
-import { Alarm } from '../values/clock.js';
+import { Alarm } from '../timers/clock.js';
 import { QueueClosedError } from '../values/errors.js';
 import type { Topic } from '../values/topic.js';
 import { type Attempt, Message } from './attempt.js';

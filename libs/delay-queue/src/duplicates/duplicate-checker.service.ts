@@ -1,8 +1,8 @@
+import type { Telemetry } from '../reporting/telemetry.js';
 import { type DuplicateKey, type DuplicateStore, nameOf } from '../store/duplicate-store.js';
 import { assertProvided, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
 import { type Id, readId } from '../values/id.js';
-import type { Telemetry } from '../values/telemetry.js';
 import type { OnceResult, OnceRunner } from './once-runner.js';
 
 export interface DuplicateOptions {

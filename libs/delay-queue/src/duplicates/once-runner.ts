@@ -1,7 +1,7 @@
 import type { DuplicateStore } from '../store/duplicate-store.js';
 import { type Lease, LeaseKeeper } from '../store/lease-keeper.js';
-import { type Clock, systemClock } from '../values/clock.js';
-import { Condition } from '../values/condition.js';
+import { type Clock, systemClock } from '../timers/clock.js';
+import { Condition } from '../timers/condition.js';
 import { AbortedError, InFlightError, mayHaveLanded, QueueClosedError } from '../values/errors.js';
 import { uniqueId } from '../values/id.js';
 import { errorText, type Log } from '../values/log.js';

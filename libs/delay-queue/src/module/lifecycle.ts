@@ -1,7 +1,7 @@
 import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { DelayQueueService } from '../queue/delay-queue.service.js';
-import { Alarm, systemClock } from '../values/clock.js';
+import { Alarm, systemClock } from '../timers/clock.js';
 import { InvalidArgumentError, StoreUnavailableError } from '../values/errors.js';
 import { errorText, quote } from '../values/log.js';
 import { declareSeries } from './declared-series.js';

@@ -24,7 +24,10 @@ export interface DelayQueueOptions {
   consume?: boolean | readonly TopicRef[];
   /** Defaults for every `@OnDelayed` and `take`. */
   handlerDefaults?: HandlerDefaults;
-  /** The longest that a call waits for Redis. Default `'5s'`. Too short, and a busy Redis fails calls. */
+  /**
+   * How long Redis may stay silent, or refuse a call, before the call rejects. Default `'5s'`. Too
+   * short, and a busy Redis fails calls.
+   */
   commandTimeout?: Duration;
   /** How often idle connections are checked. Default `'30s'`. With `false`, a dead one can go unseen. */
   heartbeat?: Duration | false;

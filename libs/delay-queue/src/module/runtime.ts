@@ -4,15 +4,15 @@ import { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import type { DuplicatesContext } from '../duplicates/duplicate-checker.service.js';
 import { OnceRunner } from '../duplicates/once-runner.js';
 import type { QueueContext } from '../queue/queue-context.js';
+import { Events } from '../reporting/events.js';
+import { Telemetry } from '../reporting/telemetry.js';
 import type { Backend } from '../store/backend.js';
 import { createMemoryBackend } from '../store/memory/memory.backend.js';
 import { RedisBackend } from '../store/redis/redis.backend.js';
-import { type Clock, systemClock } from '../values/clock.js';
+import { type Clock, systemClock } from '../timers/clock.js';
 import { QueueClosedError } from '../values/errors.js';
-import { Events } from '../values/events.js';
 import type { Log } from '../values/log.js';
 import { PayloadCodec } from '../values/payload.js';
-import { Telemetry } from '../values/telemetry.js';
 import { readSettings, type Settings } from './settings.js';
 
 const DEFAULT_TAKE_TIMEOUT_MS = 300_000;

@@ -1,4 +1,5 @@
 import type { TakenMessage } from '../consumer/delayed-message.js';
+import type { DelayQueueEvents } from '../reporting/events.js';
 import {
   type CancelResult,
   FAILED_OCCURRENCE_SUFFIX,
@@ -10,7 +11,6 @@ import { assertProvided, locate, readChoice, readOptions, refuse } from '../valu
 import { readDue } from '../values/due.js';
 import { readDelay, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
-import type { DelayQueueEvents } from '../values/events.js';
 import { type Id, readId, uniqueId } from '../values/id.js';
 import type { Body } from '../values/payload.js';
 import { nextOccurrenceMs, readRule, RULE_KEYS, seriesHeaders } from '../values/recurrence.js';

@@ -1,9 +1,9 @@
 import type { ConsumerRegistry } from '../consumer/consumer-registry.js';
+import type { Events } from '../reporting/events.js';
+import type { Telemetry } from '../reporting/telemetry.js';
 import type { Backend } from '../store/backend.js';
-import type { Clock } from '../values/clock.js';
-import type { Events } from '../values/events.js';
+import type { Clock } from '../timers/clock.js';
 import type { PayloadCodec } from '../values/payload.js';
-import type { Telemetry } from '../values/telemetry.js';
 
 /** What the queue's two services need of the module. */
 export interface QueueContext {

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../values/clock.js';
+import { Alarm, type Clock } from '../timers/clock.js';
 import type { RenewResult } from './queue-store.js';
 
 /** Its keeper sets all three fields. The times are monotonic. */

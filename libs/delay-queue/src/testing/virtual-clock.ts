@@ -1,5 +1,5 @@
 import { type Placed, Timeline } from '../store/memory/timeline.js';
-import type { Clock } from '../values/clock.js';
+import type { Clock } from '../timers/clock.js';
 
 interface Timer extends Placed {
   readonly callback: () => void;

@@ -1,7 +1,7 @@
 import { isDate } from 'node:util/types';
 import { DateTime } from 'luxon';
 import { refuse } from './arguments.js';
-import type { Clock } from './clock.js';
+import type { Clock } from '../timers/clock.js';
 import { MAX_DURATION_MS, readDelay } from './duration.js';
 import { InvalidArgumentError } from './errors.js';
 

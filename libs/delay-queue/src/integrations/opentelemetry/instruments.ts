@@ -1,6 +1,6 @@
 import { context, diag, ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import type { Delivery, Instruments, Scheduled } from '../../reporting/telemetry.js';
 import type { Body } from '../../values/payload.js';
-import type { Delivery, Instruments, Scheduled } from '../../values/telemetry.js';
 import { errorTypeOf } from './conventions.js';
 import type { Measures } from './measures.js';
 import type { Spans } from './spans.js';

@@ -10,8 +10,8 @@ import {
   trace,
   type Tracer,
 } from '@opentelemetry/api';
+import type { Delivery } from '../../reporting/telemetry.js';
 import type { Body } from '../../values/payload.js';
-import type { Delivery } from '../../values/telemetry.js';
 import { operationAttributes } from './conventions.js';
 
 const MESSAGE_ID = 'messaging.message.id';

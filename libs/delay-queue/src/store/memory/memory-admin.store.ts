@@ -1,6 +1,6 @@
 /* eslint-disable @typescript-eslint/require-await -- the interface is asynchronous for Redis's sake */
 import { setImmediate } from 'node:timers/promises';
-import type { Clock } from '../../values/clock.js';
+import type { Clock } from '../../timers/clock.js';
 import type { AdminStore, TopicCounts } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
 import { type Entry, type MemoryTopic, type MemoryTopics, viewOf } from './memory-topic.js';

@@ -1,5 +1,5 @@
 /* eslint-disable @typescript-eslint/require-await -- the interface is asynchronous for Redis's sake */
-import type { Clock } from '../../values/clock.js';
+import type { Clock } from '../../timers/clock.js';
 import type { Log } from '../../values/log.js';
 import type { Body } from '../../values/payload.js';
 import {

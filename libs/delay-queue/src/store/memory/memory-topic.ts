@@ -1,4 +1,4 @@
-import type { Clock } from '../../values/clock.js';
+import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
 import type { FoundMessage, TopicWatcher } from '../queue-store.js';

@@ -1,6 +1,6 @@
-import type { Clock } from '../../../values/clock.js';
+import { AwakeTimer } from '../../../timers/awake-timer.js';
+import type { Clock } from '../../../timers/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
-import { AwakeTimer } from '../awake-timer.js';
 import { ScriptFailure } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
 import { type Backlog, objectionToId } from './backlog.js';

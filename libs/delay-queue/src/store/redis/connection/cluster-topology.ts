@@ -1,6 +1,6 @@
 import calculateSlot from 'cluster-key-slot';
 import type { Cluster, ClusterNode, Redis } from 'ioredis';
-import { Alarm, systemClock } from '../../../values/clock.js';
+import { Alarm, systemClock } from '../../../timers/clock.js';
 import { sanitize, WIRE_OPTIONS } from './redis-source.js';
 import { Master, type MasterOwner } from './master.js';
 import { watchSideClients } from './side-clients.js';

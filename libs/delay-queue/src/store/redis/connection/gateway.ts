@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Alarm, systemClock } from '../../../values/clock.js';
-import { Condition } from '../../../values/condition.js';
+import type { Events } from '../../../reporting/events.js';
+import { Alarm, systemClock } from '../../../timers/clock.js';
+import { Condition } from '../../../timers/condition.js';
 import { QueueClosedError, StoreUnavailableError } from '../../../values/errors.js';
-import type { Events } from '../../../values/events.js';
 import type { Log } from '../../../values/log.js';
 import { Backlog } from '../calls/backlog.js';
 import { Lane, type LaneHost, type Target } from '../calls/lane.js';

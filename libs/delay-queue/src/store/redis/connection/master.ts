@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { systemClock } from '../../../values/clock.js';
+import { systemClock } from '../../../timers/clock.js';
 import type { Script } from '../scripts/script.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
 import { addressOf, sanitize } from './redis-source.js';

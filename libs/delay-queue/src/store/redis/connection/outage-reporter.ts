@@ -1,4 +1,4 @@
-import type { Events } from '../../../values/events.js';
+import type { Events } from '../../../reporting/events.js';
 import type { Log } from '../../../values/log.js';
 
 /** A connection that keeps coming and going is logged at most this often. */

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
-import { backoffMs } from '../../../values/backoff.js';
-import { Alarm, systemClock } from '../../../values/clock.js';
-import { AwakeTimer } from '../awake-timer.js';
+import { AwakeTimer } from '../../../timers/awake-timer.js';
+import { backoffMs } from '../../../timers/backoff.js';
+import { Alarm, systemClock } from '../../../timers/clock.js';
 import { dial, type DialedClient } from './dial.js';
 import { sanitize } from './redis-source.js';
 

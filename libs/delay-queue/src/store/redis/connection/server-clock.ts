@@ -1,4 +1,4 @@
-import type { Clock } from '../../../values/clock.js';
+import type { Clock } from '../../../timers/clock.js';
 
 /** A reading that misses the estimate by more than this shows a step, and not drift. */
 const STEP_MS = 250;

@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { Alarm, systemClock } from '../../../values/clock.js';
+import { Alarm, systemClock } from '../../../timers/clock.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
 import type { MasterOwner } from './master.js';
 

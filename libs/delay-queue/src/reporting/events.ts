@@ -1,5 +1,5 @@
-import { readChoice, refuse } from './arguments.js';
-import { errorText, framesOf, type Log, quote } from './log.js';
+import { readChoice, refuse } from '../values/arguments.js';
+import { errorText, framesOf, type Log, quote } from '../values/log.js';
 
 /** What can happen in this process, by event name. */
 export interface DelayQueueEvents {

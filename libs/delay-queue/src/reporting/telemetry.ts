@@ -1,4 +1,4 @@
-import type { Body } from './payload.js';
+import type { Body } from '../values/payload.js';
 
 export interface Delivery {
   readonly id: string;

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../values/clock.js';
+import { Alarm, type Clock } from './clock.js';
 
 /** However long the process is blocked, that uses up at most this share of a timeout. */
 const STEP_SHARE = 1 / 8;

@@ -1,3 +1,5 @@
+import { jest } from '@jest/globals';
+import { CallQueue } from '../../libs/delay-queue/src/store/redis/calls/call-queue.js';
 import { MOODS } from './support/fake-master.js';
 import { TIMEOUT_MS, World } from './support/world.js';
 
@@ -12,6 +14,19 @@ beforeEach(() => ({ clock, master } = world = new World()));
 const flood = (count, options?) =>
   range(count).map((at) => world.call('schedule', `${at}`, options));
 const sentNames = () => master.sent.map(({ name }) => name);
+
+/** Counts how often the calls that come back to a queue are stepped over from then on. */
+function countSteps() {
+  const steps = { count: 0 };
+  const { add } = CallQueue.prototype;
+  jest.spyOn(CallQueue.prototype, 'add').mockImplementation(function (call) {
+    const { order } = call;
+    Object.defineProperty(call, 'order', { get: () => (steps.count++, order) });
+    add.call(this, call);
+  });
+  return steps;
+}
+afterEach(() => jest.restoreAllMocks());
 
 describe('calls for leases', () => {
   it('leave by the end of the tick, ahead of a flood', async () => {
@@ -84,6 +99,20 @@ describe('in an outage', () => {
     expect(call.ending).toMatchObject({ error: { outcome: 'unknown' }, tookMs: TIMEOUT_MS });
   });
 
+  it('gives up calls that wait on their ids without walking the queue for each', async () => {
+    master.cut();
+    for (const at of range(500))
+      for (const kind of ['cancel', 'schedule']) world.call(kind, `${at}`);
+    await clock.pass(TIMEOUT_MS / 2);
+    world.call('schedule', 'later');
+    const steps = countSteps();
+
+    await clock.pass(2 * TIMEOUT_MS);
+
+    expect(errorsOf(world.calls)).toHaveLength(1001);
+    expect(steps.count).toBeLessThan(10 * 1001);
+  });
+
   it.each(['LATE', 'NOSCRIPT'])('names the refusal, although later tries got %s', async (text) => {
     master.mood = MOODS.busy;
     const call = world.call('schedule', 'a');
@@ -107,6 +136,61 @@ describe('in an outage', () => {
     await clock.pass(TIMEOUT_MS);
 
     expect(master.applied).toEqual(range(30));
+  });
+});
+
+describe('a flood of payloads over many topics, on a narrow link', () => {
+  let calls;
+  beforeEach(() => {
+    master.carryMs = ([first]) => (world.calls[first].bytes / MIB) * (TIMEOUT_MS / 10);
+    calls = range(200).map((at) =>
+      world.call('schedule', `${at}`, { bytes: MIB, topic: `topic-${at % 50}` }),
+    );
+  });
+
+  it('is stored whole, and each call is sent once', async () => {
+    await clock.pass(25 * TIMEOUT_MS);
+
+    expect(errorsOf(calls)).toEqual([]);
+    expect(master.sent).toHaveLength(calls.length);
+  });
+
+  it.each(['renew', 'cancel'])('keeps %s waiting for no more than 4 MiB', async (kind) => {
+    await clock.pass(TIMEOUT_MS);
+
+    const call = world.call(kind, undefined, { topic: 'topic-49' });
+    await clock.pass(TIMEOUT_MS);
+
+    expect(call.ending.tookMs).toBeLessThan(0.5 * TIMEOUT_MS);
+  });
+
+  it('gives a later topic its turn before the flood is over', async () => {
+    await clock.pass(0);
+
+    const call = world.call('schedule', 'a', { bytes: 100 });
+    await clock.pass(6 * TIMEOUT_MS);
+
+    expect(call.ending.value).toBe(call.number);
+  });
+
+  it('loses only what was on the wire when the connection is cut for a moment', async () => {
+    await clock.pass(3.05 * TIMEOUT_MS);
+
+    master.cut();
+    await clock.pass(0.5 * TIMEOUT_MS);
+    world.reconnect();
+    await clock.pass(25 * TIMEOUT_MS);
+
+    expect(errorsOf(calls).map(({ outcome }) => outcome)).toEqual(Array(4).fill('unknown'));
+  });
+
+  it('is rejected, without each call having been sent, if the server refuses writes', async () => {
+    master.mood = MOODS.refusesWrites;
+
+    await clock.pass(3 * TIMEOUT_MS);
+
+    expect(errorsOf(calls).map(({ outcome }) => outcome)).toEqual(calls.map(() => 'not-applied'));
+    expect(master.sent.length).toBeLessThan(calls.length / 2);
   });
 });
 

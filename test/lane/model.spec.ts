@@ -13,11 +13,13 @@ const SLACK_MS = 200;
 
 const step = (op, fields = {}) => fc.record({ op: fc.constant(op), ...fields });
 const id = fc.constantFrom('a', 'a', 'b', 'c');
+/** The id `d` is on a topic of its own. */
+const anyId = fc.oneof({ arbitrary: id, weight: 4 }, fc.constant('d'));
 const someMs = fc.constantFrom(0, 1, 30, 70, 400, TIMEOUT_MS - 5, TIMEOUT_MS, TIMEOUT_MS + 70);
 const call = step('call', {
   kind: fc.constantFrom('schedule', 'cancel', ...Object.keys(OPERATIONS)),
-  id,
-  // Two of the larger do not fit in a script, and the largest fills a queue's share of the wire.
+  id: anyId,
+  // Two of the larger do not fit in a script, and the largest closes the connection's window.
   bytes: fc.constantFrom(0, 0, 200_000, 5_000_000),
   isRetried: fc.boolean(),
 });
@@ -38,8 +40,9 @@ const stepsOf = (...kinds) => fc.array(fc.oneof(...kinds), { maxLength: 40, size
 const PLAY = {
   call(world, { kind, id, bytes, isRetried }) {
     const ownId = kind === 'renew' || kind === 'claim' ? undefined : id;
-    const onError = () => isRetried && !world.isClosed && world.call(kind, ownId);
-    world.call(kind, ownId, { bytes, onError });
+    const topic = ownId === 'd' ? 'other' : 'jobs';
+    const onError = () => isRetried && !world.isClosed && world.call(kind, ownId, { topic });
+    world.call(kind, ownId, { bytes, topic, onError });
   },
   list: (world, { ids }) => void world.list(ids),
   pass: ({ clock }, { ms }) => clock.pass(ms),
@@ -69,7 +72,7 @@ const effectOf = ({ kind }) => OPERATIONS[kind].script.effect;
 const isAscending = (numbers) => numbers.every((one, at) => at === 0 || numbers[at - 1] <= one);
 
 function checkOrderOnEachId({ calls, master }) {
-  for (const id of 'abc') {
+  for (const id of 'abcd') {
     const numbers = master.applied.filter((number) => calls[number].id === id);
     ok(isAscending(numbers), `The calls on ${id} were applied in the order ${numbers}.`);
   }
@@ -101,7 +104,7 @@ function check(world) {
     checkOutcome(call, world.master);
     checkTiming(call);
   }
-  same([world.current, world.clock.timers], [undefined, []]);
+  same([world.lanes.size, world.clock.timers, world.master.window.isOpen], [0, [], true]);
   same(world.backlogs, { calls: new Backlog(), lists: new Backlog() });
 }
 

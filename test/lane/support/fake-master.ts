@@ -1,4 +1,5 @@
 import { pack, unpack } from 'msgpackr';
+import { SendWindow } from '../../../libs/delay-queue/src/store/redis/calls/send-window.js';
 import { ScriptFailure } from '../../../libs/delay-queue/src/store/redis/connection/master.js';
 import { ServerClock } from '../../../libs/delay-queue/src/store/redis/connection/server-clock.js';
 
@@ -45,7 +46,10 @@ const failure = (kind, text) => new ScriptFailure(kind, new Error(text));
 /** A server and the connection to it, as a lane sees them. */
 export class FakeMaster {
   isReady = true;
+  window = new SendWindow();
   oneWayMs = 1;
+  /** How long the link takes to carry a script, during which it carries no other. */
+  carryMs = (_numbers) => 0;
   mood = MOODS.healthy;
   /** Every script that was sent, as `{ name, numbers }`. */
   sent = [];
@@ -75,6 +79,7 @@ export class FakeMaster {
       const request = { script, deadline, numbers, number, lastLost, resolve, reject };
       this.#open.add(request);
       this.#arrivalMs = Math.max(this.#arrivalMs, this.time.nowMs + this.oneWayMs);
+      this.#arrivalMs += this.carryMs(numbers);
       request.stop = this.time.callAt(this.#arrivalMs, () => this.#arrive(request));
     });
   }

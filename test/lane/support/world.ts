@@ -4,9 +4,8 @@ import { FakeMaster, OPERATIONS } from './fake-master.js';
 import { TestClock } from './test-clock.js';
 
 export const TIMEOUT_MS = 1000;
-const TARGET = { name: 'jobs', keys: ['key'], channel: '' };
 
-/** Hosts one lane at a time as the gateway does, and keeps a record of every call. */
+/** Hosts lanes as the gateway does, and keeps a record of every call. */
 export class World {
   address = 'fake:6379';
   timeoutMs = TIMEOUT_MS;
@@ -14,7 +13,7 @@ export class World {
   master = new FakeMaster(this.clock);
   topology = { masterFor: () => this.master };
   backlogs = { calls: new Backlog(), lists: new Backlog() };
-  current = undefined;
+  lanes = new Map();
   calls = [];
   isClosed = false;
   #heardAtMs = 0;
@@ -23,8 +22,11 @@ export class World {
     this.master.answered = () => (this.#heardAtMs = this.#awakeMs);
   }
 
-  get lane() {
-    return (this.current ??= new Lane(this, TARGET, () => (this.current = undefined)));
+  lane(name = 'jobs') {
+    const target = { name, keys: ['key'], channel: '' };
+    if (!this.lanes.has(name))
+      this.lanes.set(name, new Lane(this, target, () => this.lanes.delete(name)));
+    return this.lanes.get(name);
   }
 
   get #awakeMs() {
@@ -34,12 +36,14 @@ export class World {
   laneDrained() {}
 
   /** Returns the call's record, which gets an `ending` when it is answered. */
-  call(kind, id?, { bytes = 0, onError = () => {} } = {}) {
-    const call = this.#record(kind, id);
-    this.lane.call(OPERATIONS[kind], call, id, bytes).then(
-      (value) => call.end({ value }),
-      (error) => (call.end({ error }), onError()),
-    );
+  call(kind, id?, { bytes = 0, topic = 'jobs', onError = () => {} } = {}) {
+    const call = Object.assign(this.#record(kind, id), { bytes });
+    this.lane(topic)
+      .call(OPERATIONS[kind], call, id, bytes)
+      .then(
+        (value) => call.end({ value }),
+        (error) => (call.end({ error }), onError()),
+      );
     return call;
   }
 
@@ -48,7 +52,7 @@ export class World {
     const calls = ids.map((id) => this.#record('schedule', id));
     const end = (outcome, at) =>
       calls[at].end({ [outcome instanceof Error ? 'error' : 'value']: outcome, isListed: true });
-    this.lane
+    this.lane()
       .callEach(OPERATIONS.schedule, calls, () => bytes)
       .then(
         (outcomes) => outcomes.forEach(end),
@@ -59,13 +63,13 @@ export class World {
 
   reconnect() {
     this.master.isReady = true;
-    this.current?.send();
+    for (const lane of this.lanes.values()) lane.send();
   }
 
   close() {
     this.isClosed = true;
-    this.current?.close();
-    this.current = undefined;
+    for (const lane of this.lanes.values()) lane.close();
+    this.lanes.clear();
     this.master.cut();
   }
 

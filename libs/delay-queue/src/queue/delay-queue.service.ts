@@ -110,7 +110,10 @@ export class DelayQueueService {
     });
   }
 
-  /** Await it, and compare the result: every one is truthy. Only `'cancelled'` means it will not start. */
+  /**
+   * Removes a message, so that it does not run. Only `'cancelled'` means that it will not start;
+   * every result is truthy, so compare it.
+   */
   async cancel(topic: TopicRef, id: Id): Promise<CancelResult> {
     return await this.store.cancel(readTopic(topic).name, readId(id));
   }

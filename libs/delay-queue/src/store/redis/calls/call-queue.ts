@@ -1,21 +1,21 @@
 import type { Call } from './call.js';
 import { ScriptRun } from './script-run.js';
 
-/** Redis works through this much in a few milliseconds, so a flood cannot hold up other calls. */
+/** Redis works through this many in a few milliseconds, so a flood cannot hold up other calls. */
 const MAX_SENT_CALLS = 1024;
-const MAX_SENT_BYTES = 4 * 1024 * 1024;
 
 /** A lane's unsent calls of one operation, or of all that serve leases, oldest first. */
 export class CallQueue {
   length = 0;
-  /** When Redis last gave a final answer to one of its calls. */
+  /** When Redis last gave a final answer to one of its calls, or to one that held them up. */
   answeredAtMs = -Infinity;
   /** Why Redis has given none since, if that is known. */
   refusal: Error | undefined = undefined;
   private head: Call | undefined = undefined;
   private tail: Call | undefined = undefined;
+  /** The last call to come back, while it is queued. The next one mostly belongs just behind. */
+  private cameBack: Call | undefined = undefined;
   private sentCalls = 0;
-  private sentBytes = 0;
 
   constructor(private readonly isForLeases: boolean) {}
 
@@ -23,17 +23,20 @@ export class CallQueue {
     return this.sentCalls > 0;
   }
 
-  /** Whether so few of its calls await replies that more may go. */
-  get maySend(): boolean {
-    return this.isForLeases || (this.sentCalls < MAX_SENT_CALLS && this.sentBytes < MAX_SENT_BYTES);
+  /** Its first call, unless too much already awaits replies. */
+  firstToSend(isWindowOpen: boolean): Call | undefined {
+    if (this.isForLeases) return this.first();
+    const call = this.sentCalls < MAX_SENT_CALLS ? this.first() : undefined;
+    return isWindowOpen || !call?.bytes ? call : undefined;
   }
 
   /** Puts a call in its place: at the end if it is new, near the front if it is coming back. */
   add(call: Call): void {
     let previous = this.tail;
     if (previous && previous.order > call.order) {
-      previous = undefined;
-      for (let at = this.head!; at.order < call.order; at = at.next!) previous = at;
+      previous = this.cameBack && this.cameBack.order < call.order ? this.cameBack : undefined;
+      for (let at = previous ?? this.head!; at.order < call.order; at = at.next!) previous = at;
+      this.cameBack = call;
     }
     call.isParked = false;
     call.next = previous ? previous.next : this.head;
@@ -56,6 +59,7 @@ export class CallQueue {
     const call = this.head!;
     this.head = call.next;
     if (!this.head) this.tail = undefined;
+    if (call === this.cameBack) this.cameBack = undefined;
     call.next = undefined;
     this.length--;
     return call;
@@ -70,12 +74,10 @@ export class CallQueue {
       while ((call = call.after)?.isParked && run.accepts(call)) run.add(call);
     }
     this.sentCalls += run.calls.length;
-    this.sentBytes += run.bytes;
     return run;
   }
 
   returned(run: ScriptRun): void {
     this.sentCalls -= run.calls.length;
-    this.sentBytes -= run.bytes;
   }
 }

@@ -5,11 +5,12 @@ import { ScriptFailure } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
 import { type Backlog, objectionToId } from './backlog.js';
 import { type AnyOperation, Call } from './call.js';
-import { deferOnce } from './defer-once.js';
+import { afterTick, deferOnce } from './defer-once.js';
 import { overLimit, tooNew, unavailable } from './failures.js';
 import type { Operation } from './operation.js';
 import { Outbox } from './outbox.js';
 import type { ScriptRun } from './script-run.js';
+import type { SendWindow } from './send-window.js';
 
 /** What all of a lane's scripts are given. The keys share a Cluster slot. */
 export interface Target {
@@ -33,8 +34,6 @@ export interface LaneHost {
 const EAGER_CALLS = 34;
 const RETRY_PAUSE_MS = 50;
 
-const afterTick = (run: () => void) => process.nextTick(run);
-
 /**
  * Carries the calls for one Cluster slot. A call waits in the outbox (`call`), leaves in a script
  * run (`send`), and is answered (`received`), put back (`failed`) or given up (`expire`).
@@ -49,6 +48,8 @@ export class Lane {
   private lastLostNumber = 0;
   /** Set after a failure. Nothing goes before then, nor until every run that was sent is back. */
   private resumeAtMs: number | undefined = undefined;
+  /** Set while it waits for its turn at a window, with that window's count when last looked at. */
+  private held: { window: SendWindow; acceptedBytes: number } | undefined = undefined;
 
   private readonly sendAfterTick = deferOnce(afterTick, () => this.send());
   private readonly sendAfterTurn = deferOnce(setImmediate, () => this.send());
@@ -61,6 +62,7 @@ export class Lane {
   ) {
     this.timer = new AwakeTimer(host.clock, host.timeoutMs, () => {
       if (this.isEmpty) return retire();
+      this.noteProgress();
       this.expire(this.timer.nowMs());
       this.send();
     });
@@ -126,15 +128,15 @@ export class Lane {
       if (this.sent.length > 0 || this.timer.nowMs() < this.resumeAtMs) return;
       this.resumeAtMs = undefined;
     }
-    let queue = this.outbox.nextQueue();
-    const master = queue && this.host.topology.masterFor(this.target.keys[0]!);
+    const master = this.outbox.nextQueue() && this.host.topology.masterFor(this.target.keys[0]!);
     if (!master?.isReady) return;
 
     // In this order, so that a script's deadline is never later than the one awaited here.
     const sentAtMs = this.host.clock.monotonicMs();
     const nowMs = this.timer.nowMs();
+    const { window } = master;
     master.together(() => {
-      for (; queue; queue = this.outbox.nextQueue()) {
+      for (let queue; (queue = this.outbox.nextQueue(window.isOpen));) {
         const run = queue.takeRun(nowMs + this.host.timeoutMs);
         const leftMs = run.deadlineMs - nowMs;
         this.sent.push(run);
@@ -144,6 +146,7 @@ export class Lane {
         );
       }
     });
+    if (!window.isOpen && !this.held && this.outbox.nextQueue()) this.awaitTurn(window);
   }
 
   /** Fails every call. */
@@ -169,6 +172,23 @@ export class Lane {
   private sendSoon(operation: AnyOperation): void {
     if (this.sent.length > 0 && !operation.isForLease) this.sendAfterTurn();
     else this.sendAfterTick();
+  }
+
+  private awaitTurn(window: SendWindow): void {
+    this.held = { window, acceptedBytes: window.acceptedBytes };
+    window.whenOpen(() => {
+      this.noteProgress();
+      this.held = undefined;
+      this.send();
+    });
+  }
+
+  /** Time behind other lanes' payloads that Redis is accepting is not spent waiting for Redis. */
+  private noteProgress(): void {
+    const { held } = this;
+    if (!held || held.acceptedBytes === held.window.acceptedBytes) return;
+    held.acceptedBytes = held.window.acceptedBytes;
+    this.outbox.noteAnswer(this.timer.nowMs());
   }
 
   /** False if closing has already failed the run's calls. */

@@ -49,13 +49,18 @@ export class Outbox {
   }
 
   /** The queue of the oldest call that can be sent now. */
-  nextQueue(): CallQueue | undefined {
+  nextQueue(isWindowOpen = true): CallQueue | undefined {
     let oldest: Call | undefined;
     for (const queue of this.queues.values()) {
-      const call = queue.maySend ? queue.first() : undefined;
+      const call = queue.firstToSend(isWindowOpen);
       if (call && (!oldest || call.order < oldest.order)) oldest = call;
     }
     return oldest?.queue;
+  }
+
+  /** Redis has answered calls that all of these were waiting behind. */
+  noteAnswer(nowMs: number): void {
+    for (const queue of this.queues.values()) queue.answeredAtMs = nowMs;
   }
 
   /** Takes an unsent call whose time is up, if there is one. */

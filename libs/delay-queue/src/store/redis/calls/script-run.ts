@@ -84,7 +84,14 @@ export class ScriptRun {
     if (blob) argv.push(blob);
 
     const allKeys = keys ? target.keys.concat(keys) : target.keys;
-    const [nowUs, packed, records = NO_RECORDS] = await master.run(operation.script, allKeys, argv);
+    let reply;
+    master.window.take(this.bytes);
+    try {
+      reply = await master.run(operation.script, allKeys, argv);
+    } finally {
+      master.window.giveBack(this.bytes, !!reply);
+    }
+    const [nowUs, packed, records = NO_RECORDS] = reply;
     const values = wire.unpack(packed) as unknown;
     return operation.decode(
       { name: target.name, values, records, nowUs, sentAtMs, clock, isResent },

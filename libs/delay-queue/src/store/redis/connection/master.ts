@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { systemClock } from '../../../timers/clock.js';
+import { SendWindow } from '../calls/send-window.js';
 import type { Script } from '../scripts/script.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
 import { addressOf, sanitize } from './redis-source.js';
@@ -48,6 +49,7 @@ export class Master {
   readonly clock: ServerClock;
   readonly address: string;
   readonly socket: ReconnectingSocket;
+  readonly window = new SendWindow();
   /** Scripts sent whole on this connection, which can go by their hash from then on. */
   private readonly sent = new Set<Script>();
 

@@ -48,8 +48,8 @@ export class FakeMaster {
   isReady = true;
   window = new SendWindow();
   oneWayMs = 1;
-  /** How long the link takes to carry a script, during which it carries no other. */
-  carryMs = (_numbers) => 0;
+  /** How long the link takes to carry a script with these calls, during which it carries no other. */
+  carryMs = () => 0;
   mood = MOODS.healthy;
   /** Every script that was sent, as `{ name, numbers }`. */
   sent = [];

@@ -29,6 +29,21 @@ export function blockingSuite(options) {
       expect(await handleAll(12, handle, { lease: 300 })).toEqual(range(12));
     });
 
+    it('each for under two thirds of the lease, keep it for a handler that awaits', async () => {
+      const lost = [];
+      const app = await startApp(options(), [
+        handler('awaits', () => until(() => blocks === 4), { lease: 900 }),
+        handler(TOPIC, () => (freeze(480), blocks++)),
+      ]);
+      let blocks = 0;
+      app.queue.on('leaseLost', (event) => lost.push(event));
+      await app.queue.schedule('awaits', null, { id: 'a', ...NOW });
+      await until(async () => (await app.queue.get('awaits', 'a')).state === 'running');
+      await app.queue.scheduleMany(TOPIC, dueNow(4));
+      await until(async () => !(await app.queue.get('awaits', 'a')));
+      expect(lost).toEqual([]);
+    });
+
     it('each for longer than the lease, run once each if nobody else takes them', async () => {
       expect((await handleAll(9, () => freeze(105), { lease: 100 })).sort()).toEqual(range(9));
     });
@@ -137,7 +152,7 @@ export function blockingSuite(options) {
             maxSize: 5,
           }),
       ],
-    ])('for %s keeps one slot, however often it is retried', async (_, provide) => {
+    ])('for %s leaves slots for others, however often it is retried', async (_, provide) => {
       const done = [];
       const { queue, admin } = await start(
         provide((payloads) => (payloads.includes('hangs') ? never() : done.push(...payloads))),
@@ -146,8 +161,40 @@ export function blockingSuite(options) {
       await until(async () => (await queue.get(TOPIC, 'a')).state === 'dead', 5000);
       await queue.schedule(TOPIC, 'other', NOW);
       await until(() => done.includes('other'));
-      expect(await queue.get(TOPIC, 'a')).toMatchObject({ attempt: 6 });
+      expect(await queue.get(TOPIC, 'a')).toMatchObject({
+        attempt: 6,
+        lastError: expect.stringContaining('earlier call'),
+      });
       expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
+    });
+
+    it('for every occurrence of a series takes half of the slots, and no more', async () => {
+      let calls = 0;
+      const hang = () => (calls++, never());
+      const { queue } = await start(handler(TOPIC, hang, { ...settings, concurrency: 6 }));
+      let deaths = 0;
+      queue.on('dead', () => deaths++);
+      await queue.repeat(TOPIC, null, { id: 's', every: 10 });
+      await until(() => deaths >= 8, 5000);
+      expect(calls).toBe(3);
+    });
+
+    it('once, is retried beside its first call', async () => {
+      const app = await startScripted(options(), { ...settings, timeout: 200, concurrency: 3 });
+      await app.run('a');
+      expect((await app.calls.next()).message).toMatchObject({ id: 'a', attempt: 2 });
+    });
+
+    it('is called again once its first call has settled', async () => {
+      const app = await startScripted(options(), {
+        ...settings,
+        retry: { delay: 10, maxDelay: 10, attempts: 500 },
+      });
+      const first = await app.run('a');
+      await until(async () => (await app.queue.get(TOPIC, 'a')).attempt > 2);
+      expect(app.calls.items).toHaveLength(1);
+      first.resolve();
+      expect((await app.calls.next()).message.id).toBe('a');
     });
 
     it('in every slot makes health down and is logged, until one settles', async () => {

@@ -81,6 +81,20 @@ describe.each([
     expect(new Set(started.items.map(({ id }) => id))).toEqual(new Set(['s']));
   });
 
+  it('back, a series that is running goes on', async () => {
+    const { queue, calls, run } = await startScripted(options(), { lease: '1d' });
+    await queue.repeat(TOPIC, null, { id: 's', every: 100 });
+    const running = await calls.next();
+
+    step(-HOUR);
+    (await run('shows the step')).resolve();
+    await until(async () => !(await queue.get(TOPIC, 'shows the step')));
+    running.resolve();
+
+    await until(() => calls.items.length === 3, 5000);
+    expect(running.message.dueAt - calls.items[2].message.dueAt).toBeGreaterThan(1_800_000);
+  });
+
   it('back, messages, rare series and postponed series keep their times', async () => {
     const { queue, started } = await startCollecting();
     await queue.schedule(TOPIC, null, { id: 'message', delay: '10m' });

@@ -18,8 +18,11 @@ const MAX_ACKS_PER_CLAIM = 500;
 export class AckBuffer {
   private readonly acks: Ack[] = [];
 
+  constructor(private readonly askForStep: () => void) {}
+
   add({ id, token }: Owned, done: Ack['done']): void {
     this.acks.push({ id, token, done });
+    this.askForStep();
   }
 
   async rideOn(claim: (acks: readonly Owned[]) => Promise<Claim>): Promise<Claim> {

@@ -23,10 +23,10 @@ export abstract class Consumer implements Demand {
     readonly settings: HandlerSettings,
     readonly claimSize: number,
   ) {
-    const acks = new AckBuffer();
+    const acks = new AckBuffer(() => this.loop.poke());
     this.loop = new ClaimLoop(context, name, this, acks);
     this.executor = new Executor(context, name, settings, acks);
-    this.series = new SeriesRealigner(context, name);
+    this.series = new SeriesRealigner(context, name, () => this.executor.open);
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
       resync: () => {

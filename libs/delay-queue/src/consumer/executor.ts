@@ -47,6 +47,10 @@ export class Executor {
     return this.leases.size;
   }
 
+  get open(): Attempt[] {
+    return this.leases.held;
+  }
+
   /** Keeps the leases of a claim's messages. Each must then be run, begun or handed back. */
   adopt(claim: Claim): Attempt[] {
     this.reporter.buried(claim.buried);

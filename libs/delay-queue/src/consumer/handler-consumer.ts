@@ -4,13 +4,11 @@ import { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { HandlerSettings } from './handler-options.js';
 import type { Handler } from './handler.js';
-import { type Slot, Slots } from './slots.js';
+import { LateCalls } from './late-calls.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
 const HALVING_CONCURRENCY = 16;
-/** A call is stuck if it goes on for this long after its timeout, or for as long again. */
-const MAX_WIND_DOWN_MS = 1000;
 
 function claimSizeOf({ concurrency, maxSize }: HandlerSettings): number {
   if (maxSize !== undefined) return maxSize;
@@ -18,21 +16,29 @@ function claimSizeOf({ concurrency, maxSize }: HandlerSettings): number {
   return Math.min(Math.ceil(concurrency / 2), MAX_CLAIM_SIZE);
 }
 
+function refuseToCall(): never {
+  throw new Error(
+    'The handler was not called: an earlier call for this message has outlasted its `timeout` and not settled.',
+  );
+}
+
 /** Runs a handler on a topic's messages, within its concurrency. */
 export class HandlerConsumer extends Consumer {
-  private readonly slots: Slots;
-  private readonly stuckTimers = new Set<() => void>();
+  private readonly lateCalls?: LateCalls;
 
   constructor(
     context: ConsumerContext,
     private readonly handler: Handler,
   ) {
     super(context, handler.topic.name, handler.settings, claimSizeOf(handler.settings));
-    this.slots = new Slots(handler.settings.concurrency);
+    const { timeoutMs, concurrency } = handler.settings;
+    const allStuck = () => context.log.error(this.problem!);
+    if (timeoutMs !== undefined)
+      this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
   }
 
   override get problem(): string | undefined {
-    if (!this.slots.areAllStuck) return super.problem;
+    if (!this.lateCalls?.areAllStuck) return super.problem;
     return (
       `Topic ${quote(this.name)}: Every slot is held by a handler call that has outlasted its ` +
       '`timeout` and not settled, so no message can start. Make the handler end when its signal is aborted.'
@@ -40,7 +46,7 @@ export class HandlerConsumer extends Consumer {
   }
 
   free(): number {
-    return this.slots.free * (this.settings.maxSize ?? 1);
+    return (this.settings.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 
   protected receive(attempts: Attempt[]): void {
@@ -49,39 +55,31 @@ export class HandlerConsumer extends Consumer {
   }
 
   private enqueue(attempts: Attempt[]): void {
-    const slot = this.slots.take();
+    const { lateCalls, handler } = this;
     this.running++;
+    if (!lateCalls?.forbid(attempts)) return this.start(attempts, handler);
+    // The earlier call may be about to heed its signal.
+    lateCalls.afterWindDown(() =>
+      this.start(
+        attempts,
+        lateCalls.forbid(attempts) ? { ...handler, invoke: refuseToCall } : handler,
+      ),
+    );
+  }
+
+  private start(attempts: Attempt[], handler: Handler): void {
     this.context.starts.add(() => {
-      const stopWatching = this.watchForHang(attempts, slot);
-      void this.executor.run(attempts, this.handler).then(() => {
-        stopWatching?.();
-        this.slots.release(slot);
+      const settled = this.lateCalls?.watch(attempts);
+      void this.executor.run(attempts, handler).then(() => {
+        settled?.();
         this.running--;
         this.loop.poke();
       });
     });
   }
 
-  private watchForHang(attempts: Attempt[], slot: Slot): (() => void) | undefined {
-    const { timeoutMs } = this.settings;
-    if (timeoutMs === undefined) return undefined;
-    const { clock, log } = this.context;
-    const atMs = clock.monotonicMs() + timeoutMs + Math.min(timeoutMs, MAX_WIND_DOWN_MS);
-    const cancel = clock.callAt(atMs, () => {
-      this.stuckTimers.delete(cancel);
-      this.slots.markStuck(
-        slot,
-        attempts.map(({ id }) => id),
-      );
-      if (this.slots.areAllStuck) log.error(this.problem!);
-      this.loop.poke();
-    });
-    this.stuckTimers.add(cancel);
-    return () => this.stuckTimers.delete(cancel) && cancel();
-  }
-
   override close(): void {
     super.close();
-    for (const cancel of this.stuckTimers) cancel();
+    this.lateCalls?.close();
   }
 }

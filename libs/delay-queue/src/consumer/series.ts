@@ -42,6 +42,7 @@ export class SeriesRealigner {
   constructor(
     private readonly context: ConsumerContext,
     private readonly topic: string,
+    private readonly openAttempts: () => Attempt[],
   ) {}
 
   observe({ storeNowMs, leasedAtMs }: Claim): void {
@@ -57,9 +58,14 @@ export class SeriesRealigner {
 
   private async realign(stepMs: number): Promise<void> {
     const { admin, store, clock } = this.context;
+    let nowMs = clock.monotonicMs() + this.offsetMs;
+    for (const attempt of this.openAttempts()) {
+      const { stored, nextAtMs: dueAtMs } = attempt;
+      if (dueAtMs) attempt.nextAtMs = realignedMs({ ...stored, dueAtMs }, nowMs, stepMs) ?? dueAtMs;
+    }
     for (let offset = 0; ; offset += PAGE_STRIDE) {
       const page = await admin.list(this.topic, 'pending', offset, PAGE_SIZE);
-      const nowMs = clock.monotonicMs() + this.offsetMs;
+      nowMs = clock.monotonicMs() + this.offsetMs;
       await Promise.all(
         page.flatMap((message) => {
           const ms = realignedMs(message, nowMs, stepMs);

@@ -23,7 +23,7 @@ export class Settler {
   }
 
   /**
-   * Tries at least once, and again for as long as the lease lasts. It takes a callback, since a
+   * Tries at least once, and again for as long as the lease then had left. It takes a callback, since a
    * promise for each message slows a drain.
    */
   settle(attempt: Attempt, outcome: Outcome, done: (result: SettleResult) => void): void {

@@ -97,6 +97,8 @@ export class LeaseKeeper<L extends Lease> {
   private tick(): void {
     const nowMs = this.clock.monotonicMs();
     this.renew();
+    // At once, since a handler may block before the callback below runs.
+    this.alarm.setNoLaterThan(this.nextRenewalMs);
     // If the event loop was blocked, the answers to earlier renewals are waiting to be read.
     setImmediate(() => {
       let nextMs = this.nextRenewalMs;

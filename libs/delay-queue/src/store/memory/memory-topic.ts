@@ -23,9 +23,12 @@ export interface Entry extends Placed, DueTime {
   successor: DueTime | undefined;
 }
 
-/** By UTF-8 bytes, as Redis orders equal scores. */
-const byId = (a: Entry, b: Entry) =>
-  a === b ? 0 : Buffer.compare(Buffer.from(a.id), Buffer.from(b.id));
+/** By code points, which is the order of UTF-8 bytes in which Redis puts equal scores. */
+function byId({ id: a }: Entry, { id: b }: Entry): number {
+  let at = 0;
+  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
+}
 
 /** A topic's messages. Every entry is on exactly one of the three timelines. */
 export class MemoryTopic {

@@ -1,0 +1,66 @@
+import type { Clock } from '../timers/clock.js';
+import type { Attempt } from './attempt.js';
+
+/** A late call gets this long to wind down, or its timeout again if that is less. */
+const MAX_WIND_DOWN_MS = 1000;
+
+/**
+ * Knows which of a handler's calls have outlasted their timeout. Each keeps its slot until it
+ * settles, and is stuck once it has had time to wind down.
+ */
+export class LateCalls {
+  private readonly late = new Set<readonly Attempt[]>();
+  private readonly stuck = new Set<readonly Attempt[]>();
+  private readonly timers = new Set<() => void>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly timeoutMs: number,
+    private readonly concurrency: number,
+    private readonly allStuck: () => void,
+  ) {}
+
+  get areAllStuck(): boolean {
+    return this.stuck.size >= this.concurrency;
+  }
+
+  /** A message that hangs every time gets half of the slots, or its retries would take all. */
+  forbid(attempts: readonly Attempt[]): boolean {
+    if (this.late.size < this.concurrency / 2) return false;
+    const ids = new Set(attempts.map(({ id }) => id));
+    return [...this.late].some((call) => call.some(({ id }) => ids.has(id)));
+  }
+
+  /** Returns the function to call when the call has settled. */
+  watch(call: readonly Attempt[]): () => void {
+    let stopTimer = this.after(this.timeoutMs, () => {
+      this.late.add(call);
+      stopTimer = this.afterWindDown(() => {
+        this.stuck.add(call);
+        if (this.areAllStuck) this.allStuck();
+      });
+    });
+    return () => {
+      stopTimer();
+      this.late.delete(call);
+      this.stuck.delete(call);
+    };
+  }
+
+  afterWindDown(work: () => void): () => void {
+    return this.after(Math.min(this.timeoutMs, MAX_WIND_DOWN_MS), work);
+  }
+
+  close(): void {
+    for (const stop of this.timers) stop();
+  }
+
+  private after(ms: number, work: () => void): () => void {
+    const stop = this.clock.callAt(this.clock.monotonicMs() + ms, () => {
+      this.timers.delete(stop);
+      work();
+    });
+    this.timers.add(stop);
+    return () => this.timers.delete(stop) && stop();
+  }
+}

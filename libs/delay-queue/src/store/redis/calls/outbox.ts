@@ -7,8 +7,10 @@ export interface IdChain {
   length: number;
   /** When the first of them was made. */
   oldestMs: number;
-  last: Call | undefined;
+  last: Call;
 }
+
+const CHAINS_PER_COPY = 1024;
 
 /**
  * Holds a lane's calls in order, from when they are made until they are answered.
@@ -19,7 +21,8 @@ export interface IdChain {
 export class Outbox {
   size = 0;
   private readonly queues = new Map<AnyOperation | 'leases', CallQueue>();
-  private readonly chains = new Map<string, IdChain>();
+  private chains = new Map<string, IdChain>();
+  private chainsSinceCopy = 0;
 
   queueOf(operation: AnyOperation): CallQueue {
     // Sharing a queue keeps a renewal ahead of a later claim, which would recover its lease.
@@ -38,14 +41,24 @@ export class Outbox {
     call.backlog?.add(call);
     call.queue.add(call);
     if (id === undefined) return;
-    let chain = this.chains.get(id);
-    if (!chain)
-      this.chains.set(id, (chain = { id, length: 0, oldestMs: call.madeAtMs, last: undefined }));
+    const chain = this.chains.get(id);
+    if (!chain) return this.startChain(call, id);
     call.chain = chain;
     call.before = chain.last;
-    if (chain.last) chain.last.after = call;
+    chain.last.after = call;
     chain.last = call;
     chain.length++;
+  }
+
+  private startChain(call: Call, id: string): void {
+    // Once a busy `Map` is in V8's old generation, all that passes through it stays until a full
+    // collection. A copy starts young again.
+    if (++this.chainsSinceCopy > CHAINS_PER_COPY + this.chains.size) {
+      this.chains = new Map(this.chains);
+      this.chainsSinceCopy = 0;
+    }
+    call.chain = { id, length: 1, oldestMs: call.madeAtMs, last: call };
+    this.chains.set(id, call.chain);
   }
 
   /** The queue of the oldest call that can be sent now. */
@@ -79,12 +92,7 @@ export class Outbox {
     this.size--;
     call.backlog?.remove(call);
     if (!chain) return;
-    if (!after) {
-      // A `Map` can hold on to what was deleted until a full collection. Let it not hold the call.
-      chain.last = undefined;
-      this.chains.delete(chain.id);
-      return;
-    }
+    if (!after) return void this.chains.delete(chain.id);
     chain.length--;
     chain.oldestMs = after.madeAtMs;
     after.before = undefined;

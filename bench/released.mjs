@@ -7,7 +7,7 @@ import { DUPLICATE_ROWS } from './sections.mjs';
 import { inTurns } from './tools.mjs';
 
 const TOLERANCE = 0.1;
-/** About half the comparison's, so that five rounds of every row fit in ten minutes. */
+/** About half the comparison's, which halves the length of a run too. */
 const WARM_UP_MS = 800;
 
 const ROWS = [

@@ -9,7 +9,8 @@ const MAX_WIND_DOWN_MS = 1000;
  * settles, and is stuck once it has had time to wind down.
  */
 export class LateCalls {
-  private readonly late = new Set<readonly Attempt[]>();
+  /** Every call that has not settled and when it times out, the earliest first. */
+  private readonly lateAtMs = new Map<readonly Attempt[], number>();
   private readonly stuck = new Set<readonly Attempt[]>();
   private readonly timers = new Set<() => void>();
 
@@ -26,15 +27,16 @@ export class LateCalls {
 
   /** A message that hangs every time gets half of the slots, or its retries would take all. */
   forbid(attempts: readonly Attempt[]): boolean {
-    if (this.late.size < this.concurrency / 2) return false;
+    const late = this.late();
+    if (late.length < this.concurrency / 2) return false;
     const ids = new Set(attempts.map(({ id }) => id));
-    return [...this.late].some((call) => call.some(({ id }) => ids.has(id)));
+    return late.some((call) => call.some(({ id }) => ids.has(id)));
   }
 
   /** Returns the function to call when the call has settled. */
   watch(call: readonly Attempt[]): () => void {
+    this.lateAtMs.set(call, this.clock.monotonicMs() + this.timeoutMs);
     let stopTimer = this.after(this.timeoutMs, () => {
-      this.late.add(call);
       stopTimer = this.afterWindDown(() => {
         this.stuck.add(call);
         if (this.areAllStuck) this.allStuck();
@@ -42,7 +44,7 @@ export class LateCalls {
     });
     return () => {
       stopTimer();
-      this.late.delete(call);
+      this.lateAtMs.delete(call);
       this.stuck.delete(call);
     };
   }
@@ -53,6 +55,17 @@ export class LateCalls {
 
   close(): void {
     for (const stop of this.timers) stop();
+  }
+
+  /** By the clock, because a retry can arrive before the timer of `watch` has fired. */
+  private late(): (readonly Attempt[])[] {
+    const nowMs = this.clock.monotonicMs();
+    const late = [];
+    for (const [call, atMs] of this.lateAtMs) {
+      if (atMs > nowMs) break;
+      late.push(call);
+    }
+    return late;
   }
 
   private after(ms: number, work: () => void): () => void {

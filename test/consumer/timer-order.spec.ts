@@ -19,16 +19,6 @@ it.each([0, 1])(
     const { callAt } = systemClock;
     let timers = 0;
     jest.spyOn(systemClock, 'callAt').mockImplementation((atMs, callback) => {
-      console.error(
-        'T',
-        timers,
-        atMs - performance.now(),
-        new Error().stack
-          .split('\n')
-          .filter((l) => l.includes('libs/'))
-          .slice(0, 2)
-          .join(''),
-      );
       const isLate = atMs - performance.now() <= 50 && timers++ % 2 === late;
       return callAt(atMs + (isLate ? 30 : 0), callback);
     });

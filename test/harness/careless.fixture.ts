@@ -13,6 +13,8 @@ beforeAll(async () => {
   const [redis, frozen] = await Promise.all([startRedis(), startRedis()]);
   process.kill(frozen.pid, 'SIGSTOP');
   spawnOwned('sh', ['-c', 'sleep 600 & wait']);
+  // As Chromium does with its profile, but all the time.
+  spawnOwned('sh', ['-c', 'while :; do mkdir -p "$TMPDIR/rewritten"; done']);
   const app = startAppProcess('stuck-webhook', { options: { redis: redis.url } });
   await Promise.all([app.reported('ready'), launchBrowser()]);
   writeFileSync(cue('started'), '');

@@ -27,9 +27,9 @@ function startReaper() {
   return child;
 }
 
-function tellReaper() {
+function tellReaper(isAwaited = false) {
   reaper ??= startReaper();
-  reaper.stdin.write(`${JSON.stringify({ pids: [...pids], folders: [...folders] })}\n`);
+  reaper.stdin.write(`${JSON.stringify({ pids: [...pids], folders: [...folders], isAwaited })}\n`);
 }
 
 /** Takes on a child that leads a process group, as one that was spawned `detached` does. */
@@ -86,6 +86,7 @@ export function ownedFolder(prefix) {
 /** Does now what the end of this process would do. */
 async function endOwned() {
   if (!reaper) return;
+  tellReaper(true);
   const ending = reaper;
   reaper = undefined;
   pids.clear();

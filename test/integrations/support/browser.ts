@@ -20,6 +20,10 @@ export async function launchBrowser() {
   const server = await chromium.launchServer({
     host: '127.0.0.1',
     executablePath: findChromium(),
+    // Playwright would keep the worker alive, while Chromium takes its time to save its profile.
+    handleSIGINT: false,
+    handleSIGTERM: false,
+    handleSIGHUP: false,
     args: [
       '--disable-gpu',
       '--disable-quic',

@@ -1,3 +1,5 @@
+import type { Limits } from '../values/limits.js';
+import { NO_GROUP } from '../values/placement.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
 
 export interface TopicCounts {
@@ -14,6 +16,37 @@ export interface TopicCounts {
 
 export type ReplayResult = 'replayed' | 'missing';
 
+export interface CancelAllResult {
+  /** Pending messages, series and dead letters that were removed. None of them will start. */
+  cancelled: number;
+  /** Attempts that had started. Their signals are aborted, and they are not retried. */
+  running: number;
+}
+
+export interface GroupCounts {
+  /** `null` for the messages that have no group. */
+  group: string | null;
+  /** Waiting to run, whether due or not. */
+  pending: number;
+  /** Attempts that were claimed in this group. */
+  running: number;
+}
+
+/** Chooses the messages that fit both fields. */
+export interface Selection {
+  readonly group?: string;
+  /** Empty for every id. */
+  readonly idPrefix: string;
+}
+
+export function isSelected(
+  { group, idPrefix }: Selection,
+  { id, placement }: Pick<FoundMessage, 'id' | 'placement'>,
+): boolean {
+  const isInGroup = group === undefined || group === (placement?.group ?? NO_GROUP);
+  return isInGroup && id.startsWith(idPrefix);
+}
+
 /** What an operator does to a topic. Work on many messages goes in short steps. */
 export interface AdminStore {
   topics(): Promise<string[]>;
@@ -27,4 +60,12 @@ export interface AdminStore {
   /** Removes at most as many messages as were in the state at the call, and counts them. */
   purge(topic: string, state: 'pending' | 'dead'): Promise<number>;
   setPaused(topic: string, paused: boolean): Promise<void>;
+  /** Yields, at least once, each chosen message that exists from its start to its end. */
+  scan(topic: string, selection: Selection): AsyncIterable<FoundMessage>;
+  /** Cancels each chosen message that exists from its start to its end, and perhaps newer ones. */
+  cancelAll(topic: string, selection: Selection): Promise<CancelAllResult>;
+  /** Yields each group that has a pending message or a running attempt, once. */
+  groups(topic: string): AsyncIterable<GroupCounts>;
+  /** Replaces a group's own limits. With no field set, the topic's apply again. */
+  limitGroup(topic: string, group: string, limits: Limits): Promise<void>;
 }

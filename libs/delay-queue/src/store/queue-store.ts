@@ -1,5 +1,7 @@
 import type { Due } from '../values/due.js';
+import type { Limits, RateLimit } from '../values/limits.js';
 import type { Body } from '../values/payload.js';
+import type { Placement } from '../values/placement.js';
 
 export type MessageState = 'pending' | 'running' | 'dead';
 
@@ -9,6 +11,7 @@ export interface NewMessage {
   readonly due: Due;
   /** Leave a live message with this id as it is. */
   readonly keep: boolean;
+  readonly placement?: Placement;
 }
 
 export interface ScheduleResult {
@@ -29,6 +32,7 @@ export interface StoredMessage {
   /** Attempts started, a running one included. */
   readonly attempt: number;
   readonly lastError?: string;
+  readonly placement?: Placement;
 }
 
 export interface FoundMessage extends StoredMessage {
@@ -45,12 +49,34 @@ export interface Owned {
   readonly token: string;
 }
 
+/** What a topic's handler asks of every process. Equal settings have the same JSON. */
+export interface TopicSettings {
+  readonly perGroup?: Limits & { readonly ordered?: true };
+  readonly digest?: true;
+}
+
+/**
+ * - `boot`: store the settings, whatever the topic has.
+ * - `keep`: store them if the topic has none, or has a rival's that no process stands by.
+ */
+export interface Configuration {
+  readonly settings: TopicSettings;
+  readonly mode: 'boot' | 'keep';
+  /** How long the processes behind a rival's settings have to answer for them. */
+  readonly graceMs: number;
+}
+
 export interface ClaimRequest {
   /** Successes to record first, which saves them a call of their own. */
   readonly acks?: readonly Owned[];
   readonly max: number;
   readonly leaseMs: number;
-  readonly rateLimit?: { readonly max: number; readonly perMs: number };
+  readonly rateLimit?: RateLimit;
+  /**
+   * The handler's, unless it has none. They are stored first if the topic has lost its own. With
+   * `digest`, the claim takes messages of one group only.
+   */
+  readonly settings?: TopicSettings;
 }
 
 /** A message that recovery made dead, for having lost too many leases. */
@@ -72,15 +98,23 @@ export interface Claim {
   /** Monotonic: when to claim again. `Infinity` if there is nothing to wait for. */
   readonly wakeAtMs: number;
   readonly buried: readonly Buried[];
+  /** The topic's settings as JSON, if it has any stored. */
+  readonly settingsJson?: string;
+}
+
+interface Pause {
+  readonly delayMs: number;
+  /** Counts from this time on the store's clock, in microseconds, and not from the call. */
+  readonly fromUs?: number;
 }
 
 /** How an attempt ends. */
 export type Outcome =
   | { readonly kind: 'done' }
-  | { readonly kind: 'retry'; readonly delayMs: number; readonly error: string }
+  | ({ readonly kind: 'retry'; readonly error: string } & Pause)
   | { readonly kind: 'dead'; readonly error: string }
   /** These two give the attempt back. A released message keeps its place in the order. */
-  | { readonly kind: 'snooze'; readonly delayMs: number }
+  | ({ readonly kind: 'snooze' } & Pause)
   | { readonly kind: 'release' }
   /** A series moves on. With an error, the occurrence is kept as the series' one dead letter. */
   | { readonly kind: 'next'; readonly atMs: number; readonly error?: string };
@@ -99,6 +133,8 @@ export interface Recovery {
   readonly buried: readonly Buried[];
   /** The ids of the live series that some handler's `repeat` has declared. */
   readonly declared: readonly string[];
+  /** As in a `Claim`. */
+  readonly settingsJson?: string;
 }
 
 /** A handler's `repeat`, put to the store at boot and again whenever it may have been undone. */
@@ -133,6 +169,8 @@ export interface TopicWatcher {
   cancelled?(id: string, token: string): void;
   /** A declared series was declared again, questioned, or ended by a call. */
   declared?(id: string, hasEnded: boolean): void;
+  /** The topic's settings were changed or questioned. */
+  configured?(): void;
 }
 
 /** The lost lease that makes a message dead. */
@@ -144,6 +182,9 @@ export const FAILED_OCCURRENCE_SUFFIX = ':failed';
 /** The id of a handler's series, unless it names one. */
 export const DEFAULT_SERIES_ID = 'repeat';
 
+/** A digest looks no further once it has passed over this many that cannot come early. */
+export const MAX_PASSED_OVER = 500;
+
 /** Each method is one atomic step. Calls on one id apply in the order in which they were made. */
 export interface QueueStore {
   schedule(topic: string, message: NewMessage): Promise<ScheduleResult>;
@@ -151,16 +192,23 @@ export interface QueueStore {
   scheduleMany(topic: string, messages: readonly NewMessage[]): Promise<ScheduleResult[]>;
   /**
    * Schedules what `build` makes of the store's time, unless the id is a live series with the same
-   * rule: that keeps its time and takes only the payload. Under another rule, an occurrence that has
+   * rule: that keeps its time and takes only the payload and the placement. Under another rule, an occurrence that has
    * fallen due and not finished is kept too.
    */
-  repeat(topic: string, id: string, build: (nowMs: number) => NewMessage): Promise<ScheduleResult>;
+  repeat(
+    topic: string,
+    id: string,
+    build: (nowMs: number) => NewMessage,
+    placement?: Placement,
+  ): Promise<ScheduleResult>;
   declare(topic: string, declaration: Declaration): Promise<Standing>;
+  /** Resolves to whether these settings are in force. If not, their rivals have been asked. */
+  configure(topic: string, configuration: Configuration): Promise<boolean>;
   cancel(topic: string, id: string): Promise<CancelResult>;
   reschedule(topic: string, id: string, due: Due): Promise<RescheduleResult>;
   get(topic: string, id: string): Promise<FoundMessage | undefined>;
 
-  /** Recovers some expired leases, then leases due messages in due order. */
+  /** Recovers some expired leases, then leases due messages: in due order, or by their groups' turns. */
   claim(topic: string, request: ClaimRequest): Promise<Claim>;
   renew(topic: string, id: string, token: string, leaseMs: number): Promise<RenewResult>;
   /** If a user awaits it, it keeps its place among the calls on its id and never guesses its answer. */

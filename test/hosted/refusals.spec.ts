@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Cluster } from 'ioredis';
-import { allScripts } from '../../libs/delay-queue/src/store/redis/scripts/script.js';
+import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/scripts/script.js';
 import { featuresOf, trialOf } from '../../libs/delay-queue/src/store/redis/scripts/trials.js';
 import { afterTest, NOT_APPLIED, startWorker, UNKNOWN } from '../faults/support/rig.js';
 import { handler, startApp } from '../support/app.js';
@@ -23,7 +23,7 @@ const TAIR = {
 };
 const LIMITED = { rateLimit: { max: 100, per: '1s' } };
 const DUPLICATES_ONLY = { store: 'memory', duplicates: { store: 'redis' } };
-const FEATURES = featuresOf(allScripts.map(({ source }) => source).join(''));
+const FEATURES = featuresOf(checkedAtBoot.map(({ source }) => source).join(''));
 const COMMANDS = FEATURES.filter((feature) => !feature.includes('.'));
 const complaints = ({ logs }) => logs.filter(({ level }) => level !== 'log');
 

@@ -46,7 +46,11 @@ describe('a topic', () => {
     for (const call of calls.items) call.resolve();
     await settled();
     expect(await keys()).toEqual(['dq:topics', key('meta')]);
-    expect((await redis.client.hkeys(key('meta'))).sort()).toEqual(['format', 'stamp']);
+    expect((await redis.client.hkeys(key('meta'))).sort()).toEqual([
+      'format',
+      'stamp',
+      'upgradable',
+    ]);
   });
 
   it('is not made by looking at it', async () => {

@@ -1,6 +1,7 @@
 export type { BatchMessage, DelayedMessage, TakenMessage } from './consumer/delayed-message.js';
 export type {
   BatchHandlerOptions,
+  GroupLimits,
   HandlerDefaults,
   HandlerOptions,
 } from './consumer/handler-options.js';
@@ -26,6 +27,7 @@ export {
   type ListedMessage,
   type ListOptions,
   type QueueHealth,
+  type ScanOptions,
 } from './queue/delay-queue-admin.service.js';
 export { DelayQueueService } from './queue/delay-queue.service.js';
 export type {
@@ -36,7 +38,7 @@ export type {
   TakeOptions,
   When,
 } from './queue/queue-types.js';
-export type { TopicCounts } from './store/admin-store.js';
+export type { CancelAllResult, GroupCounts, TopicCounts } from './store/admin-store.js';
 export type {
   CancelResult,
   MessageState,

@@ -4,11 +4,19 @@ import type { Claim, ClaimedMessage } from '../store/queue-store.js';
 import { isTimestamp } from '../values/due.js';
 import { readDelay } from '../values/duration.js';
 import { AbortedError, InvalidArgumentError } from '../values/errors.js';
+import { showPlacement } from '../values/placement.js';
 import type { DelayedMessage } from './delayed-message.js';
 
 /** A box, since `undefined` can be thrown too. */
 export interface Failure {
   readonly error: unknown;
+}
+
+/** One pause for all the messages of a call. The first that needs a field fills it in. */
+export interface SharedPause {
+  retryMs?: number;
+  /** On the store's clock. It rises by one for each message, which keeps their order. */
+  fromUs?: number;
 }
 
 /** A claimed message, from its claim until this process has nothing more to say about it. */
@@ -27,6 +35,8 @@ export class Attempt implements Lease {
   failure: Failure | undefined = undefined;
   /** For a series: its next occurrence, in epoch milliseconds. */
   nextAtMs: number | undefined = undefined;
+  /** For a digest's messages, once its call has begun. */
+  pause: SharedPause | undefined = undefined;
   stopTimeout: (() => void) | undefined = undefined;
   abortCode: AbortedError['code'] | undefined = undefined;
   /** Made on first use: most handlers never read the signal, and it costs as much as the rest. */
@@ -77,6 +87,8 @@ export class Message implements DelayedMessage {
   readonly payload: unknown;
   readonly dueAt: Date;
   readonly attempt: number;
+  declare group?: string;
+  declare priority?: number;
   readonly #source: Attempt;
 
   constructor(
@@ -88,6 +100,7 @@ export class Message implements DelayedMessage {
     this.dueAt = new Date(source.stored.dueAtMs);
     this.attempt = source.stored.attempt;
     this.#source = source;
+    if (source.stored.placement) showPlacement(this, source.stored.placement);
   }
 
   get signal() {

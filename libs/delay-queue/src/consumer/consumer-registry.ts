@@ -1,4 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
+import { isSelected, type Selection } from '../store/admin-store.js';
 import { systemClock } from '../timers/clock.js';
 import { Condition } from '../timers/condition.js';
 import { QueueClosedError, UnsupportedFormatError } from '../values/errors.js';
@@ -51,23 +52,30 @@ export class ConsumerRegistry {
     this.repeating.get(topic)?.keeper?.hear(id, true);
   }
 
-  /** Returns some expired leases to each handled topic, declares its series, and says what it found. */
+  cancellingAll(topic: string, selection: Selection): void {
+    const id = this.repeating.get(topic)?.keeper?.id;
+    if (id !== undefined && isSelected(selection, { id })) this.cancelling(topic, id);
+  }
+
+  /** Returns some expired leases to each handled topic, declares its settings and series, and says what it found. */
   async recover(): Promise<void> {
     const { store, log } = this.context;
     const total = { pending: 0, overdue: 0, recovered: 0 };
     const recoverOne = async (consumer: HandlerConsumer) => {
       const { name, settings, executor, loop } = consumer;
-      try {
-        const found = await store.recover(name, settings.leaseMs);
-        executor.reporter.buried(found.buried);
-        total.pending += found.pending;
-        total.overdue += found.overdue;
-        total.recovered += found.recovered;
-        await consumer.declareSeries(found.declared);
-      } catch (error) {
+      const stopIfTooNew = (error: unknown) => {
         if (!(error instanceof UnsupportedFormatError)) throw error;
         loop.giveUp(error);
-      }
+      };
+      const found = await store.recover(name, settings.leaseMs).catch(stopIfTooNew);
+      if (!found) return;
+      executor.reporter.buried(found.buried);
+      total.pending += found.pending;
+      total.overdue += found.overdue;
+      total.recovered += found.recovered;
+      // A topic that may not move to the format which these need fails the boot.
+      await consumer.settingsKeeper.declare(found.settingsJson);
+      await consumer.declareSeries(found.declared).catch(stopIfTooNew);
     };
     await Promise.all(this.handlers.map(recoverOne));
     const topics = `${this.handlers.length} ${this.handlers.length === 1 ? 'topic' : 'topics'}`;

@@ -5,7 +5,11 @@ export interface DelayedMessage<Payload = unknown> {
   readonly id: string;
   readonly topic: string;
   readonly payload: Payload;
-  /** When this attempt was due, by the store's clock. */
+  /** Absent if the message has none. */
+  readonly group?: string;
+  /** Absent if the message has no group and the default priority, 3. */
+  readonly priority?: number;
+  /** When this attempt was due, by the store's clock. Only in a digest can that be in the future. */
   readonly dueAt: Date;
   /** Starts at 1. A snooze, a lost lease or a shutdown does not use one. */
   readonly attempt: number;

@@ -9,7 +9,7 @@ import { Attempt, type Failure } from './attempt.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { HandlerSettings } from './handler-options.js';
 import { type Handler, inputOf } from './handler.js';
-import { outcomeOf } from './outcome.js';
+import { outcomeOf, sharePause } from './outcome.js';
 import { Reporter } from './reporter.js';
 import { planOccurrence } from './series.js';
 import { Settler } from './settler.js';
@@ -68,6 +68,7 @@ export class Executor {
       this.begin(one, handler.topic, this.settings.timeoutMs),
     );
     if (attempts.length === 0) return;
+    if (this.settings.shared?.digest) sharePause(attempts);
 
     let failure: Failure | undefined;
     try {

@@ -1,3 +1,4 @@
+import type { Claim } from '../store/queue-store.js';
 import { quote } from '../values/log.js';
 import type { Attempt } from './attempt.js';
 import { Consumer } from './consumer.js';
@@ -6,6 +7,7 @@ import type { HandlerSettings } from './handler-options.js';
 import type { Handler } from './handler.js';
 import { LateCalls } from './late-calls.js';
 import { SeriesKeeper } from './series-keeper.js';
+import { SettingsKeeper } from './settings-keeper.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
@@ -27,13 +29,15 @@ function refuseToCall(): never {
 export class HandlerConsumer extends Consumer {
   private readonly lateCalls?: LateCalls;
   keeper?: SeriesKeeper;
+  readonly settingsKeeper: SettingsKeeper;
 
   constructor(
     context: ConsumerContext,
     private readonly handler: Handler,
   ) {
     super(context, handler.topic.name, handler.settings, claimSizeOf(handler.settings));
-    const { timeoutMs, concurrency } = handler.settings;
+    const { timeoutMs, concurrency, shared } = handler.settings;
+    this.settingsKeeper = new SettingsKeeper(context, this.name, shared);
     const allStuck = () => context.log.error(this.problem!);
     if (timeoutMs !== undefined)
       this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
@@ -67,7 +71,8 @@ export class HandlerConsumer extends Consumer {
     return (this.settings.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 
-  protected receive(attempts: Attempt[]): void {
+  protected receive(attempts: Attempt[], claim: Claim): void {
+    this.settingsKeeper.compare(claim.settingsJson);
     if (this.settings.maxSize === undefined) for (const one of attempts) this.enqueue([one]);
     else if (attempts.length > 0) this.enqueue(attempts);
   }
@@ -99,6 +104,7 @@ export class HandlerConsumer extends Consumer {
   override stop(): void {
     super.stop();
     this.keeper?.stop();
+    this.settingsKeeper.stop();
   }
 
   override close(): void {

@@ -1,7 +1,9 @@
-import { DEFAULT_SERIES_ID } from '../store/queue-store.js';
+import { DEFAULT_SERIES_ID, type TopicSettings } from '../store/queue-store.js';
 import { backoffMs } from '../timers/backoff.js';
 import { readBoolean, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDuration } from '../values/duration.js';
+import { InvalidArgumentError } from '../values/errors.js';
+import { LIMIT_KEYS, type RateLimit, readLimits, readRateLimit } from '../values/limits.js';
 import { readRule, type RepeatRule, type Rule, RULE_KEYS } from '../values/recurrence.js';
 
 /** Pauses that double, less up to a quarter for jitter. */
@@ -30,14 +32,45 @@ export interface HandlerDefaults {
   enhancers?: boolean;
 }
 
+/** Limits on one group, across all processes and for `take` too. */
+export interface GroupLimits {
+  /** The most attempts that run at once. Default: no limit. */
+  concurrency?: number;
+  /** At most `max` starts in any window of `per`. Default: no limit. */
+  rateLimit?: { max: number; per: Duration };
+}
+
 export interface HandlerOptions extends HandlerDefaults {
+  /**
+   * Limits each group of the topic. Messages with no group count as one group, so on a topic that has
+   * none, these are global limits. They are stored with the topic, and leaving them out clears them.
+   *
+   * @example
+   * ```ts
+   * perGroup: { concurrency: 2, rateLimit: { max: 100, per: '1m' } }
+   * ```
+   */
+  perGroup?: GroupLimits & {
+    /**
+     * Runs a group's messages one at a time, and lets none pass a message that has started until that
+     * has succeeded or is dead. Default `false`. A message that keeps failing holds up its group.
+     */
+    ordered?: boolean;
+  };
   /** At most `max` starts in any window of `per`, across all processes. */
   rateLimit?: { max: number; per: Duration };
   /** Declares a series at every boot, and keeps it declared. Its id is `'repeat'` unless you give one. */
   repeat?: RepeatRule & { id?: string; payload?: unknown };
 }
 
-export interface BatchHandlerOptions extends Omit<HandlerOptions, 'repeat'> {
+export interface BatchHandlerOptions extends Omit<HandlerOptions, 'repeat' | 'perGroup'> {
+  /** As for a single handler, without `ordered`. Each message counts, except in a digest. */
+  perGroup?: GroupLimits;
+  /**
+   * Makes each call one group's messages. Once the first is due, the group's new messages come with
+   * it, although they are not due yet. Default `false`. Messages with no group come singly.
+   */
+  digest?: boolean;
   /** The most messages in one call, up to 500. */
   maxSize: number;
 }
@@ -52,7 +85,9 @@ export interface HandlerSettings {
   readonly leaseMs: number;
   readonly timeoutMs?: number;
   readonly enhancers: boolean;
-  readonly rateLimit?: { readonly max: number; readonly perMs: number };
+  readonly rateLimit?: RateLimit;
+  /** What is stored with the topic, if anything is. */
+  readonly shared?: TopicSettings;
   readonly repeat?: { readonly rule: Rule; readonly id: unknown; readonly payload: unknown };
   /** Set for a batch handler. */
   readonly maxSize?: number;
@@ -74,8 +109,8 @@ const MAX_BATCH_SIZE = 500;
 const DEFAULT_KEYS = ['concurrency', 'retry', 'lease', 'timeout', 'enhancers'] as const;
 const KEYS = {
   defaults: DEFAULT_KEYS,
-  single: [...DEFAULT_KEYS, 'rateLimit', 'repeat'],
-  batch: [...DEFAULT_KEYS, 'rateLimit', 'maxSize'],
+  single: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'repeat'],
+  batch: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'maxSize', 'digest'],
 } as const;
 
 function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
@@ -100,12 +135,29 @@ function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
   };
 }
 
-function readRateLimit(value: unknown) {
-  const { max, per } = readOptions(value, 'rateLimit', ['max', 'per']);
-  return {
-    max: readCount(max, 'rateLimit.max', { max: 1_000_000 }),
-    perMs: readDuration(per, 'rateLimit.per'),
-  };
+function readPerGroup(value: unknown, isBatch: boolean): TopicSettings['perGroup'] {
+  const given = readOptions(value, 'perGroup', [...LIMIT_KEYS, 'ordered']);
+  const limits = readLimits(given, 'perGroup.', 1);
+  if (given.ordered === undefined || !readBoolean(given.ordered, 'perGroup.ordered')) {
+    return Object.keys(limits).length > 0 ? limits : undefined;
+  }
+  if (isBatch) {
+    throw new InvalidArgumentError(
+      '`perGroup.ordered` runs one message at a time, so a batch handler cannot have it. Use @OnDelayed.',
+    );
+  }
+  if ((limits.concurrency ?? 1) > 1) {
+    refuse('perGroup.concurrency', '1 or left out, since `ordered` is set', given.concurrency);
+  }
+  return { ...limits, ordered: true };
+}
+
+function readShared(given: { perGroup?: unknown; digest?: unknown }, isBatch: boolean) {
+  const perGroup = readPerGroup(given.perGroup, isBatch);
+  const digest = given.digest !== undefined && readBoolean(given.digest, 'digest');
+  return perGroup || digest
+    ? { ...(perGroup && { perGroup }), ...(digest && { digest }) }
+    : undefined;
 }
 
 function readRepeat(value: unknown) {
@@ -118,11 +170,8 @@ export function readHandlerSettings(
   value: unknown,
   inherited = BUILT_IN,
 ): HandlerSettings {
-  const { concurrency, retry, lease, timeout, enhancers, rateLimit, repeat, maxSize } = readOptions(
-    value,
-    kind === 'defaults' ? 'handlerDefaults' : 'options',
-    KEYS[kind],
-  );
+  const given = readOptions(value, kind === 'defaults' ? 'handlerDefaults' : 'options', KEYS[kind]);
+  const { concurrency, retry, lease, timeout, enhancers, rateLimit, repeat, maxSize } = given;
   return {
     ...inherited,
     ...(concurrency !== undefined && { concurrency: readCount(concurrency, 'concurrency') }),
@@ -132,7 +181,8 @@ export function readHandlerSettings(
       timeoutMs: timeout === false ? undefined : readDuration(timeout, 'timeout'),
     }),
     ...(enhancers !== undefined && { enhancers: readBoolean(enhancers, 'enhancers') }),
-    ...(rateLimit !== undefined && { rateLimit: readRateLimit(rateLimit) }),
+    ...(rateLimit !== undefined && { rateLimit: readRateLimit(rateLimit, 'rateLimit') }),
+    shared: readShared(given, kind === 'batch'),
     ...(repeat !== undefined && { repeat: readRepeat(repeat) }),
     ...(kind === 'batch' && { maxSize: readCount(maxSize, 'maxSize', { max: MAX_BATCH_SIZE }) }),
   };

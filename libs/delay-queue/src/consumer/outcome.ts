@@ -2,7 +2,7 @@ import type { Outcome } from '../store/queue-store.js';
 import type { Clock } from '../timers/clock.js';
 import { NonRetryableError } from '../values/errors.js';
 import { failureText } from '../values/failure-text.js';
-import type { Attempt, Failure } from './attempt.js';
+import type { Attempt, Failure, SharedPause } from './attempt.js';
 import { retryDelayMs, type RetryPolicy } from './handler-options.js';
 
 const DONE: Outcome = { kind: 'done' };
@@ -16,6 +16,24 @@ function isFinal(error: unknown): boolean {
   }
 }
 
+/** Makes those of these attempts that fail come back as one batch. */
+export function sharePause(attempts: readonly Attempt[]): void {
+  const pause: SharedPause = {};
+  for (const attempt of attempts) attempt.pause = pause;
+}
+
+function storeNowOf({ claim }: Attempt, clock: Clock): number {
+  return claim.storeNowMs + (clock.monotonicMs() - claim.leasedAtMs);
+}
+
+/** The outcomes may reach the store in several scripts, so their pause counts from a fixed time. */
+function withSharedPause(outcome: Outcome, pause: SharedPause, storeNowMs: number): Outcome {
+  if (!('delayMs' in outcome)) return outcome;
+  pause.fromUs = pause.fromUs === undefined ? Math.ceil(storeNowMs) * 1000 : pause.fromUs + 1;
+  const delayMs = outcome.kind === 'retry' ? (pause.retryMs ??= outcome.delayMs) : outcome.delayMs;
+  return { ...outcome, delayMs, fromUs: pause.fromUs };
+}
+
 /** What becomes of a message whose attempt has ended. */
 export function outcomeOf(
   attempt: Attempt,
@@ -23,7 +41,7 @@ export function outcomeOf(
   policy: RetryPolicy,
   clock: Clock,
 ): Outcome {
-  const { nextAtMs, snoozeMs, claim } = attempt;
+  const { nextAtMs, snoozeMs, pause } = attempt;
   let outcome = DONE;
   if (failure) {
     const error = failureText(failure.error);
@@ -34,10 +52,11 @@ export function outcomeOf(
   } else if (snoozeMs !== undefined) {
     outcome = { kind: 'snooze', delayMs: snoozeMs };
   }
+  if (pause) outcome = withSharedPause(outcome, pause, storeNowOf(attempt, clock));
   if (nextAtMs === undefined) return outcome;
 
   // A series goes on whatever happens, and an occurrence ends where the next begins.
-  const storeNowMs = claim.storeNowMs + (clock.monotonicMs() - claim.leasedAtMs);
-  if ('delayMs' in outcome && storeNowMs + outcome.delayMs < nextAtMs) return outcome;
+  if ('delayMs' in outcome && storeNowOf(attempt, clock) + outcome.delayMs < nextAtMs)
+    return outcome;
   return { kind: 'next', atMs: nextAtMs, error: 'error' in outcome ? outcome.error : undefined };
 }

@@ -11,16 +11,13 @@ import { errorText, quote } from '../values/log.js';
 import { nextOccurrenceMs, type Rule } from '../values/recurrence.js';
 import { applySchema } from '../values/topic.js';
 import type { ConsumerContext } from './consumer-context.js';
+import { contestPauseMs, GRACE_MS } from './contest.js';
 import type { HandlerSettings } from './handler-options.js';
 import type { Handler } from './handler.js';
 
-/** How long the processes behind another rule have to say that they still run. */
-const GRACE_MS = 2000;
 /** The least time between looks that no news of the series has called for. */
 const MIN_GAP_MS = 1000;
 const MAX_PAUSE_MS = 60_000;
-/** A contest is looked at after this share of its age, so that a long one costs next to nothing. */
-const SHARE_OF_CONTEST = 0.1;
 
 /** Not of the stored bytes, which differ each time under a serializer that encrypts. */
 function fingerprint(rule: Rule, payload: unknown): string {
@@ -153,9 +150,7 @@ export class SeriesKeeper {
     // A loss that breaks no connection shows only when somebody looks.
     const waitsMs = [recheckMs];
     if (kind !== 'ended' && kind !== 'overridden') waitsMs.push(Math.max(MIN_GAP_MS, untilNextMs));
-    if (kind === 'contested') {
-      waitsMs.push(Math.max(GRACE_MS, (nowMs - this.contestedSinceMs) * SHARE_OF_CONTEST));
-    }
+    if (kind === 'contested') waitsMs.push(contestPauseMs(nowMs - this.contestedSinceMs));
     this.lookBy(nowMs + Math.min(...waitsMs));
   }
 }

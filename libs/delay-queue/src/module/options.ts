@@ -48,6 +48,12 @@ export interface DelayQueueOptions {
   shutdownTimeout?: Duration;
   /** Boots without Redis, and recovers when it comes. Default `false`: the boot fails. */
   startWithoutRedis?: boolean;
+  /**
+   * Lets groups, priorities, `perGroup` and `digest` move a topic that an earlier release created to
+   * stored format 2. Default `false`: they are refused there. Set it once no process runs that release,
+   * which cannot use such a topic. There is no way back.
+   */
+  upgradeFormat?: boolean;
   /** Serialized size. Default 1 MiB. Larger payloads hold Redis up for longer. */
   maxPayloadBytes?: number;
   /** Default MessagePack. Every process that shares a topic needs the same one. */

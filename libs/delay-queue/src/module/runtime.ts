@@ -78,7 +78,7 @@ export class Runtime implements QueueContext {
   private createBackend(): Backend {
     const { settings, clock, log, events } = this;
     const { template, prefix, commandTimeoutMs: timeoutMs, heartbeatMs, duplicates } = settings;
-    const { credentials, startWithoutRedis } = settings;
+    const { credentials, startWithoutRedis, upgradeFormat } = settings;
     const { maxEntries } = duplicates;
     const memory = createMemoryBackend({ clock, log, maxEntries, startSweeper: this.startSweeper });
     if (!template) return memory;
@@ -92,6 +92,7 @@ export class Runtime implements QueueContext {
       log,
       events,
       startWithoutRedis,
+      upgradeFormat,
       usage: () => this.redisUsage(),
     });
     const { queue, admin } = { memory, redis }[settings.store];

@@ -26,6 +26,7 @@ const KEYS = [
   'recheck',
   'shutdownTimeout',
   'startWithoutRedis',
+  'upgradeFormat',
   'maxPayloadBytes',
   'serializer',
   'duplicates',
@@ -113,7 +114,7 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
   const { prefix = 'dq', consume = true, commandTimeout = '5s', heartbeat = '30s' } = given;
   const { recheck = '10m', startWithoutRedis = false, maxPayloadBytes = 1024 * 1024 } = given;
   // A test that leaves a handler hanging must still close within its runner's 5 s.
-  const { shutdownTimeout = isUnderTest ? '2s' : '8s' } = given;
+  const { shutdownTimeout = isUnderTest ? '2s' : '8s', upgradeFormat = false } = given;
 
   const duplicates = readDuplicates(given.duplicates);
   const store = isUnderTest ? 'memory' : readStore(given);
@@ -132,6 +133,7 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
     recheckMs: readPeriod(recheck, 'recheck'),
     shutdownTimeoutMs: readDuration(shutdownTimeout, 'shutdownTimeout', 0),
     startWithoutRedis: readBoolean(startWithoutRedis, 'startWithoutRedis'),
+    upgradeFormat: readBoolean(upgradeFormat, 'upgradeFormat'),
     maxPayloadBytes: readCount(maxPayloadBytes, 'maxPayloadBytes', { max: MAX_PAYLOAD_BYTES }),
     serializer: readSerializer(given.serializer),
     duplicates: { ...duplicates, store: duplicateStore },

@@ -1,11 +1,15 @@
-import type { ReplayResult, TopicCounts } from '../store/admin-store.js';
-import type { MessageState } from '../store/queue-store.js';
-import { assertProvided, readChoice, readCount, readOptions } from '../values/arguments.js';
+import type { GroupLimits } from '../consumer/handler-options.js';
+import type { GroupCounts, ReplayResult, TopicCounts } from '../store/admin-store.js';
+import type { FoundMessage, MessageState } from '../store/queue-store.js';
+import { assertProvided, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Id, readId } from '../values/id.js';
+import { LIMIT_KEYS, readLimits } from '../values/limits.js';
 import { errorText } from '../values/log.js';
+import { readGroup } from '../values/placement.js';
 import { readTopic, type TopicRef } from '../values/topic.js';
 import type { QueueContext } from './queue-context.js';
 import { type MessageInfo, toInfo } from './queue-types.js';
+import { readSelection } from './selection.js';
 
 export interface ListOptions {
   state: MessageState;
@@ -13,6 +17,13 @@ export interface ListOptions {
   offset?: number;
   /** Default 50, and at most 1000. */
   limit?: number;
+}
+
+/** With both fields, a message must fit both. */
+export interface ScanOptions {
+  /** `null` for the messages that have none. `undefined` is refused: leave the key out for all. */
+  group?: Id | null;
+  idPrefix?: string;
 }
 
 export interface ListedMessage extends MessageInfo {
@@ -55,13 +66,44 @@ export class DelayQueueAdmin {
       readCount(given.offset ?? 0, 'offset', { min: 0 }),
       readCount(given.limit ?? DEFAULT_PAGE, 'limit', { max: MAX_PAGE }),
     );
-    return found.map((message) => {
-      try {
-        return toInfo(name, message, this.context.codec.decode(message.body));
-      } catch (error) {
-        return { ...toInfo(name, message, undefined), payloadError: errorText(error) };
-      }
-    });
+    return found.map((message) => this.show(name, message));
+  }
+
+  /**
+   * Yields a topic's messages in any state, in no set order. Unlike pages of `list`, it misses none
+   * that exists throughout, however busy the topic is. It may yield one twice.
+   *
+   * @example
+   * ```ts
+   * for await (const { id, dueAt } of admin.scan('reminder', { group: userId })) console.log(id, dueAt);
+   * ```
+   */
+  async *scan(topic: TopicRef, filter?: ScanOptions): AsyncIterable<ListedMessage> {
+    const { name } = readTopic(topic);
+    for await (const message of this.store.scan(name, readSelection(filter))) {
+      yield this.show(name, message);
+    }
+  }
+
+  /** Yields each group that has a pending message or a running attempt, in no set order. */
+  async *groups(topic: TopicRef): AsyncIterable<GroupCounts> {
+    yield* this.store.groups(readTopic(topic).name);
+  }
+
+  /**
+   * Gives one group its own limits, in place of any that it had. A field that is left out follows the
+   * handler's `perGroup`, and `null` removes them all. `concurrency: 0` holds the group.
+   *
+   * @example
+   * ```ts
+   * await admin.limitGroup('crm.sync', tenantId, { rateLimit: { max: 1000, per: '1m' } });
+   * ```
+   */
+  async limitGroup(topic: TopicRef, group: Id | null, limits: GroupLimits | null): Promise<void> {
+    const { name } = readTopic(topic);
+    if (limits === undefined) refuse('limits', '{ concurrency, rateLimit } or null', limits);
+    const given = readOptions(limits ?? undefined, 'limits', LIMIT_KEYS);
+    return this.store.limitGroup(name, readGroup(group), readLimits(given, '', 0));
   }
 
   /** Makes a dead letter due now, with its attempts reset. Any other id is `'missing'`. */
@@ -94,6 +136,14 @@ export class DelayQueueAdmin {
     const { backend, consumers } = this.context;
     const reasons = [...(await backend.problems()), ...consumers.problems()];
     return { status: reasons.length === 0 ? 'up' : 'down', reasons };
+  }
+
+  private show(topic: string, message: FoundMessage): ListedMessage {
+    try {
+      return toInfo(topic, message, this.context.codec.decode(message.body));
+    } catch (error) {
+      return { ...toInfo(topic, message, undefined), payloadError: errorText(error) };
+    }
   }
 
   private get store() {

@@ -1,5 +1,6 @@
 import type { TakenMessage } from '../consumer/delayed-message.js';
 import type { DelayQueueEvents } from '../reporting/events.js';
+import type { CancelAllResult } from '../store/admin-store.js';
 import type {
   CancelResult,
   NewMessage,
@@ -15,6 +16,7 @@ import { InvalidArgumentError } from '../values/errors.js';
 import { type Id, readId, uniqueId } from '../values/id.js';
 import { quote } from '../values/log.js';
 import type { Body } from '../values/payload.js';
+import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
 import { readRule, RULE_KEYS } from '../values/recurrence.js';
 import { applySchema, type Given, readTopic, type Topic, type TopicRef } from '../values/topic.js';
 import type { QueueContext } from './queue-context.js';
@@ -27,9 +29,10 @@ import {
   toInfo,
   type When,
 } from './queue-types.js';
+import { readSelection } from './selection.js';
 
 const WHEN_KEYS = ['delay', 'at'] as const;
-const SCHEDULE_KEYS = [...WHEN_KEYS, 'id', 'ifExists'] as const;
+const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists'] as const;
 const ITEM_KEYS = ['payload', ...SCHEDULE_KEYS] as const;
 const IF_EXISTS = ['replace', 'keep'] as const;
 
@@ -102,9 +105,10 @@ export class DelayQueueService {
   ): Promise<ScheduleResult> {
     const { store } = this;
     const checked = readTopic(topic);
-    const given = readOptions(options, 'options', ['id', ...RULE_KEYS]);
+    const given = readOptions(options, 'options', ['id', ...RULE_KEYS, ...PLACEMENT_KEYS]);
     const id = readSeriesId(given.id);
     const rule = readRule(given);
+    const placement = readPlacement(given);
     const bytes = this.encode(checked, payload);
     // Once, since an app may declare one rule for each of its customers.
     const warning = 'cron' in rule && stepWarning(rule.cron);
@@ -112,7 +116,12 @@ export class DelayQueueService {
       this.warnings.add(warning);
       this.context.log.warn(`Series ${quote(id)} of topic ${quote(checked.name)}: ${warning}`);
     }
-    return store.repeat(checked.name, id, (nowMs) => seriesMessage(id, rule, bytes, nowMs));
+    return store.repeat(
+      checked.name,
+      id,
+      (nowMs) => seriesMessage(id, rule, bytes, nowMs),
+      placement,
+    );
   }
 
   /**
@@ -125,6 +134,27 @@ export class DelayQueueService {
     const text = readId(id);
     context.consumers.cancelling(name, text);
     return await store.cancel(name, text);
+  }
+
+  /**
+   * Cancels every message of a group, or whose id has a prefix, dead letters and series included.
+   * It works in short steps, so a message that is scheduled meanwhile may go or stay.
+   *
+   * @example
+   * ```ts
+   * const { cancelled, running } = await queue.cancelAll('reminder', { group: userId });
+   * ```
+   */
+  async cancelAll(
+    topic: TopicRef,
+    filter: { group: Id | null; idPrefix?: string } | { idPrefix: string },
+  ): Promise<CancelAllResult> {
+    const { context } = this;
+    context.assertOpen();
+    const { name } = readTopic(topic);
+    const selection = readSelection(filter, { mustNarrow: true });
+    context.consumers.cancellingAll(name, selection);
+    return context.backend.admin.cancelAll(name, selection);
   }
 
   /** Moves a pending message, keeping its payload and its attempts. */
@@ -204,6 +234,7 @@ export class DelayQueueService {
       id: id === undefined ? uniqueId() : readId(id),
       due: readDue(options, this.context.clock),
       keep: ifExists !== undefined && readChoice(ifExists, 'ifExists', IF_EXISTS) === 'keep',
+      placement: readPlacement(options),
       body: { bytes: this.encode(topic, payload) },
     };
   }

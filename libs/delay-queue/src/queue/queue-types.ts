@@ -1,6 +1,7 @@
 import type { FoundMessage, MessageState } from '../store/queue-store.js';
 import type { Duration } from '../values/duration.js';
 import type { Id } from '../values/id.js';
+import { showPlacement } from '../values/placement.js';
 import type { RepeatRule } from '../values/recurrence.js';
 
 /** When a message is due: exactly one of the two. */
@@ -16,19 +17,29 @@ export type When =
       delay?: undefined;
     };
 
-export type ScheduleOptions = When & {
-  /** Names the message within its topic. Default: a generated one. */
-  id?: Id;
-  /** What to do if the id is pending or running. Default `'replace'`. */
-  ifExists?: 'replace' | 'keep';
-};
+/** Both move a topic to stored format 2: see the module's `upgradeFormat`. */
+export interface GroupOptions {
+  /** Whom the message is for, such as a tenant. Groups take turns. Default: none, as is `null`. */
+  group?: Id | null;
+  /** Orders the due messages of one group: 1 goes first and 5 last. Default 3. */
+  priority?: number;
+}
+
+export type ScheduleOptions = When &
+  GroupOptions & {
+    /** Names the message within its topic. Default: a generated one. */
+    id?: Id;
+    /** What to do if the id is pending or running. Default `'replace'`. */
+    ifExists?: 'replace' | 'keep';
+  };
 
 export type ScheduleItem<Payload = unknown> = ScheduleOptions & { payload: Payload };
 
-export type RepeatOptions = RepeatRule & {
-  /** Names the series, so that declaring it again changes nothing. */
-  id: Id;
-};
+export type RepeatOptions = RepeatRule &
+  GroupOptions & {
+    /** Names the series, so that declaring it again changes nothing. */
+    id: Id;
+  };
 
 export interface TakeOptions {
   /** How long to wait for a due message. `0` looks once. Default: for ever. */
@@ -49,6 +60,10 @@ export interface MessageInfo<Payload = unknown> {
   /** Attempts started; 0 when new. */
   attempt: number;
   lastError?: string;
+  /** Absent if the message has none. */
+  group?: string;
+  /** Absent if the message has no group and the default priority, 3. */
+  priority?: number;
 }
 
 /** @internal */
@@ -63,5 +78,6 @@ export function toInfo<Payload>(topic: string, found: FoundMessage, payload: Pay
     attempt,
   };
   if (lastError !== undefined) info.lastError = lastError;
+  if (found.placement) showPlacement(info, found.placement);
   return info;
 }

@@ -102,7 +102,7 @@ export interface Claim {
   readonly settingsJson?: string;
 }
 
-interface Pause {
+export interface Pause {
   readonly delayMs: number;
   /** Counts from this time on the store's clock, in microseconds, and not from the call. */
   readonly fromUs?: number;
@@ -163,9 +163,9 @@ export type Standing =
 
 export interface TopicWatcher {
   /** Something can be claimed at this monotonic time. */
-  wake(atMs: number): void;
+  wake?(atMs: number): void;
   /** Wake-ups may have been missed. */
-  resync(): void;
+  resync?(): void;
   cancelled?(id: string, token: string): void;
   /** A declared series was declared again, questioned, or ended by a call. */
   declared?(id: string, hasEnded: boolean): void;

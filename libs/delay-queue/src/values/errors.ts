@@ -62,7 +62,10 @@ export class NonRetryableError extends DelayQueueError {
   }
 }
 
-/** A newer release has written to the topic, and this one must leave it alone. */
+/**
+ * The topic's stored format rules the call out, and nothing was written. Either a newer release has
+ * written to it, or the call needs the module's `upgradeFormat`.
+ */
 export class UnsupportedFormatError extends DelayQueueError {
   constructor(message: string) {
     super('UNSUPPORTED_FORMAT', message);

@@ -6,7 +6,9 @@ import type {
   RenewResult,
   SettleResult,
 } from '../queue-store.js';
+import { asDigest, byTurns } from './choosing.js';
 import { endAttempt } from './ending.js';
+import { type Entry, groupNameOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
 
 export function recoverLeases(topic: MemoryTopic, leaseMs: number, nowMs: number) {
@@ -20,41 +22,72 @@ export function recoverLeases(topic: MemoryTopic, leaseMs: number, nowMs: number
   return { recovered, buried };
 }
 
+function* inDueOrder({ pending }: MemoryTopic, nowMs: number): Generator<Entry> {
+  for (let entry; (entry = pending.first) && entry.placeMs <= nowMs;) yield entry;
+}
+
+function candidatesOf(topic: MemoryTopic, { max, settings }: ClaimRequest, nowMs: number) {
+  if (!topic.groups) return inDueOrder(topic, nowMs);
+  return settings?.digest ? asDigest(topic.groups, nowMs, max) : byTurns(topic.groups, nowMs);
+}
+
+function start(topic: MemoryTopic, entry: Entry, token: string, untilMs: number): ClaimedMessage {
+  topic.lift(entry);
+  entry.phase = 'running';
+  entry.token = token;
+  entry.hasRun = true;
+  entry.attempts++;
+  entry.claimedIn = groupNameOf(entry);
+  if (topic.groups) topic.groups.of(entry).running++;
+  topic.running.add(entry, untilMs);
+  const { id, body, dueAtMs, attempts: attempt, lostLeases, lastError, placement } = entry;
+  return { id, body, dueAtMs, attempt, lostLeases, lastError, placement };
+}
+
 /** Leases due messages, and says when (epoch ms) to come back. */
 export function lease(topic: MemoryTopic, request: ClaimRequest, token: string, nowMs: number) {
-  const { rateLimit, leaseMs } = request;
-  const { starts } = topic;
+  const { rateLimit, leaseMs, settings } = request;
+  const { starts, groups } = topic;
   const monotonicMs = topic.clock.monotonicMs();
   let { max } = request;
   if (rateLimit) {
     while (starts.shift(monotonicMs - rateLimit.perMs));
-    max = Math.min(max, rateLimit.max - starts.size);
+    const allowed = rateLimit.max - starts.size;
+    // A digest is one start, whatever its size.
+    if (allowed <= 0 || !settings?.digest) max = Math.min(max, allowed);
   }
 
   const messages: ClaimedMessage[] = [];
-  for (let entry; messages.length < max && (entry = topic.pending.shift(nowMs));) {
-    entry.phase = 'running';
-    entry.token = token;
-    entry.hasRun = true;
-    entry.attempts++;
-    topic.running.add(entry, nowMs + leaseMs);
-    if (rateLimit) starts.add({ placeMs: 0, order: topic.nextOrder() }, monotonicMs);
-    const { id, body, dueAtMs, attempts: attempt, lostLeases, lastError } = entry;
-    messages.push({ id, body, dueAtMs, attempt, lostLeases, lastError });
+  for (const entry of max > 0 ? candidatesOf(topic, request, nowMs) : []) {
+    messages.push(start(topic, entry, token, nowMs + leaseMs));
+    if (rateLimit && (messages.length === 1 || !settings?.digest)) {
+      starts.add({ placeMs: 0, order: topic.nextOrder() }, monotonicMs);
+    }
+    if (entry.dueAtMs > nowMs) fallDue(topic, entry, nowMs);
+    if (messages.length === max) break;
   }
 
+  const sweptAtMs = nowMs + (groups?.sweep() ?? Infinity);
+  groups?.save(nowMs);
   const isLimited = rateLimit && starts.size >= rateLimit.max;
   const allowedMs = isLimited
     ? nowMs + (starts.firstMs + rateLimit.perMs - monotonicMs)
     : -Infinity;
-  const nextMs = Math.min(Math.max(topic.pending.firstMs, allowedMs), topic.running.firstMs);
-  return { messages, nextMs };
+  const readyMs = Math.max((groups?.turns ?? topic.pending).firstMs, allowedMs);
+  return { messages, nextMs: Math.min(readyMs, topic.running.firstMs, sweptAtMs) };
+}
+
+/** A message that a digest took early is due from then on, so that one handed back stays whole. */
+function fallDue(topic: MemoryTopic, entry: Entry, nowMs: number): void {
+  topic.running.remove(entry);
+  Object.assign(entry, topic.timeOf({ kind: 'delay', ms: 0 }, nowMs));
+  topic.running.add(entry, entry.placeMs);
 }
 
 export function renew(topic: MemoryTopic, id: string, token: string, untilMs: number): RenewResult {
   const entry = topic.entries.get(id);
   if (entry?.token !== token) return 'lost';
-  topic.lift(entry);
+  topic.running.remove(entry);
   topic.running.add(entry, untilMs);
   return entry.phase === 'cancelled' ? 'cancelled' : 'held';
 }

@@ -5,20 +5,23 @@ import {
   LOST_LEASES_ERROR,
   MAX_LOST_LEASES,
   type Outcome,
+  type Pause,
 } from '../queue-store.js';
-import type { Entry, MemoryTopic } from './memory-topic.js';
+import type { DueTime, Entry } from './entry.js';
+import type { MemoryTopic } from './memory-topic.js';
 
 type Ending = Outcome | { readonly kind: 'lost'; readonly leaseMs: number };
 
 /** Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded. */
 export function endAttempt(topic: MemoryTopic, entry: Entry, ending: Ending): boolean {
   if (isToResume(topic, entry, ending)) entry.successor = undefined;
-  const { id, body, successor } = entry;
+  const { id, body, placement, successor } = entry;
   const counts = entry.phase === 'running' && !successor;
   topic.lift(entry);
   if (counts) apply(topic, entry, ending);
-  else if (successor) topic.addPending(topic.create(id, body), successor);
-  else topic.entries.delete(id);
+  else if (successor) topic.addPending(topic.create(id, body, placement), successor);
+  else topic.forget(entry);
+  if (entry.phase === 'pending') topic.groups?.hold(entry);
   return counts;
 }
 
@@ -30,28 +33,33 @@ function isToResume(topic: MemoryTopic, entry: Entry, ending: Ending): boolean {
   return ending.kind === 'release' || ending.kind === 'lost';
 }
 
+function after(topic: MemoryTopic, { delayMs, fromUs }: Pause): DueTime {
+  const fromMs = fromUs === undefined ? undefined : Math.floor(fromUs / 1000);
+  return topic.timeOf({ kind: 'delay', ms: delayMs }, fromMs);
+}
+
 function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
   switch (ending.kind) {
     case 'done':
-      return void topic.entries.delete(entry.id);
+      return topic.forget(entry);
     case 'dead':
       return topic.bury(entry, ending.error);
     // An attempt that ran to its end shows that the message does not kill its process.
     case 'retry':
       entry.lostLeases = 0;
       entry.lastError = ending.error;
-      return topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: ending.delayMs }));
+      return topic.addPending(entry, after(topic, ending));
     case 'snooze':
       entry.lostLeases = 0;
       entry.attempts--;
-      return topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: ending.delayMs }));
+      return topic.addPending(entry, after(topic, ending));
     case 'release':
       entry.attempts--;
       return topic.addPending(entry, entry);
     case 'next':
       if (ending.error !== undefined) keepFailedOccurrence(topic, entry, ending.error);
       return topic.addPending(
-        topic.create(entry.id, entry.body),
+        topic.create(entry.id, entry.body, entry.placement),
         topic.timeOf({ kind: 'at', ms: ending.atMs }),
       );
     case 'lost':
@@ -78,7 +86,7 @@ function keepFailedOccurrence(topic: MemoryTopic, series: Entry, error: string):
   delete headers.repeat;
   delete headers.repeatFrom;
   delete headers.repeatAfter;
-  const letter = topic.create(id, { bytes: series.body.bytes, headers });
+  const letter = topic.create(id, { bytes: series.body.bytes, headers }, series.placement);
   letter.dueAtMs = series.dueAtMs;
   letter.attempts = series.attempts;
   topic.bury(letter, error);

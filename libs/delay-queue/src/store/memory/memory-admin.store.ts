@@ -1,11 +1,21 @@
 /* eslint-disable @typescript-eslint/require-await -- the interface is asynchronous for Redis's sake */
 import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../../timers/clock.js';
-import type { AdminStore, TopicCounts } from '../admin-store.js';
+import type { Limits } from '../../values/limits.js';
+import { NO_GROUP } from '../../values/placement.js';
+import { type AdminStore, isSelected, type Selection, type TopicCounts } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
-import { type Entry, type MemoryTopic, type MemoryTopics, viewOf } from './memory-topic.js';
+import { type Entry, viewOf } from './entry.js';
+import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
+import { cancel } from './producing.js';
 
 const MESSAGES_PER_STEP = 5000;
+
+/** A copy, so that a walk over it ends however many messages arrive. */
+function idsFor(topic: MemoryTopic | undefined, { group }: Selection): string[] {
+  const isIndexed = topic?.groups && group !== undefined;
+  return [...((isIndexed ? topic.groups!.byName.get(group)?.ids : topic?.entries.keys()) ?? [])];
+}
 
 export class MemoryAdminStore implements AdminStore {
   constructor(
@@ -41,7 +51,7 @@ export class MemoryAdminStore implements AdminStore {
     if (!topic || entry?.phase !== 'dead') return 'missing';
     topic.lift(entry);
     this.revive(topic, entry);
-    return 'replayed';
+    return topic.saving('replayed' as const);
   }
 
   replayAll(name: string) {
@@ -49,7 +59,7 @@ export class MemoryAdminStore implements AdminStore {
   }
 
   purge(name: string, state: 'pending' | 'dead') {
-    return this.takeAll(name, state, (topic, entry) => topic.entries.delete(entry.id));
+    return this.takeAll(name, state, (topic, entry) => topic.forget(entry));
   }
 
   async setPaused(name: string, paused: boolean) {
@@ -59,8 +69,46 @@ export class MemoryAdminStore implements AdminStore {
     if (resumes) topic.wake(this.clock.epochMs());
   }
 
-  private revive(topic: MemoryTopic, { id, body }: Entry): void {
-    topic.addPending(topic.create(id, body), topic.timeOf({ kind: 'delay', ms: 0 }));
+  async *scan(name: string, selection: Selection) {
+    const topic = this.all.get(name);
+    let seen = 0;
+    for (const id of idsFor(topic, selection)) {
+      const found = viewOf(topic!.entries.get(id));
+      if (found && isSelected(selection, found)) yield found;
+      if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
+    }
+  }
+
+  async cancelAll(name: string, selection: Selection) {
+    const topic = this.all.get(name);
+    const counts = { cancelled: 0, running: 0, missing: 0 };
+    let seen = 0;
+    for (const id of idsFor(topic, selection)) {
+      const found = viewOf(topic!.entries.get(id));
+      if (found && isSelected(selection, found)) counts[topic!.saving(cancel(topic!, id))]++;
+      if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
+    }
+    return { cancelled: counts.cancelled, running: counts.running };
+  }
+
+  async *groups(name: string) {
+    const topic = this.all.get(name);
+    for (const group of topic?.groups ? [...topic.groups.byName.keys()] : [NO_GROUP]) {
+      const { pendingCount: pending = 0, running = 0 } = topic?.groups
+        ? (topic.groups.byName.get(group) ?? {})
+        : { pendingCount: topic?.pending.size, running: topic?.running.size };
+      if (pending + running > 0) yield { group: group || null, pending, running };
+    }
+  }
+
+  async limitGroup(name: string, group: string, limits: Limits) {
+    if (Object.keys(limits).length > 0) this.all.open(name).useGroups();
+    const topic = this.all.get(name);
+    topic?.saving(topic.groups?.limit(group, limits));
+  }
+
+  private revive(topic: MemoryTopic, { id, body, placement }: Entry): void {
+    topic.addPending(topic.create(id, body, placement), topic.timeOf({ kind: 'delay', ms: 0 }));
   }
 
   private async takeAll(
@@ -72,8 +120,9 @@ export class MemoryAdminStore implements AdminStore {
     if (!topic) return 0;
     const total = topic[state].size;
     let taken = 0;
-    for (let entry; taken < total && (entry = topic[state].shift());) {
-      use(topic, entry);
+    for (let entry; taken < total && (entry = topic[state].first);) {
+      topic.lift(entry);
+      topic.saving(use(topic, entry));
       if (++taken % MESSAGES_PER_STEP === 0) await setImmediate();
     }
     return taken;

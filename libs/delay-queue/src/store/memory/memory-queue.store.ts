@@ -2,9 +2,11 @@
 import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import { uniqueId } from '../../values/id.js';
+import type { Placement } from '../../values/placement.js';
 import type {
   Claim,
   ClaimRequest,
+  Configuration,
   Declaration,
   NewMessage,
   Outcome,
@@ -12,7 +14,8 @@ import type {
   TopicWatcher,
 } from '../queue-store.js';
 import { lease, recoverLeases, renew, settle } from './consuming.js';
-import { type MemoryTopic, type MemoryTopics, viewOf } from './memory-topic.js';
+import { viewOf } from './entry.js';
+import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
 import { cancel, repeat, reschedule, schedule } from './producing.js';
 
 export class MemoryQueueStore implements QueueStore {
@@ -22,17 +25,35 @@ export class MemoryQueueStore implements QueueStore {
   ) {}
 
   async schedule(name: string, message: NewMessage) {
-    return schedule(this.topics.open(name), message, this.clock.epochMs());
+    const topic = this.topics.open(name);
+    if (message.placement) topic.useGroups();
+    return topic.saving(schedule(topic, message, this.clock.epochMs()));
   }
 
   async scheduleMany(name: string, messages: readonly NewMessage[]) {
+    const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
-    return messages.map((message) => schedule(this.topics.open(name), message, nowMs));
+    if (messages.some(({ placement }) => placement)) topic.useGroups();
+    return topic.saving(messages.map((message) => schedule(topic, message, nowMs)));
   }
 
-  async repeat(name: string, _id: string, build: (nowMs: number) => NewMessage) {
+  async repeat(
+    name: string,
+    _id: string,
+    build: (nowMs: number) => NewMessage,
+    placement?: Placement,
+  ) {
+    const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
-    return repeat(this.topics.open(name), build(nowMs), nowMs);
+    if (placement) topic.useGroups();
+    return topic.saving(repeat(topic, { ...build(nowMs), placement }, nowMs));
+  }
+
+  async configure(name: string, { settings }: Configuration) {
+    const topic = this.topics.open(name);
+    if (Object.keys(settings).length > 0) topic.useGroups();
+    topic.groups?.configure(settings);
+    return topic.saving(true);
   }
 
   async declare(name: string, { id, build }: Declaration) {
@@ -42,12 +63,12 @@ export class MemoryQueueStore implements QueueStore {
 
   async cancel(name: string, id: string) {
     const topic = this.topics.get(name);
-    return topic ? cancel(topic, id) : 'missing';
+    return topic ? topic.saving(cancel(topic, id)) : 'missing';
   }
 
   async reschedule(name: string, id: string, due: Due) {
     const topic = this.topics.get(name);
-    return topic ? reschedule(topic, id, due) : 'missing';
+    return topic ? topic.saving(reschedule(topic, id, due)) : 'missing';
   }
 
   async get(name: string, id: string) {
@@ -56,7 +77,8 @@ export class MemoryQueueStore implements QueueStore {
 
   /** As with Redis, the claim is made at once and its answer comes in a later turn of the loop. */
   claim(name: string, request: ClaimRequest): Promise<Claim> {
-    const claim = this.claimNow(this.topics.open(name), request);
+    const topic = this.topics.open(name);
+    const claim = topic.saving(this.claimNow(topic, request));
     return new Promise((resolve) => setImmediate(resolve, claim));
   }
 
@@ -65,13 +87,14 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   async settle(name: string, id: string, token: string, outcome: Outcome) {
-    return settle(this.topics.open(name), id, token, outcome);
+    const topic = this.topics.open(name);
+    return topic.saving(settle(topic, id, token, outcome));
   }
 
   async recover(name: string, leaseMs: number) {
     const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
-    const recovery = recoverLeases(topic, leaseMs, nowMs);
+    const recovery = topic.saving(recoverLeases(topic, leaseMs, nowMs));
     const { pending } = topic;
     // Nothing here outlives the process that declared it.
     return { ...recovery, pending: pending.size, overdue: pending.countUpTo(nowMs), declared: [] };
@@ -84,6 +107,7 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   private claimNow(topic: MemoryTopic, request: ClaimRequest): Claim {
+    if (request.settings && !topic.groups?.settings) topic.useGroups().configure(request.settings);
     const acked = (request.acks ?? []).map(({ id, token }) =>
       settle(topic, id, token, { kind: 'done' }),
     );

@@ -1,36 +1,11 @@
 import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
-import type { FoundMessage, TopicWatcher } from '../queue-store.js';
+import { NO_GROUP, type Placement } from '../../values/placement.js';
+import type { TopicWatcher } from '../queue-store.js';
+import { byId, type DueTime, type Entry, groupNameOf, isActive } from './entry.js';
+import { Groups } from './groups.js';
 import { type Placed, Timeline } from './timeline.js';
-
-/** A due time, and a place among those of the same millisecond, as microseconds give on Redis. */
-export interface DueTime {
-  dueAtMs: number;
-  /** 0 for a fixed time, so that those go first and by id. */
-  order: number;
-}
-
-export interface Entry extends Placed, DueTime {
-  readonly id: string;
-  /** The successor's, where there is one: a superseded attempt is never run again. */
-  body: Body;
-  phase: 'pending' | 'running' | 'cancelled' | 'dead';
-  /** It has been claimed, even if the attempt was given back. */
-  hasRun: boolean;
-  attempts: number;
-  lostLeases: number;
-  lastError: string | undefined;
-  token: string | undefined;
-  successor: DueTime | undefined;
-}
-
-/** By code points, which is the order of UTF-8 bytes in which Redis puts equal scores. */
-function byId({ id: a }: Entry, { id: b }: Entry): number {
-  let at = 0;
-  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
-  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
-}
 
 /** A topic's messages. Every entry is on exactly one of the three timelines. */
 export class MemoryTopic {
@@ -42,9 +17,23 @@ export class MemoryTopic {
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
   paused = false;
+  /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
+  groups: Groups | undefined;
   private lastOrder = 0;
 
   constructor(readonly clock: Clock) {}
+
+  useGroups(): Groups {
+    return (this.groups ??= new Groups(this));
+  }
+
+  /** Every step that changes the topic passes its result through this, so that turns are up to date. */
+  saving<Result>(result: Result): Result {
+    const { groups } = this;
+    groups?.save(this.clock.epochMs());
+    if (groups?.turns.size && !this.paused) this.wake(groups.turns.firstMs);
+    return result;
+  }
 
   nextOrder(): number {
     return ++this.lastOrder;
@@ -56,8 +45,10 @@ export class MemoryTopic {
       : { dueAtMs: nowMs + due.ms, order: this.nextOrder() };
   }
 
-  /** A new entry with no history, on no timeline yet. */
-  create(id: string, body: Body): Entry {
+  /** A new entry with no history, on no timeline yet. One that it replaces must have been lifted. */
+  create(id: string, body: Body, placement: Placement | undefined): Entry {
+    const earlier = this.groups && this.entries.get(id);
+    if (earlier) this.groups!.of(earlier).ids.delete(id);
     const entry: Entry = {
       id,
       body,
@@ -71,24 +62,60 @@ export class MemoryTopic {
       lastError: undefined,
       token: undefined,
       successor: undefined,
+      placement,
+      arrival: 0,
+      claimedIn: NO_GROUP,
     };
     this.entries.set(id, entry);
+    this.groups?.of(entry).ids.add(id);
     return entry;
   }
 
-  /** Takes an entry off its timeline. */
-  lift(entry: Entry): void {
-    this[entry.phase === 'cancelled' ? 'running' : entry.phase].remove(entry);
+  /** Removes an entry that has been lifted. */
+  forget(entry: Entry): void {
+    this.entries.delete(entry.id);
+    this.groups?.of(entry).ids.delete(entry.id);
   }
 
-  /** A wake-up is free here, so every message sends one, and consumers keep the earliest. */
+  /** Takes an entry off its timeline, and off its group's counts. It lets go of an ordered group. */
+  lift(entry: Entry): void {
+    this[entry.phase === 'cancelled' ? 'running' : entry.phase].remove(entry);
+    const { groups } = this;
+    if (groups && isActive(entry)) groups.touch(entry.claimedIn).running--;
+    if (!groups || entry.phase !== 'pending') return;
+    const group = groups.of(entry);
+    group.remove(entry);
+    if (group.holder === entry) group.holder = undefined;
+  }
+
+  /** Without groups, every message sends a wake-up, which is free here. */
   addPending(entry: Entry, { dueAtMs, order }: DueTime): void {
     entry.phase = 'pending';
     entry.token = undefined;
     entry.dueAtMs = dueAtMs;
     entry.order = order;
     this.pending.add(entry, dueAtMs);
-    if (!this.paused) this.wake(dueAtMs);
+    if (!this.groups) return this.paused ? undefined : this.wake(dueAtMs);
+    entry.arrival ||= this.nextOrder();
+    this.groups.of(entry).add(entry);
+  }
+
+  /** Moves a pending entry, as a new arrival. It still holds its group, unless it leaves that. */
+  move(entry: Entry, time: DueTime, placement: Placement | undefined): void {
+    const group = this.groups?.of(entry);
+    const isHolder = group?.holder === entry;
+    this.lift(entry);
+    this.setPlacement(entry, placement);
+    entry.arrival = 0;
+    this.addPending(entry, time);
+    if (isHolder && group.name === groupNameOf(entry)) group.holder = entry;
+  }
+
+  /** For an entry that is not on the pending timeline. */
+  setPlacement(entry: Entry, placement: Placement | undefined): void {
+    this.groups?.of(entry).ids.delete(entry.id);
+    entry.placement = placement;
+    this.groups?.of(entry).ids.add(entry.id);
   }
 
   bury(entry: Entry, error: string): void {
@@ -101,25 +128,12 @@ export class MemoryTopic {
 
   wake(atEpochMs: number): void {
     const atMs = this.toMonotonicMs(atEpochMs);
-    for (const watcher of this.watchers) watcher.wake(atMs);
+    for (const watcher of this.watchers) watcher.wake?.(atMs);
   }
 
   toMonotonicMs(epochMs: number): number {
     return this.clock.monotonicMs() + (epochMs - this.clock.epochMs());
   }
-}
-
-export function isActive(entry: Entry): boolean {
-  return entry.phase === 'running' || entry.phase === 'cancelled';
-}
-
-/** An entry as `get` shows it. */
-export function viewOf(entry: Entry | undefined): FoundMessage | undefined {
-  if (!entry) return undefined;
-  const { id, body, phase, successor, dueAtMs, attempts, lastError } = entry;
-  if (successor) return { id, body, state: 'pending', dueAtMs: successor.dueAtMs, attempt: 0 };
-  if (phase === 'cancelled') return undefined;
-  return { id, body, state: phase, dueAtMs, attempt: attempts, lastError };
 }
 
 /** Every topic that has been written to or watched. */

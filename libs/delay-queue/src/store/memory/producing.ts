@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Due } from '../../values/due.js';
 import { isSeries } from '../../values/recurrence.js';
 import type { CancelResult, NewMessage, RescheduleResult, ScheduleResult } from '../queue-store.js';
-import { isActive, type MemoryTopic, viewOf } from './memory-topic.js';
+import { type Entry, isActive, viewOf } from './entry.js';
+import type { MemoryTopic } from './memory-topic.js';
 
 export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number): ScheduleResult {
-  const { id, body } = message;
+  const { id, body, placement } = message;
   const entry = topic.entries.get(id);
   const known = viewOf(entry);
   if (message.keep && known && known.state !== 'dead') {
@@ -15,9 +17,10 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
   if (entry && isActive(entry)) {
     entry.body = body;
     entry.successor = time;
+    topic.setPlacement(entry, placement);
   } else {
     if (entry) topic.lift(entry);
-    topic.addPending(topic.create(id, body), time);
+    topic.addPending(topic.create(id, body, placement), time);
   }
   const status = known?.state === 'pending' ? 'replaced' : 'created';
   return { id, dueAt: new Date(time.dueAtMs), status };
@@ -33,7 +36,7 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   const { headers } = entry.body;
   const dueAt = new Date(known.dueAtMs);
   if (headers?.repeat === body.headers?.repeat) {
-    entry.body = { bytes: body.bytes, headers };
+    rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers } });
     return { id, dueAt, status: 'kept' };
   }
 
@@ -41,7 +44,7 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   if (entry.phase === 'pending') {
     const hasBegun = entry.hasRun && entry.dueAtMs < message.due.ms;
     if (entry.dueAtMs > nowMs && !hasBegun) return schedule(topic, message, nowMs);
-    entry.body = body;
+    rewrite(topic, entry, message);
     return { id, dueAt, status: 'replaced' };
   }
   const { token: repeatAfter = '' } = entry;
@@ -51,12 +54,20 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   return schedule(topic, isInHand ? { ...message, body: marked } : message, nowMs);
 }
 
+/** Gives a series another body and placement, and leaves its state and time as they are. */
+function rewrite(topic: MemoryTopic, entry: Entry, { body, placement }: NewMessage): void {
+  entry.body = body;
+  if (isDeepStrictEqual(entry.placement, placement)) return;
+  if (entry.phase === 'pending') topic.move(entry, entry, placement);
+  else topic.setPlacement(entry, placement);
+}
+
 export function cancel(topic: MemoryTopic, id: string): CancelResult {
   const entry = topic.entries.get(id);
   if (!entry) return 'missing';
   if (!isActive(entry)) {
     topic.lift(entry);
-    topic.entries.delete(id);
+    topic.forget(entry);
     return 'cancelled';
   }
   entry.phase = 'cancelled';
@@ -70,11 +81,7 @@ export function reschedule(topic: MemoryTopic, id: string, due: Due): Reschedule
   const state = viewOf(entry)?.state;
   if (!entry || state !== 'pending') return state === 'running' ? 'running' : 'missing';
 
-  if (entry.successor) {
-    entry.successor = topic.timeOf(due);
-  } else {
-    topic.lift(entry);
-    topic.addPending(entry, topic.timeOf(due));
-  }
+  if (entry.successor) entry.successor = topic.timeOf(due);
+  else topic.move(entry, topic.timeOf(due), entry.placement);
   return 'rescheduled';
 }

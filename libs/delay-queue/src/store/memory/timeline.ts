@@ -34,6 +34,11 @@ export class Timeline<Item extends Placed> {
     return this.first?.placeMs ?? Infinity;
   }
 
+  /** `Infinity` if empty. */
+  get lastMs(): number {
+    return this.tree.back()?.[1].placeMs ?? Infinity;
+  }
+
   add(item: Item, placeMs: number): void {
     item.placeMs = placeMs;
     this.tree.setElement(item, item);

@@ -26,8 +26,10 @@ export class Keys {
   }
 
   /** In the order in which topic scripts name them. */
-  topic(name: string): string[] {
+  topic(name: string, format: 1 | 2 = 1): string[] {
     const parts = ['due', 'data', 'state', 'leases', 'dead', 'meta', 'starts'];
+    if (format === 2)
+      parts.push('times', 'index', 'places', 'claimed', 'turns', 'groups', 'windows');
     return parts.map((part) => `${this.root}:{${name}}:${part}`);
   }
 

@@ -1,8 +1,16 @@
-import type { AdminStore } from '../admin-store.js';
+import { StoreUnavailableError } from '../../values/errors.js';
+import type { Limits } from '../../values/limits.js';
+import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
+import { walk } from './calls/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import { counts, listIds, purgeSome, replay, replaySome, setPaused } from './scripts/admin.js';
+import { countGroups, limitGroup, unlimitGroup } from './scripts/groups/admin.js';
+import { cancelSome, selectSome } from './scripts/selection.js';
 import type { TopicRegistry } from './topic-registry.js';
+
+/** No message's id starts with a lone surrogate. */
+const GROUP_CALL = '\ud800';
 
 export class RedisAdminStore implements AdminStore {
   constructor(
@@ -45,6 +53,44 @@ export class RedisAdminStore implements AdminStore {
     this.registry.note(topic);
     // Under the one id that no message has, so that pausing and resuming keep their order.
     await this.queue.lane(topic).call(setPaused, [paused], '');
+  }
+
+  async *scan(topic: string, selection: Selection) {
+    for await (const ids of walk(() => this.queue.lane(topic), selectSome, selection)) {
+      for (const found of await Promise.all(ids.map((id) => this.queue.get(topic, id)))) {
+        if (found && isSelected(selection, found)) yield found;
+      }
+    }
+  }
+
+  async cancelAll(topic: string, selection: Selection) {
+    const total = { cancelled: 0, running: 0 };
+    try {
+      for await (const step of walk(() => this.queue.lane(topic), cancelSome, selection)) {
+        total.cancelled += step.cancelled;
+        total.running += step.running;
+      }
+      return total;
+    } catch (error) {
+      const done = total.cancelled + total.running;
+      if (done === 0 || !(error instanceof StoreUnavailableError)) throw error;
+      throw new StoreUnavailableError(
+        `Redis failed after ${done} messages had been cancelled. Repeat the call for the rest.`,
+        { outcome: 'unknown', cause: error },
+      );
+    }
+  }
+
+  async *groups(topic: string) {
+    for await (const page of walk(() => this.queue.lane(topic), countGroups, undefined))
+      yield* page;
+  }
+
+  async limitGroup(topic: string, group: string, limits: Limits) {
+    const isEmpty = Object.keys(limits).length === 0;
+    if (!isEmpty) this.registry.note(topic);
+    const operation = isEmpty ? unlimitGroup : limitGroup;
+    await this.queue.lane(topic).call(operation, [group, limits], GROUP_CALL + group);
   }
 
   /** Stops at the count that it started with, so that it ends while messages keep arriving. */

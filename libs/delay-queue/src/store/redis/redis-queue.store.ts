@@ -1,6 +1,8 @@
 import type { Due } from '../../values/due.js';
+import type { Placement } from '../../values/placement.js';
 import type {
   ClaimRequest,
+  Configuration,
   Declaration,
   NewMessage,
   Outcome,
@@ -13,14 +15,16 @@ import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
 import { cancel } from './scripts/cancel.js';
-import { claim } from './scripts/claim.js';
+import { claim, claimWithSettings } from './scripts/claim.js';
 import { get } from './scripts/get.js';
+import { clearSettings, storeSettings } from './scripts/groups/configure.js';
 import { recover } from './scripts/recover.js';
 import { renew } from './scripts/renew.js';
 import { reschedule } from './scripts/reschedule.js';
-import { scheduleOperation } from './scripts/schedule.js';
+import { isPlaced, scheduleOperation } from './scripts/schedule.js';
 import { seriesOperations } from './scripts/series.js';
 import { settle, settleUnawaited } from './scripts/settle.js';
+import type { TopicFormats } from './topic-formats.js';
 import type { TopicRegistry } from './topic-registry.js';
 
 const bytesOf = ({ body }: NewMessage) => body.bytes?.length ?? 0;
@@ -29,12 +33,15 @@ export class RedisQueueStore implements QueueStore {
   // A topic is new again after Redis has lost its data.
   private readonly topicCreated = (topic: string) => this.registry.add(topic);
   private readonly scheduling = scheduleOperation(this.topicCreated);
+  /** Apart from the rest, so that a refusal to upgrade fails no plain call that shares its tick. */
+  private readonly schedulingPlaced = { ...this.scheduling, needsFormat2: true };
   private readonly series = seriesOperations(this.topicCreated);
 
   constructor(
     private readonly gateway: Gateway,
     private readonly keys: Keys,
     private readonly registry: TopicRegistry,
+    private readonly formats: TopicFormats,
   ) {}
 
   lane(topic: string): Lane {
@@ -43,25 +50,34 @@ export class RedisQueueStore implements QueueStore {
 
   schedule(topic: string, message: NewMessage) {
     this.registry.note(topic);
-    return this.lane(topic).call(this.scheduling, message, message.id, bytesOf(message));
+    const operation = isPlaced(message) ? this.schedulingPlaced : this.scheduling;
+    return this.lane(topic).call(operation, message, message.id, bytesOf(message));
   }
 
   /** All go into the lane at once, so that later calls on their ids come after them. */
   async scheduleMany(topic: string, messages: readonly NewMessage[]) {
     this.registry.note(topic);
-    const outcomes = await this.lane(topic).callEach(this.scheduling, messages, bytesOf);
+    const operation = messages.some(isPlaced) ? this.schedulingPlaced : this.scheduling;
+    const outcomes = await this.lane(topic).callEach(operation, messages, bytesOf);
     if (outcomes.some((outcome) => outcome instanceof Error)) throw listFailure(outcomes);
     return outcomes as ScheduleResult[];
   }
 
-  repeat(topic: string, id: string, build: (nowMs: number) => NewMessage) {
+  repeat(topic: string, id: string, build: (nowMs: number) => NewMessage, placement?: Placement) {
     this.registry.note(topic);
-    return this.lane(topic).call(this.series.repeat, { build }, id);
+    const operation = placement ? this.series.repeatPlaced : this.series.repeat;
+    return this.lane(topic).call(operation, { build, placement }, id);
   }
 
   declare(topic: string, declaration: Declaration) {
     this.registry.note(topic);
     return this.lane(topic).call(this.series.declare, { ...declaration }, declaration.id);
+  }
+
+  configure(topic: string, configuration: Configuration) {
+    const isEmpty = Object.keys(configuration.settings).length === 0;
+    this.registry.note(topic);
+    return this.lane(topic).call(isEmpty ? clearSettings : storeSettings, configuration);
   }
 
   cancel(topic: string, id: string) {
@@ -78,7 +94,7 @@ export class RedisQueueStore implements QueueStore {
 
   claim(topic: string, request: ClaimRequest) {
     this.registry.note(topic);
-    return this.lane(topic).call(claim, request);
+    return this.lane(topic).call(request.settings ? claimWithSettings : claim, request);
   }
 
   async renew(topic: string, id: string, token: string, leaseMs: number) {
@@ -96,16 +112,17 @@ export class RedisQueueStore implements QueueStore {
     return this.lane(topic).call(recover, leaseMs);
   }
 
-  /** The channel carries `w <due time> <time sent>`, `c <token> <id>` and `s <news> <id>`. */
+  /** The channel carries `w <due time> <time sent>`, `c <token> <id>`, `s <news> <id>` and `p <news> `. */
   watch(topic: string, watcher: TopicWatcher) {
     const { keys, channel } = this.targetOf(topic);
     return this.gateway.listen(channel, {
-      resync: () => watcher.resync(),
+      resync: () => watcher.resync?.(),
       message: (text) => {
         const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(text) ?? [];
         if (kind === 'c') return watcher.cancelled?.(second, first);
         if (kind === 's') return watcher.declared?.(second, first === 'ended');
-        if (kind !== 'w') return;
+        if (kind === 'p') return watcher.configured?.();
+        if (kind !== 'w' || !watcher.wake) return;
         // The first is late if the message was held up, the second if Redis's clock has jumped.
         const byDelayMs = performance.now() + (Number(first) - Number(second)) / 1000;
         const clock = this.gateway.topology.masterFor(keys[0]!)?.clock;
@@ -118,5 +135,6 @@ export class RedisQueueStore implements QueueStore {
     name,
     keys: this.keys.topic(name),
     channel: this.keys.topicChannel(name),
+    format: this.formats.of(name),
   });
 }

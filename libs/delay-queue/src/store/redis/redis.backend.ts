@@ -8,6 +8,7 @@ import { RedisAdminStore } from './redis-admin.store.js';
 import { RedisDuplicateStore } from './redis-duplicate.store.js';
 import { RedisQueueStore } from './redis-queue.store.js';
 import { checkServer, type Findings, type Usage } from './server-check.js';
+import { TopicFormats } from './topic-formats.js';
 import { TopicRegistry } from './topic-registry.js';
 
 interface RedisBackendOptions extends GatewayOptions {
@@ -16,6 +17,7 @@ interface RedisBackendOptions extends GatewayOptions {
   readonly usage?: () => Usage;
   /** What the server refuses is then logged, and does not fail `open`. */
   readonly startWithoutRedis?: boolean;
+  readonly upgradeFormat?: boolean;
 }
 
 export class RedisBackend implements Backend {
@@ -27,11 +29,12 @@ export class RedisBackend implements Backend {
   private findings?: Findings;
 
   constructor(private readonly options: RedisBackendOptions) {
-    const { template, prefix } = options;
+    const { template, prefix, upgradeFormat = false } = options;
     const keys = new Keys(keyPrefixOf(template) + prefix, dbOf(template));
     this.gateway = new Gateway(options, keys.registry);
     const registry = (this.registry = new TopicRegistry(this.gateway, keys));
-    this.queue = new RedisQueueStore(this.gateway, keys, registry);
+    const formats = new TopicFormats(keys, upgradeFormat);
+    this.queue = new RedisQueueStore(this.gateway, keys, registry, formats);
     this.admin = new RedisAdminStore(this.queue, registry);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
   }

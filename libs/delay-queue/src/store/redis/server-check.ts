@@ -7,7 +7,7 @@ import * as duplicateOperations from './scripts/duplicates.js';
 import { RATE_LIMIT_LUA } from './scripts/rate-limit.lua.js';
 import { recover } from './scripts/recover.js';
 import { renew } from './scripts/renew.js';
-import { allScripts, type Script } from './scripts/script.js';
+import { checkedAtBoot, type Script } from './scripts/script.js';
 import { settle } from './scripts/settle.js';
 import { featuresOf, trialOf } from './scripts/trials.js';
 
@@ -35,7 +35,7 @@ const HANDLER_SCRIPTS = [claim, recover, renew, settle].map(({ script }) => scri
 const BY_ACL = /\bNOPERM\b|ACL failure|The user executing the script/;
 
 function scriptsFor({ queue, duplicates, handlers }: Usage): Script[] {
-  return allScripts.filter((script) => {
+  return checkedAtBoot.filter((script) => {
     if (DUPLICATE_SCRIPTS.includes(script)) return duplicates;
     return HANDLER_SCRIPTS.includes(script) ? handlers : queue;
   });

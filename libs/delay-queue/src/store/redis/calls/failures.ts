@@ -27,11 +27,22 @@ export function overLimit(message: string, confirmed?: number): StoreUnavailable
   return new StoreUnavailableError(message, { outcome: 'not-applied', confirmed });
 }
 
-export function tooNew(topic: string, failure: ScriptFailure): UnsupportedFormatError {
-  const needed = /^FORMAT (\d+)/.exec(failure.message)?.[1] ?? 'unknown';
+/** The format that a script found its topic in, if it was not its own. */
+export const formatIn = ({ message }: ScriptFailure) => /^FORMAT (\d+)$/.exec(message)?.[1];
+
+/** Why the topic's format rules a call out, if that is what Redis said. */
+export function formatRefusal(topic: string, failure: ScriptFailure): Error | undefined {
+  if (failure.kind === 'no-upgrade') {
+    return new UnsupportedFormatError(
+      `Topic ${quote(topic)} was created by an earlier release, and groups, priorities, \`perGroup\` ` +
+        'and `digest` need stored format 2, which that release cannot use. Nothing was changed. Once no ' +
+        'process runs it, pass `upgradeFormat: true` to DelayQueueModule. There is no way back.',
+    );
+  }
+  if (failure.kind !== 'other-format') return undefined;
   return new UnsupportedFormatError(
-    `Topic ${quote(topic)} is stored in format ${needed}, and this release knows formats up to ` +
-      `${FORMAT_VERSION}. Nothing was changed. Upgrade nestjs-delay-queue.`,
+    `Topic ${quote(topic)} is stored in format ${formatIn(failure) ?? 'unknown'}, and this release ` +
+      `knows formats up to ${FORMAT_VERSION}. Nothing was changed. Upgrade nestjs-delay-queue.`,
   );
 }
 

@@ -3,10 +3,11 @@ import type { Clock } from '../../../timers/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
 import { ScriptFailure } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
+import type { TopicFormat } from '../topic-formats.js';
 import { type Backlog, objectionToId } from './backlog.js';
 import { type AnyOperation, Call } from './call.js';
 import { afterTick, deferOnce } from './defer-once.js';
-import { overLimit, tooNew, unavailable } from './failures.js';
+import { formatIn, formatRefusal, overLimit, unavailable } from './failures.js';
 import type { Operation } from './operation.js';
 import { Outbox } from './outbox.js';
 import type { ScriptRun } from './script-run.js';
@@ -17,6 +18,8 @@ export interface Target {
   readonly name: string;
   readonly keys: readonly string[];
   readonly channel: string;
+  /** Set for a topic. */
+  readonly format?: TopicFormat;
   /** If the lane's calls are in many slots: the target for one of them, where that matters. */
   narrow?(input: unknown): Target;
 }
@@ -220,7 +223,7 @@ export class Lane {
     if (kind === 'lost') this.lastLostNumber = Math.max(this.lastLostNumber, run.number);
     if (kind === 'lost' || kind === 'busy') this.resumeAtMs = nowMs + RETRY_PAUSE_MS;
 
-    if (kind === 'busy') {
+    if (kind === 'busy' || this.learnFormat(failure, nowMs)) {
       run.putBackRefused();
     } else if (kind === 'lost' && (operation.effect ?? 'write') !== 'write') {
       run.putBackLost();
@@ -229,13 +232,22 @@ export class Lane {
       this.inDoubt.push(run);
     } else {
       const final =
-        kind === 'too-new'
-          ? tooNew(this.target.name, failure)
-          : unavailable(operation, this.host.address, reason, kind === 'broken');
+        formatRefusal(this.target.name, failure) ??
+        unavailable(operation, this.host.address, reason, kind === 'broken');
       queue.answeredAtMs = nowMs;
       for (const call of calls) this.remove(call).reject(final);
     }
     this.expire(nowMs);
+  }
+
+  /** Returns whether the topic is in another format that is known here, so that its script can go. */
+  private learnFormat(failure: ScriptFailure, nowMs: number): boolean {
+    const { format } = this.target;
+    const found = formatIn(failure);
+    if (!format || (found !== '1' && found !== '2')) return false;
+    format.isSecond = found === '2';
+    this.resumeAtMs ??= nowMs;
+    return true;
   }
 
   /** Fails the calls whose time is up, and sets the timer for the rest. */

@@ -27,6 +27,8 @@ export interface Reply<Values> {
   readonly nowUs: number;
   readonly sentAtMs: number;
   readonly clock: ServerClock;
+  /** Differs between two replies unless one connection brought both. */
+  readonly connection: unknown;
   /** The run's calls had been sent before, and the reply lost. */
   readonly isResent: boolean;
 }
@@ -34,6 +36,10 @@ export interface Reply<Values> {
 /** A script with its typed caller. One run of it serves many calls. */
 export interface Operation<Input, Result, Values = never> {
   readonly script: Script;
+  /** What to run in its place on a topic in format 2. */
+  readonly format2?: Script;
+  /** It moves a topic to format 2, if that is allowed. */
+  readonly needsFormat2?: boolean;
   /** The most calls in one run. Default 1. */
   readonly maxBatch?: number;
   /** It is sent at once, behind all the calls that are queued. */

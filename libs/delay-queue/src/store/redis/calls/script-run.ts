@@ -89,18 +89,27 @@ export class ScriptRun {
     const argv = [deadline, target.channel, wire.pack(args)];
     if (blob) argv.push(blob);
 
-    const allKeys = keys ? target.keys.concat(keys) : target.keys;
+    let { script } = operation;
+    let allKeys = keys ? target.keys.concat(keys) : target.keys;
+    const { format } = target;
+    if (format && (operation.needsFormat2 || format.isSecond)) {
+      [script, allKeys] = [operation.format2!, format.format2Keys];
+      if (!blob) argv.push('');
+      argv.push(operation.needsFormat2 ? format.upgrades : '');
+    }
+    const connection = master.connection;
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(operation.script, allKeys, argv);
+      reply = await master.run(script, allKeys, argv);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }
+    if (format && operation.needsFormat2) format.isSecond = true;
     const [nowUs, packed, records = NO_RECORDS] = reply;
     const values = wire.unpack(packed) as unknown;
     return operation.decode(
-      { name: target.name, values, records, nowUs, sentAtMs, clock, isResent },
+      { name: target.name, values, records, nowUs, sentAtMs, clock, connection, isResent },
       inputs,
     );
   }

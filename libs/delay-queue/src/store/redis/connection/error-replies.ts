@@ -1,6 +1,7 @@
 /** What an error reply says of the script that got it. The first pattern that matches decides. */
 const MEANINGS = [
-  ['too-new', /^FORMAT /],
+  ['other-format', /^FORMAT /],
+  ['no-upgrade', /^UPGRADE /],
   ['rerouted', /^(MOVED|ASK|CLUSTERDOWN)\b/],
   // Those behind a colon come from inside a script, and can only come from its first write.
   ['demoted', /(^|: -?)READONLY\b/],

@@ -16,11 +16,12 @@ export class ScriptFailure extends Error {
     /**
      * - `busy`: not applied, and worth sending again.
      * - `refused`: not applied, and final.
-     * - `too-new`: not applied, for the topic's format.
+     * - `other-format`: not applied, since the script is not for the topic's format.
+     * - `no-upgrade`: not applied, since the topic may not move to the format that it needs.
      * - `broken`: failed part of the way through.
      * - `lost`: no reply, so it may have run or may still run.
      */
-    readonly kind: 'busy' | 'refused' | 'too-new' | 'broken' | 'lost',
+    readonly kind: 'busy' | 'refused' | 'other-format' | 'no-upgrade' | 'broken' | 'lost',
     readonly reason: Error,
   ) {
     super(reason.message);
@@ -28,7 +29,7 @@ export class ScriptFailure extends Error {
 
   /** An answer in the ordinary course of resending, which says nothing of what is wrong. */
   get isRoutine(): boolean {
-    return /^(LATE|NOSCRIPT)\b/.test(this.message);
+    return /^(LATE|NOSCRIPT|FORMAT)\b/.test(this.message);
   }
 }
 
@@ -96,6 +97,11 @@ export class Master {
 
   get isReady(): boolean {
     return !!this.socket.client?.stream.writable;
+  }
+
+  /** Stands for the connection in use. */
+  get connection(): unknown {
+    return this.socket.client;
   }
 
   /**

@@ -3,9 +3,8 @@ import type { MessageState } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { ANNOUNCE_ENDED_LUA } from './declarations.lua.js';
 import { FORGET_LUA } from './ending.lua.js';
-import { PENDING_LUA } from './pending.lua.js';
-import { defineScript, splitTexts } from './script.js';
-import { NEW_TOPIC_FORMAT, TOPIC_LUA } from './topic.lua.js';
+import { splitTexts } from './script.js';
+import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
 
 /** An operation on a topic that takes one call at a time, and whose values are its result. */
 function single<Args extends unknown[], Result>(
@@ -13,14 +12,14 @@ function single<Args extends unknown[], Result>(
   lua: string,
 ): Operation<Args, Result, Result> {
   return {
-    script: defineScript(TOPIC_LUA, SHARED_LUA, lua),
+    ...defineTopicScripts(SHARED_LUA + lua),
     effect,
     encode: ([args]) => ({ args: args! }),
     decode: ({ values }) => [values],
   };
 }
 
-const SHARED_LUA = `${PENDING_LUA}${FORGET_LUA}
+const SHARED_LUA = `${FORGET_LUA}
 local function list(state, first, count)
   if state == 'pending' then return listPending(first, first + count - 1) end
   return call('ZRANGE', state == 'dead' and DEAD or LEASES, int(first), int(first + count - 1))
@@ -84,7 +83,7 @@ export const purgeSome = single<[most: number, state: MessageState], number>(
   `
 local ids = listStep(args[2], args[1])
 if #ids == 0 then return reply(0) end
-if args[2] == 'pending' then removeFirstPending(#ids) else call('ZREMRANGEBYRANK', DEAD, '0', int(#ids - 1)) end
+if args[2] == 'pending' then removePending(ids) else call('ZREMRANGEBYRANK', DEAD, '0', int(#ids - 1)) end
 forget(ids)
 ${ANNOUNCE_ENDED_LUA}
 return reply(#ids)
@@ -96,7 +95,8 @@ export const setPaused = single<[paused: boolean], unknown>(
   `
 if args[1] then
   allowWhenFull()
-  call('HSET', META, 'format', version or '${NEW_TOPIC_FORMAT}', 'paused', '1')
+  ${CREATE_TOPIC_LUA}
+  call('HSET', META, 'paused', '1')
 elseif call('HDEL', META, 'paused') == 1 then
   publishWake(now)
 end

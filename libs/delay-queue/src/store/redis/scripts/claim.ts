@@ -2,12 +2,16 @@ import { uniqueId } from '../../../values/id.js';
 import type { Claim, ClaimedMessage, ClaimRequest } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
+import { CHOOSING_LUA } from './groups/choosing.lua.js';
+import { fromLabel } from './groups/places.lua.js';
+import { STORE_SETTINGS_LUA, UPKEEP_LUA } from './groups/upkeep.lua.js';
+import { DUE_ORDER_LUA } from './pending.lua.js';
 import { RATE_LIMIT_LUA } from './rate-limit.lua.js';
 import { type BuriedValues, decodeBuried, RECOVERY_LUA } from './recover.js';
-import { defineScript, splitTexts } from './script.js';
+import { splitTexts } from './script.js';
 import { decodeSettled, encodeOwned, SETTLE_LUA, type SettleCodes } from './settle.js';
 import { STATE_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 /** A claim ends with the message that takes it past this. */
 const MAX_CLAIM_BYTES = 512 * 1024;
@@ -54,15 +58,16 @@ end
 `;
 
 /**
+ * Starts a claim in either format.
  * args: token, most messages, lease in milliseconds, the ids and tokens of successes to record
- * first, and perhaps a rate limit and its window.
+ * first, and perhaps a rate limit, its window, settings as JSON and whether to take a digest.
  * Values: token; when to claim again (-1 for never); the results of the successes; and, if there
  * are any, for each message with a history its position, attempt, lost leases and last error, and
- * those made dead.
+ * those made dead. Format 2 adds each message's label, and the stored settings.
  * Records: one for each message, then their ids and due times in turn.
  */
-const CLAIM_LUA = `
-local token, max, leaseMs, ackIds, ackTokens, limit, windowMs = unpack(args)
+const PREPARE_LUA = `
+local token, max, leaseMs, ackIds, ackTokens, limit, windowMs, _, wantsDigest = unpack(args)
 local acked = ackIds[1] and settle(ackIds, ackTokens) or 0
 if paused then return reply({ token, -1, acked }) end
 
@@ -77,9 +82,12 @@ local countStarts
 if limit then
   local windowUs = windowMs * 1000
   ${RATE_LIMIT_LUA}
-  max, countStarts = allowedStarts(max), recordStarts
+  -- A digest is one start, whatever its size.
+  max, countStarts = wantsDigest and allowedStarts(1) * max or allowedStarts(max), recordStarts
 end
+`;
 
+const IN_DUE_ORDER_LUA = `${PREPARE_LUA}${DUE_ORDER_LUA}
 -- One more than is wanted, which shows whether there is a backlog.
 local found, ids, count, bytes = findDue(max + 1), {}, 0, 0
 while count < max and found[2 * count + 1] and bytes <= ${MAX_CLAIM_BYTES} do
@@ -106,30 +114,74 @@ if buried then histories = histories or {} end
 return reply({ token, nextAt == math.huge and -1 or nextAt, acked, histories, buried }, records)
 `;
 
+const BY_TURNS_LUA = `
+if args[8] and not settings then
+  ${STORE_SETTINGS_LUA}
+  storeSettings(args[8])
+end
+${PREPARE_LUA}${UPKEEP_LUA}
+saveGroups()
+
+-- 'found' is for the reply. 'since' has the same form, with the times to store.
+local ids, found, since, bytes = {}, {}, {}, 0
+local function isFull() return #ids >= max or bytes > ${MAX_CLAIM_BYTES} end
+local function choose(id, at, dueSince)
+  local text = int(at)
+  ids[#ids + 1] = id
+  append(found, id, text)
+  append(since, id, dueSince and int(dueSince) or text)
+  if large then bytes = bytes + call('HSTRLEN', DATA, id) end
+end
+${CHOOSING_LUA}
+if wantsDigest then chooseDigest() else chooseByTurns(max) end
+
+local count, histories, records = #ids, nil, nil
+if count > 0 then
+  histories = lease(ids, since, token, now + leaseMs * 1000)
+  removeChosen()
+  call('HSET', META, 'servedAt', int(now))
+  leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
+  records = call('HMGET', DATA, unpack(ids))
+  records[count + 1] = joinTexts(found)
+end
+saveGroups()
+
+local nextAt = firstTurn()
+if limit then nextAt = math.max(nextAt, countStarts(wantsDigest and math.min(count, 1) or count)) end
+nextAt = math.min(nextAt, leaseEnd, nextChoreAt())
+if nextAt == math.huge then nextAt = -1 end
+return reply({ token, nextAt, acked, histories or {}, buried or {}, labels, settings or nil }, records)
+`;
+
 type Values = [
   token: string,
   nextAtUs: number,
   acked: SettleCodes,
   histories?: [position: number, attempt: number, lostLeases: number, error: string][],
   buried?: BuriedValues,
+  labels?: string[],
+  settingsJson?: string,
 ];
 
 export const claim: Operation<ClaimRequest, Claim, Values> = {
-  script: defineScript(TOPIC_LUA, SETTLE_LUA, LEASE_LUA, CLAIM_LUA),
+  ...defineTopicScripts(SETTLE_LUA + LEASE_LUA + IN_DUE_ORDER_LUA, {
+    grouped: SETTLE_LUA + LEASE_LUA + BY_TURNS_LUA,
+  }),
   // Behind the acks that freed its slots.
   isUrgent: true,
   isForLease: true,
   // The leases of a claim whose reply was lost run out like those of a dead process.
   effect: 'repeatable',
   encode([request]) {
-    const { max, leaseMs, rateLimit, acks = [] } = request!;
+    const { max, leaseMs, rateLimit, settings, acks = [] } = request!;
     const [ids, tokens] = encodeOwned(acks);
-    const args = [uniqueId(), max, leaseMs, ids, tokens];
-    if (rateLimit) args.push(rateLimit.max, rateLimit.perMs);
+    const args: unknown[] = [uniqueId(), max, leaseMs, ids, tokens];
+    if (rateLimit || settings) args.push(rateLimit?.max ?? false, rateLimit?.perMs ?? false);
+    if (settings) args.push(JSON.stringify(settings), settings.digest ?? false);
     return { args };
   },
   decode({ values, records, nowUs, sentAtMs, clock, isResent }, [request]) {
-    const [token, nextAtUs, codes, histories = [], buried = []] = values;
+    const [token, nextAtUs, codes, histories = [], buried = [], labels, settingsJson] = values;
     const acked = decodeSettled(codes, request!.acks ?? [], isResent);
     const found = splitTexts(records.at(-1));
     const messages = records.slice(0, -1).map((record, at): ClaimedMessage => ({
@@ -139,6 +191,7 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
       attempt: 1,
       lostLeases: 0,
       lastError: undefined,
+      placement: fromLabel(labels?.[at]),
     }));
     for (const [at, attempt, lostLeases, error] of histories) {
       messages[at] = { ...messages[at]!, attempt, lostLeases, lastError: error || undefined };
@@ -155,7 +208,11 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
         wakeAtMs,
         acked,
         buried: decodeBuried(buried),
+        settingsJson,
       },
     ];
   },
 };
+
+/** For a handler that has settings. */
+export const claimWithSettings: typeof claim = { ...claim, needsFormat2: true };

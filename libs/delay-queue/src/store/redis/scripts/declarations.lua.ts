@@ -30,7 +30,7 @@ if declared or not version then
 end
 `;
 
-/** Needs PENDING_LUA, STATE_LUA and RECORD_LUA. */
+/** Needs STATE_LUA and RECORD_LUA. */
 export const LIVE_SERIES_LUA = `
 -- Returns nothing unless the id is a series that is pending or running.
 local function liveSeries(id)

@@ -7,12 +7,13 @@ export const FORGET_LUA = `
 local function forget(ids)
   call('HDEL', STATE, unpack(ids))
   call('HDEL', DATA, unpack(ids))
+  if GROUPED then forgetPlaces(ids) end
 end
 `;
 
 /**
  * Every way in which an attempt ends, whether its owner reports back or its lease runs out.
- * Needs PENDING_LUA and FORGET_LUA. `store/memory/ending.ts` mirrors it.
+ * Needs FORGET_LUA. `store/memory/ending.ts` mirrors it.
  */
 export const ENDING_LUA = `${STATE_LUA}${RECORD_LUA}
 local function requeue(id, state, at)
@@ -36,6 +37,7 @@ local function keepFailedOccurrence(seriesId, state, failure, moment)
   local headers = headersOf(record)
   headers['repeat'], headers.repeatFrom, headers.repeatAfter = nil, nil, nil
   call('HSET', DATA, id, withHeaders(record, headers))
+  if GROUPED then setLabel(id, labelAt(seriesId)) end
   bury(id, state, failure, moment)
 end
 
@@ -92,11 +94,13 @@ end
 -- Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded.
 -- Each attempt gets its own microsecond, so that those which end together keep their order.
 local ended = 0
-local function endAttempt(id, state, kind, ms, failure)
+local function endAttempt(id, state, kind, ms, failure, moment)
+  local groupName = GROUPED and endClaims({ id })[1]
   if isToResume(id, state, kind, ms) then state.successor = nil end
   local counts = state.phase == 'R' and not state.successor
   if counts then
-    ENDINGS[kind](id, state, ms, failure, now + ended)
+    ENDINGS[kind](id, state, ms, failure, moment or now + ended)
+    if GROUPED and state.phase == 'P' then hold(id, groupName) end
   else
     if state.successor then addPending({ id }, { state.successor }) end
     call('HDEL', STATE, id)

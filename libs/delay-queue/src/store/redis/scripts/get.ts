@@ -1,41 +1,45 @@
 import type { FoundMessage } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
-import { PENDING_LUA } from './pending.lua.js';
-import { defineScript } from './script.js';
+import { fromLabel } from './groups/places.lua.js';
 import { STATE_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 const STATES = { P: 'pending', R: 'running', D: 'dead' } as const;
 
-/** args: an id. Values: nothing, or its phase, due time, attempts and last error. Records: its own. */
-const script = defineScript(
-  TOPIC_LUA,
-  PENDING_LUA,
-  STATE_LUA,
-  `
+/** args: an id. Values: nothing, or its phase, due time, attempts, last error and perhaps label. Records: its own. */
+const scripts = defineTopicScripts(`${STATE_LUA}
 local id = args[1]
 local state = load(id)
 local phase, at = view(state, pendingAt(id))
 if not phase then return reply({}) end
 if not state or state.successor then state = { attempts = 0, failure = '' } end
-return reply({ phase, at, state.attempts, state.failure }, { call('HGET', DATA, id) })
-`,
-);
+return reply({ phase, at, state.attempts, state.failure, GROUPED and labelAt(id) or nil }, { call('HGET', DATA, id) })
+`);
 
-type Values = [] | [phase: keyof typeof STATES, dueAtUs: number, attempts: number, error: string];
+type Values =
+  | []
+  | [phase: keyof typeof STATES, dueAtUs: number, attempts: number, error: string, label?: string];
 
 export const get: Operation<string, FoundMessage | undefined, Values> = {
-  script,
+  ...scripts,
   effect: 'read',
   encode: (ids) => ({ args: ids }),
   decode({ values, records }, [id]) {
     if (values.length === 0) return [undefined];
-    const [phase, dueAtUs, attempt, error] = values;
+    const [phase, dueAtUs, attempt, error, label] = values;
     const body = readRecord(records[0]);
     const dueAtMs = Math.floor(dueAtUs / 1000);
     return [
-      { id: id!, body, state: STATES[phase], dueAtMs, attempt, lastError: error || undefined },
+      {
+        id: id!,
+        body,
+        state: STATES[phase],
+        dueAtMs,
+        attempt,
+        lastError: error || undefined,
+        placement: fromLabel(label),
+      },
     ];
   },
 };

@@ -1,4 +1,4 @@
-/** The only code that touches the set of pending messages. `MemoryTopic` mirrors it. */
+/** The only code that touches the pending messages of a topic in format 1. `MemoryTopic` mirrors it. */
 export const PENDING_LUA = `
 local function firstPendingAt() return firstScore(DUE) end
 
@@ -10,8 +10,6 @@ local function pendingTimes(ids) return call('ZMSCORE', DUE, unpack(ids)) end
 local function countPending() return call('ZCARD', DUE), call('ZCOUNT', DUE, '-inf', int(now)) end
 
 local function listPending(first, last) return call('ZRANGE', DUE, int(first), int(last)) end
-
-local function publishWake(at) call('PUBLISH', CHANNEL, 'w ' .. int(at) .. ' ' .. int(now)) end
 
 -- Returns the arguments of ZADD, and the soonest of the times.
 local function toMembers(ids, times)
@@ -54,7 +52,10 @@ end
 
 -- Returns how many of the ids were pending.
 local function removePending(ids) return call('ZREM', DUE, unpack(ids)) end
+`;
 
+/** The rest of it, which only a claim needs. */
+export const DUE_ORDER_LUA = `
 -- Returns the first messages that are due: an id, its time as text, the next id, and so on.
 local function findDue(most)
   return call('ZRANGEBYSCORE', DUE, '-inf', int(now), 'WITHSCORES', 'LIMIT', '0', int(most))

@@ -2,9 +2,8 @@ import { type Buried, DEFAULT_SERIES_ID, type Recovery } from '../../queue-store
 import type { Operation } from '../calls/operation.js';
 import { DECLARATIONS_LUA, LIVE_SERIES_LUA } from './declarations.lua.js';
 import { ENDING_LUA, FORGET_LUA } from './ending.lua.js';
-import { PENDING_LUA } from './pending.lua.js';
-import { defineScript, splitTexts } from './script.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { splitTexts } from './script.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 const MAX_RECOVERED = 100;
 const MAX_RECOVERED_IF_LARGE = 20;
@@ -32,16 +31,10 @@ export const decodeBuried = (values: BuriedValues): Buried[] =>
 
 /**
  * args: the lease in milliseconds.
- * Values: pending, overdue, recovered, and those made dead. Records: the ids of declared series.
+ * Values: pending, overdue, recovered, those made dead, and perhaps settings. Records: the ids of declared series.
  */
-const script = defineScript(
-  TOPIC_LUA,
-  PENDING_LUA,
-  FORGET_LUA,
-  RECOVERY_LUA,
-  DECLARATIONS_LUA,
-  LIVE_SERIES_LUA,
-  `
+const scripts =
+  defineTopicScripts(`${FORGET_LUA}${RECOVERY_LUA}${DECLARATIONS_LUA}${LIVE_SERIES_LUA}
 local recovered, buried = recoverLeases(args[1])
 local pending, overdue = countPending()
 
@@ -53,15 +46,23 @@ for id, declaration in pairs(declarations) do
   local isAllowed, series = pcall(liveSeries, id)
   if isAllowed and series and declaration.by ~= BY_CALL then ids[#ids + 1] = id end
 end
-return reply({ pending, overdue, recovered, buried }, { joinTexts(ids) })
-`,
-);
+return reply({ pending, overdue, recovered, buried, GROUPED and settings or nil }, { joinTexts(ids) })
+`);
 
-export const recover: Operation<number, Recovery, [number, number, number, BuriedValues]> = {
-  script,
+type Values = [number, number, number, BuriedValues, settingsJson?: string];
+
+export const recover: Operation<number, Recovery, Values> = {
+  ...scripts,
   effect: 'repeatable',
   encode: (args) => ({ args }),
-  decode: ({ values: [pending, overdue, recovered, buried], records }) => [
-    { pending, overdue, recovered, buried: decodeBuried(buried), declared: splitTexts(records[0]) },
+  decode: ({ values: [pending, overdue, recovered, buried, settingsJson], records }) => [
+    {
+      pending,
+      overdue,
+      recovered,
+      buried: decodeBuried(buried),
+      declared: splitTexts(records[0]),
+      settingsJson,
+    },
   ],
 };

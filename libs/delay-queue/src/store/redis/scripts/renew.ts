@@ -1,14 +1,11 @@
 import type { RenewResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
-import { defineScript, valuesAsResults } from './script.js';
+import { valuesAsResults } from './script.js';
 import { STATE_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 /** args: for each lease its id, token and length in milliseconds. Values: a result for each. */
-const script = defineScript(
-  TOPIC_LUA,
-  STATE_LUA,
-  `
+const scripts = defineTopicScripts(`${STATE_LUA}
 local results = {}
 allowWhenFull()
 for i, lease in ipairs(args) do
@@ -22,15 +19,14 @@ for i, lease in ipairs(args) do
   end
 end
 return reply(results)
-`,
-);
+`);
 
 export const renew: Operation<
   [id: string, token: string, leaseMs: number],
   RenewResult,
   RenewResult[]
 > = {
-  script,
+  ...scripts,
   maxBatch: 128,
   isForLease: true,
   effect: 'repeatable',

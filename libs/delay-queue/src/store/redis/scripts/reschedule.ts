@@ -1,20 +1,15 @@
 import type { Due } from '../../../values/due.js';
 import type { RescheduleResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
-import { PENDING_LUA } from './pending.lua.js';
 import { DUE_LUA, encodeDue } from './schedule.js';
-import { codeAt, type Codes, defineScript } from './script.js';
+import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 const RESULTS = ['missing', 'rescheduled', 'running'] as const;
 
 /** args: ids, due codes. Values: a result for each. */
-const script = defineScript(
-  TOPIC_LUA,
-  PENDING_LUA,
-  DUE_LUA,
-  `
+const scripts = defineTopicScripts(`${DUE_LUA}
 local MISSING, RESCHEDULED, RUNNING = 0, 1, 2
 local ids, dues = unpack(args)
 local times = {}
@@ -34,11 +29,10 @@ for i, id in ipairs(ids) do
   end
 end
 return reply(results)
-`,
-);
+`);
 
 export const reschedule: Operation<{ id: string; due: Due }, RescheduleResult, Codes<0 | 1 | 2>> = {
-  script,
+  ...scripts,
   maxBatch: 128,
   encode: (inputs) => ({
     args: [inputs.map(({ id }) => id), inputs.map(({ due }) => encodeDue(due))],

@@ -2,10 +2,10 @@ import type { Due } from '../../../values/due.js';
 import type { NewMessage, ScheduleResult } from '../../queue-store.js';
 import type { Operation, Reply, Request } from '../calls/operation.js';
 import { joinRecords } from '../record.js';
-import { PENDING_LUA } from './pending.lua.js';
-import { codeAt, type Codes, defineScript } from './script.js';
+import { PLAIN_LABEL, toLabel } from './groups/places.lua.js';
+import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
-import { NEW_TOPIC_FORMAT, TOPIC_LUA } from './topic.lua.js';
+import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
 
 /** Once a topic has held a record this large, its claims count bytes as well as messages. */
 const LARGE_RECORD_BYTES = 2048;
@@ -19,23 +19,29 @@ local function dueAt(code, from) return code >= 0 and from + code * 1000 or (-1 
 `;
 
 /**
- * args: ids; due codes; record sizes; keep flags, or false if none is set. Blob: the records.
+ * args: ids; due codes; record sizes; keep flags and labels, each false if no message has one.
+ * Blob: the records.
  * Values: whether the topic is new; the time that delays count from; statuses; kept due times.
  */
 export const SCHEDULE_LUA = `
 local CREATED, REPLACED, KEPT = 0, 1, 2
-local ids, dues, sizes, keeps = unpack(args)
+local ids, dues, sizes, keeps, labels = unpack(args)
 local count, blob, sub = #ids, ARGV[4], string.sub
+if GROUPED and not labels then
+  labels = {}
+  for i = 1, count do labels[i] = '${PLAIN_LABEL}' end
+end
 
 -- Each message gets its own microsecond, so that equal delays keep their call order.
 -- A stamp from far ahead means that the clock was set back, and is ignored.
 local from = now
 stamp = tonumber(stamp or 0) or 0
 if stamp >= now and stamp < now + 1000000 then from = stamp + 1 end
+-- So that groups whose messages have no delay join the line in call order.
+if GROUPED then tick = from + count end
 -- On every path, the first write is one that a full Redis refuses.
-if count > 1 or from > now or not version then
-  call('HSET', META, 'format', version or '${NEW_TOPIC_FORMAT}', 'stamp', int(from + count - 1))
-end
+${CREATE_TOPIC_LUA}
+if count > 1 or from > now or not version then call('HSET', META, 'stamp', int(from + count - 1)) end
 if not large and #blob > ${LARGE_RECORD_BYTES} and math.max(unpack(sizes)) > ${LARGE_RECORD_BYTES} then
   call('HSET', META, 'large', '1')
 end
@@ -60,7 +66,7 @@ end
 local statuses = {}
 if not keeps and not anyHasState() then
   -- The usual case: each id is new or has never run, and two commands serve them all.
-  local added = addPending(ids, times)
+  local added = addPending(ids, times, labels)
   writeOrUndo(function()
     if added == count or added == 0 then
       statuses = added == 0 and REPLACED or CREATED
@@ -90,10 +96,12 @@ for i = 1, count do
     local function saveRecord() call('HSET', DATA, id, records[2 * i]) end
     if isActive(state) then
       saveRecord()
+      if GROUPED then setLabel(id, labels[i]) end
       state.successor = at
       save(id, state)
     else
-      addPending({ id }, { at })
+      if GROUPED and state then letGo(id) end
+      addPending({ id }, { at }, labels and { labels[i] })
       writeOrUndo(saveRecord, function() return phase ~= 'P' and removePending({ id }) end)
       if state then
         call('HDEL', STATE, id)
@@ -112,12 +120,15 @@ export type Values = [
   keptAtUs?: number[],
 ];
 
+export const isPlaced = ({ placement }: NewMessage) => placement !== undefined;
+
 export function encode(messages: NewMessage[]): Request {
   const { blob, sizes } = joinRecords(messages.map(({ body }) => body));
   const ids = messages.map(({ id }) => id);
   const dues = messages.map(({ due }) => encodeDue(due));
   const keeps = messages.some(({ keep }) => keep) && messages.map(({ keep }) => keep);
-  return { args: [ids, dues, sizes, keeps], blob };
+  const labels = messages.some(isPlaced) && messages.map(({ placement }) => toLabel(placement));
+  return { args: [ids, dues, sizes, keeps, labels], blob };
 }
 
 export function decode({ values }: Reply<Values>, messages: NewMessage[]): ScheduleResult[] {
@@ -131,14 +142,14 @@ export function decode({ values }: Reply<Values>, messages: NewMessage[]): Sched
   });
 }
 
-const script = defineScript(TOPIC_LUA, PENDING_LUA, DUE_LUA, SCHEDULE_LUA);
+const scripts = defineTopicScripts(DUE_LUA + SCHEDULE_LUA, { addsMessages: true });
 
 /** `topicCreated` is called when a message is the first that its topic has held. */
 export function scheduleOperation(
   topicCreated: (name: string) => void,
 ): Operation<NewMessage, ScheduleResult, Values> {
   return {
-    script,
+    ...scripts,
     maxBatch: 128,
     encode,
     decode(reply, messages) {

@@ -8,7 +8,7 @@ export interface Script {
 /** Commands that store nothing, and those that have changed nothing if they return 0. */
 const HARMLESS =
   'TIME GET HMGET HGET ZRANGEBYSCORE ZRANGE ZSCORE ZMSCORE ZCARD ZCOUNT HEXISTS EXISTS HSTRLEN ' +
-  'PTTL LINDEX LLEN LRANGE SSCAN PUBLISH';
+  'PTTL LINDEX LLEN LRANGE SSCAN PUBLISH HSCAN HLEN ZLEXCOUNT';
 const REMOVALS = 'HDEL DEL ZREM SREM';
 
 /**
@@ -39,17 +39,22 @@ local function joinTexts(texts, count) return table.concat(texts, '\\255', 1, co
 local function reply(values, records) return { now, cmsgpack.pack(values), records } end
 `;
 
-/** Every script that has been defined, for the check at boot. */
-export const allScripts: Script[] = [];
+/** The scripts that the boot tries. Those for format 2 use no command that these do not. */
+export const checkedAtBoot: Script[] = [];
 
 /**
  * Lua makes a script's functions anew on every run. So a fragment that only a rare path needs is
- * put inside that path, and is not one of the `parts`.
+ * put inside that path.
  */
+export function compile(lua: string): Script {
+  const source = PRELUDE + lua;
+  return { source, sha: createHash('sha1').update(source).digest('hex') };
+}
+
+/** For a script that is not on a topic. */
 export function defineScript(...parts: string[]): Script {
-  const source = [PRELUDE, ...parts].join('');
-  const script = { source, sha: createHash('sha1').update(source).digest('hex') };
-  allScripts.push(script);
+  const script = compile(parts.join(''));
+  checkedAtBoot.push(script);
   return script;
 }
 

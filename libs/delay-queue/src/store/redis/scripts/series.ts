@@ -1,3 +1,4 @@
+import type { Placement } from '../../../values/placement.js';
 import {
   type Declaration,
   DEFAULT_SERIES_ID,
@@ -8,20 +9,25 @@ import {
 import type { Operation, Sending } from '../calls/operation.js';
 import { readRecord, RECORD_LUA } from '../record.js';
 import { DECLARATIONS_LUA, LIVE_SERIES_LUA } from './declarations.lua.js';
-import { PENDING_LUA } from './pending.lua.js';
+import { PLAIN_LABEL } from './groups/places.lua.js';
 import { decode, DUE_LUA, encode, SCHEDULE_LUA, type Values } from './schedule.js';
-import { defineScript } from './script.js';
 import { STATE_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 /** The first args and the blob are those of SCHEDULE_LUA, for one series. `producing.ts` mirrors it. */
-const SERIES_LUA = `${TOPIC_LUA}${PENDING_LUA}${STATE_LUA}${DUE_LUA}${RECORD_LUA}
+const SERIES_LUA = `${STATE_LUA}${DUE_LUA}${RECORD_LUA}
 ${DECLARATIONS_LUA}${LIVE_SERIES_LUA}
-local id, record = args[1][1], ARGV[4]
+local id, record, label = args[1][1], ARGV[4], args[5] and args[5][1] or '${PLAIN_LABEL}'
 local headers, stored, declaration = headersOf(record), liveSeries(id), declarations[id]
 local isSameRule = stored and stored.headers['repeat'] == headers['repeat']
 local renewed = isSameRule and withHeaders(record, stored.headers)
 local isUnchanged = isSameRule and renewed == withHeaders(stored.record, stored.headers)
+  and not (GROUPED and labelAt(id) ~= label)
+
+local function rewrite(text)
+  call('HSET', DATA, id, text)
+  if GROUPED then setLabel(id, label) end
+end
 
 local function schedule()
   ${SCHEDULE_LUA}
@@ -32,7 +38,7 @@ local function putSeries()
   if not stored then return schedule() end
   local state, at = stored.state, stored.at
   if isSameRule then
-    if not isUnchanged then call('HSET', DATA, id, renewed) end
+    if not isUnchanged then rewrite(renewed) end
     return reply({ false, now, 2, { at } })
   end
 
@@ -40,7 +46,7 @@ local function putSeries()
   if not isActive(state) then
     local hasBegun = state and at < dueAt(args[2][1], now)
     if at > now and not hasBegun then return schedule() end
-    call('HSET', DATA, id, record)
+    rewrite(record)
     return reply({ false, now, 1, { at } })
   end
   local result = schedule()
@@ -68,7 +74,7 @@ return result
  * Values: the standing; whether the topic is new; a rival's due time. Records: the rival's.
  */
 const DECLARE_LUA = `
-local by, mode, graceMs = unpack(args, 5)
+local by, mode, graceMs = unpack(args, 6)
 local nowMs = math.floor(now / 1000)
 -- It adds one message at most, and a full Redis should not stop the app that would drain it.
 local function save()
@@ -117,23 +123,24 @@ return reply({ 'contested', false, stored.at }, { withHeaders('\\2', stored.head
 
 interface Built {
   readonly build: (nowMs: number) => NewMessage;
+  readonly placement?: Placement;
   /** What `build` made when the call was last sent. */
   message?: NewMessage;
 }
 
 function encodeBuilt(series: Built, { serverNowMs }: Sending) {
-  return encode([(series.message = series.build(serverNowMs))]);
+  return encode([(series.message = { ...series.build(serverNowMs), placement: series.placement })]);
 }
 
 type DeclareValues = [kind: Standing['kind'], isNewTopic?: boolean, rivalAtUs?: number];
 
-const repeatScript = defineScript(SERIES_LUA, REPEAT_LUA);
-const declareScript = defineScript(SERIES_LUA, DECLARE_LUA);
+const repeatScripts = defineTopicScripts(SERIES_LUA + REPEAT_LUA, { addsMessages: true });
+const declareScripts = defineTopicScripts(SERIES_LUA + DECLARE_LUA);
 
 /** `topicCreated` is called when a series is the first message that its topic has held. */
 export function seriesOperations(topicCreated: (name: string) => void) {
   const repeat: Operation<Built, ScheduleResult, Values> = {
-    script: repeatScript,
+    ...repeatScripts,
     encode: ([series], sending) => encodeBuilt(series!, sending),
     decode(reply, [series]) {
       const [isNewTopic, , , [keptAtUs] = []] = reply.values;
@@ -144,7 +151,7 @@ export function seriesOperations(topicCreated: (name: string) => void) {
     },
   };
   const declare: Operation<Declaration, Standing, DeclareValues> = {
-    script: declareScript,
+    ...declareScripts,
     effect: 'repeatable',
     encode([declaration], sending) {
       const { by, mode, graceMs } = declaration!;
@@ -157,5 +164,5 @@ export function seriesOperations(topicCreated: (name: string) => void) {
       return [{ kind, rival: { body: readRecord(records[0]), dueAtMs: Math.floor(atUs! / 1000) } }];
     },
   };
-  return { repeat, declare };
+  return { repeat, declare, repeatPlaced: { ...repeat, needsFormat2: true } };
 }

@@ -1,15 +1,14 @@
 import type { Outcome, Owned, SettleResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { ENDING_LUA, FORGET_LUA } from './ending.lua.js';
-import { PENDING_LUA } from './pending.lua.js';
-import { codeAt, type Codes, defineScript } from './script.js';
+import { codeAt, type Codes } from './script.js';
 import { FIRST_RUN_LUA } from './state.lua.js';
-import { TOPIC_LUA } from './topic.lua.js';
+import { defineTopicScripts } from './topic.lua.js';
 
 const RESULTS = ['lost', 'applied', 'discarded'] as const;
 
 /** `tokens` has one for each id, or is the one token of them all. A success's outcome is false. */
-export const SETTLE_LUA = `${PENDING_LUA}${FIRST_RUN_LUA}${FORGET_LUA}
+export const SETTLE_LUA = `${FIRST_RUN_LUA}${FORGET_LUA}
 local function settle(ids, tokens, outcomes)
   local LOST, APPLIED, DISCARDED = 0, 1, 2
   local texts, succeeded, others = call('HMGET', STATE, unpack(ids)), {}, nil
@@ -27,6 +26,7 @@ local function settle(ids, tokens, outcomes)
   end
   if #succeeded > 0 then
     call('ZREM', LEASES, unpack(succeeded))
+    if GROUPED then endClaims(succeeded) end
     forget(succeeded)
   end
   if not others then return APPLIED end
@@ -50,7 +50,8 @@ end
 function encodeOutcome(outcome: Outcome) {
   if (outcome.kind === 'done') return false;
   const ms = 'atMs' in outcome ? outcome.atMs : 'delayMs' in outcome ? outcome.delayMs : 0;
-  return [outcome.kind, ms, ('error' in outcome && outcome.error) || ''];
+  const fromUs = 'fromUs' in outcome && outcome.fromUs;
+  return [outcome.kind, ms, ('error' in outcome && outcome.error) || '', fromUs ?? false];
 }
 
 export type SettleCodes = Codes<0 | 1 | 2>;
@@ -75,7 +76,7 @@ export function decodeSettled(
 
 /** args: those of `settle` in Lua. Values: results. */
 export const settle: Operation<Owned & { readonly outcome: Outcome }, SettleResult, SettleCodes> = {
-  script: defineScript(TOPIC_LUA, SETTLE_LUA, 'return reply(settle(unpack(args)))'),
+  ...defineTopicScripts(`${SETTLE_LUA} return reply(settle(unpack(args)))`),
   maxBatch: 128,
   isForLease: true,
   encode(inputs) {

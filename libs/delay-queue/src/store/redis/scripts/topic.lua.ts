@@ -1,17 +1,13 @@
-/** The newest stored format that this release understands. */
-export const FORMAT_VERSION = 1;
-/** The format in which a new topic is made. It can stay behind, so that older code may share the topic. */
-export const NEW_TOPIC_FORMAT = 1;
+import { GROUPED_PENDING_LUA } from './groups/pending.lua.js';
+import { PLACES_LUA } from './groups/places.lua.js';
+import { TURNS_LUA } from './groups/turns.lua.js';
+import { PENDING_LUA } from './pending.lua.js';
+import { checkedAtBoot, compile, type Script } from './script.js';
 
-/** Starts every script on a topic. docs/architecture.md describes the keys. */
-export const TOPIC_LUA = `
-local DUE, DATA, STATE, LEASES, DEAD, META, STARTS = unpack(KEYS)
-local version, stamp, large, paused, declared =
-  unpack(call('HMGET', META, 'format', 'stamp', 'large', 'paused', 'declared'))
-if version and (tonumber(version) or math.huge) > ${FORMAT_VERSION} then
-  return redis.error_reply('FORMAT ' .. version)
-end
+/** The newest stored format that this release understands. A topic stays in 1 until it needs 2. */
+export const FORMAT_VERSION = 2;
 
+const SHARED_LUA = `
 -- A full Redis lets a script go on writing if its first write is a removal.
 local function allowWhenFull() call('HDEL', META, '') end
 
@@ -28,4 +24,78 @@ end
 local function firstScore(key)
   return tonumber(call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) or math.huge
 end
+
+local function publishWake(at) call('PUBLISH', CHANNEL, 'w ' .. int(at) .. ' ' .. int(now)) end
 `;
+
+/** Starts every script on a topic in format 1. docs/architecture.md describes the keys. */
+const FORMAT_1_LUA = `
+local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS = false, unpack(KEYS)
+local version, stamp, large, paused, declared =
+  unpack(call('HMGET', META, 'format', 'stamp', 'large', 'paused', 'declared'))
+if version and version ~= '1' then return redis.error_reply('FORMAT ' .. version) end
+${SHARED_LUA}${PENDING_LUA}`;
+
+/** Makes a topic that is not there. Its mark says that no older release depends on its format. */
+export const CREATE_TOPIC_LUA = `
+if not (version or GROUPED) then call('HSET', META, 'format', '1', 'upgradable', '1') end
+`;
+
+/** ARGV[5] says which topics the call may move to format 2: '' for none, 'new' or 'any'. */
+const format2Lua = (beforeUpgrade: string) => `
+local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS,
+  TIMES, INDEX, PLACES, CLAIMED, TURNS, GROUPS, WINDOWS = true, unpack(KEYS)
+local version, stamp, large, paused, declared, upgradable, settings, review, servedAt, ahead = unpack(call('HMGET', META,
+  'format', 'stamp', 'large', 'paused', 'declared', 'upgradable', 'settings', 'review', 'servedAt', 'windowsAhead'))
+if version ~= '2' then
+  if version and version ~= '1' or ARGV[5] == '' then return redis.error_reply('FORMAT ' .. (version or '1')) end
+  if version and not upgradable and ARGV[5] ~= 'any' then return redis.error_reply('UPGRADE refused') end
+end
+ahead = tonumber(ahead) or 0
+
+-- Orders what happens in one script. Each step takes more than a microsecond, so no later script is behind.
+local tick = now
+local function nextTick()
+  tick = tick + 1
+  return tick
+end
+
+local function append(list, first, second)
+  local count = #list
+  list[count + 1], list[count + 2] = first, second
+end
+
+local function callWith(command, key, list)
+  if list[1] then call(command, key, unpack(list)) end
+end
+${SHARED_LUA}${PLACES_LUA}${TURNS_LUA}${GROUPED_PENDING_LUA}
+if version ~= '2' then
+  ${beforeUpgrade}
+  call('HSET', META, 'format', '2')
+  touchNamed('').running = call('ZCARD', LEASES)
+end
+`;
+
+/** One script for each format, so that a topic in format 1 pays nothing for groups. */
+export interface TopicScripts {
+  readonly script: Script;
+  readonly format2: Script;
+}
+
+interface TopicScriptOptions {
+  /** For format 2, where one text with `if GROUPED` would not do. */
+  readonly grouped?: string;
+  /** A full Redis should refuse it, and so must refuse its move to format 2 as well. */
+  readonly addsMessages?: boolean;
+  /** It uses commands that few apps need, so the boot does not try it. */
+  readonly isRare?: boolean;
+}
+
+export function defineTopicScripts(
+  lua: string,
+  { grouped = lua, addsMessages, isRare }: TopicScriptOptions = {},
+): TopicScripts {
+  const script = compile(FORMAT_1_LUA + lua);
+  if (!isRare) checkedAtBoot.push(script);
+  return { script, format2: compile(format2Lua(addsMessages ? '' : 'allowWhenFull()') + grouped) };
+}

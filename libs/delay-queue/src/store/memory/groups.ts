@@ -1,0 +1,113 @@
+// The Lua in store/redis/scripts/groups/ does the same.
+import { NO_GROUP } from '../../values/placement.js';
+import type { Limits } from '../../values/limits.js';
+import type { TopicSettings } from '../queue-store.js';
+import { type Entry, groupNameOf } from './entry.js';
+import { Group, type RateLog } from './group.js';
+import type { MemoryTopic } from './memory-topic.js';
+import { Timeline } from './timeline.js';
+
+/**
+ * A topic's groups, their limits and their turns. A step touches the groups that it changes, and
+ * `save` then works out each one's turn.
+ */
+export class Groups {
+  readonly byName = new Map<string, Group>();
+  /** Groups that can start a message, now or at a known time. */
+  readonly turns = new Timeline<Group>();
+  settings: TopicSettings | undefined;
+  private readonly logs = new Timeline<RateLog>();
+  private readonly touched = new Set<Group>();
+  private savedAtMs = -Infinity;
+
+  constructor(private readonly topic: MemoryTopic) {
+    for (const entry of topic.entries.values()) {
+      const group = this.touch(NO_GROUP);
+      group.ids.add(entry.id);
+      if (entry.phase === 'pending') group.add(entry);
+    }
+    this.touch(NO_GROUP).running = topic.running.size;
+  }
+
+  touch(name: string): Group {
+    let group = this.byName.get(name);
+    if (!group) this.byName.set(name, (group = new Group(name)));
+    this.touched.add(group);
+    return group;
+  }
+
+  of(entry: Entry): Group {
+    return this.touch(groupNameOf(entry));
+  }
+
+  configure(settings: TopicSettings): void {
+    this.settings = settings;
+    for (const group of this.byName.values()) {
+      if (!settings.perGroup?.ordered) group.holder = undefined;
+      this.touched.add(group);
+    }
+  }
+
+  limit(name: string, limits: Limits): void {
+    this.touch(name).own = Object.keys(limits).length > 0 ? limits : undefined;
+  }
+
+  /** While an attempt runs, the count keeps an ordered group closed. Between attempts, this does. */
+  hold(entry: Entry): void {
+    if (!this.settings?.perGroup?.ordered || groupNameOf(entry) !== entry.claimedIn) return;
+    this.of(entry).holder ??= entry;
+  }
+
+  /** When its limits let the group start a message: never, until an attempt ends, if it is full. */
+  opensAtMs(group: Group, nowMs: number): number {
+    const { perGroup, digest } = this.settings ?? {};
+    const most = group.own?.concurrency ?? perGroup?.concurrency ?? Infinity;
+    if (group.running >= (perGroup?.ordered || digest ? Math.min(most, 1) : most)) return Infinity;
+    const rate = group.own?.rateLimit ?? perGroup?.rateLimit;
+    const waitMs = rate ? group.gateMs(rate) - this.topic.clock.monotonicMs() : 0;
+    return waitMs > 0 ? nowMs + waitMs : -Infinity;
+  }
+
+  /** Counts a start against the group's rate, and sends the group to the back of the line. */
+  serve(group: Group): void {
+    this.leaveLine(group);
+    const rate = group.own?.rateLimit ?? this.settings?.perGroup?.rateLimit;
+    if (!rate) return;
+    if (group.log) this.logs.remove(group.log);
+    const atMs = this.topic.clock.monotonicMs();
+    const log = group.logStart(rate.perMs, atMs);
+    log.order = this.topic.nextOrder();
+    this.logs.add(log, atMs + rate.perMs);
+  }
+
+  /** Removes the logs whose windows have ended. Returns how long it is until all have. */
+  sweep(): number {
+    const atMs = this.topic.clock.monotonicMs();
+    for (let log; (log = this.logs.shift(atMs));) this.touch(log.group.name).log = undefined;
+    return this.logs.lastMs - atMs;
+  }
+
+  save(nowMs: number): void {
+    // After the clock has stepped back, the turns that it gave out lie in the future.
+    if (nowMs < this.savedAtMs) for (const group of this.byName.values()) this.touched.add(group);
+    this.savedAtMs = nowMs;
+    for (const group of this.touched) {
+      const atMs = Math.max(this.opensAtMs(group, nowMs), group.soonestMs, nowMs);
+      // It keeps its place in the line until it is served.
+      if (group.hasTurn && (group.placeMs === atMs || (atMs === nowMs && group.placeMs < nowMs)))
+        continue;
+      this.leaveLine(group);
+      if (group.isUnused) this.byName.delete(group.name);
+      if (atMs === Infinity) continue;
+      group.hasTurn = true;
+      group.order = this.topic.nextOrder();
+      this.turns.add(group, atMs);
+    }
+    this.touched.clear();
+  }
+
+  private leaveLine(group: Group): void {
+    if (group.hasTurn) this.turns.remove(group);
+    group.hasTurn = false;
+  }
+}

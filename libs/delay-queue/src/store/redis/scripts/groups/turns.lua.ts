@@ -1,0 +1,150 @@
+// The only code that knows how a group's entry is written. Most are the first field alone.
+//   running|own concurrency|own max|own window|rate log|starts in that log|holder
+// `store/memory/group.ts` mirrors it.
+
+/**
+ * Groups, their limits and their turns. A script changes the tables that `loadGroups` fills, and
+ * touches them; `saveGroups` then works out each one's turn, and writes them all at once.
+ */
+export const TURNS_LUA = String.raw`
+local groups, touched = {}, {}
+local perGroup, isDigest
+
+local function readSettings()
+  local isReadable, read = pcall(cjson.decode, settings or '{}')
+  if not isReadable or type(read) ~= 'table' then read = {} end
+  perGroup, isDigest = read.perGroup or {}, read.digest
+end
+readSettings()
+
+local function parseGroup(group, text)
+  group.text, group.running = text, tonumber(text or 0)
+  if group.running then return end
+  local running, concurrency, max, perMs, log, starts, holder =
+    string.match(text, '^(%d+)|(%d*)|(%d*)|(%d*)|([^|]*)|(%d*)|(.*)$')
+  group.running, group.concurrency = tonumber(running or 0), tonumber(concurrency or '')
+  if tonumber(max or '') then group.rateLimit = { max = tonumber(max), perMs = tonumber(perMs) } end
+  if tonumber(starts or '') then group.log, group.starts = log, tonumber(starts) end
+  if perGroup.ordered and holder ~= '' then group.holder = holder end
+end
+
+-- Returns false for a group that needs no entry.
+local function renderGroup(group)
+  local own = group.rateLimit
+  if not (group.concurrency or own or group.log or group.holder) then
+    return group.running > 0 and int(group.running)
+  end
+  return table.concat({
+    int(group.running), group.concurrency and int(group.concurrency) or '',
+    own and int(own.max) or '', own and int(own.perMs) or '',
+    group.log or '', group.log and int(group.starts) or '', group.holder or '',
+  }, '|')
+end
+
+-- Afterwards, each of these is in 'groups'.
+local function loadGroups(names)
+  local missing = {}
+  for i = 1, #names do
+    local name = names[i]
+    if not groups[name] then
+      groups[name], missing[#missing + 1] = { name = name, text = false, running = 0, turn = false }, name
+    end
+  end
+  if not missing[1] then return end
+  local texts, turns = call('HMGET', GROUPS, unpack(missing)), call('ZMSCORE', TURNS, unpack(missing))
+  for i = 1, #missing do
+    local group = groups[missing[i]]
+    if texts[i] then parseGroup(group, texts[i]) end
+    if turns[i] then group.turn = tonumber(turns[i]) end
+  end
+end
+
+local function touch(group)
+  if not group.isTouched then group.isTouched, touched[#touched + 1] = true, group end
+  return group
+end
+
+local function touchNamed(name)
+  loadGroups({ name })
+  return touch(groups[name])
+end
+
+-- Each start under a rate limit is in WINDOWS until its window ends. A new window begins a new log.
+local function startOf(group, number) return group.name .. '\255' .. group.log .. ':' .. int(number) end
+local function isLogging(group, rate) return group.log and find(group.log, int(rate.perMs) .. '@', 1, true) == 1 end
+
+local function logStart(group)
+  local rate = group.rateLimit or perGroup.rateLimit
+  if not rate then return end
+  if not isLogging(group, rate) then group.log, group.starts = int(rate.perMs) .. '@' .. int(now), 0 end
+  group.starts = group.starts + 1
+  call('ZADD', WINDOWS, int(now + ahead + rate.perMs * 1000), startOf(group, group.starts))
+end
+
+-- When its limits let the group start a message: never, until an attempt ends, if it is full.
+local function opensAt(group)
+  local most = group.concurrency or perGroup.concurrency or math.huge
+  if group.running >= most or group.running > 0 and (perGroup.ordered or isDigest) then return math.huge end
+  local rate = group.rateLimit or perGroup.rateLimit
+  if not rate or not isLogging(group, rate) or group.starts < rate.max then return 0 end
+  return (call('ZSCORE', WINDOWS, startOf(group, group.starts - rate.max + 1)) or 0) - ahead
+end
+
+-- Returns false for a group that only a write can make ready.
+local function turnOf(group)
+  local at = opensAt(group)
+  if at == math.huge then return false end
+  local dueAt = group.holder and tonumber(call('ZSCORE', TIMES, group.holder))
+  if not dueAt then
+    group.holder, dueAt = nil, findHead(group.name)
+    if group.name == '' then dueAt = math.min(dueAt, firstScore(DUE)) end
+  end
+  at = math.max(at, dueAt)
+  if at > tick then return at < math.huge and at end
+  -- It keeps its place in the line until it is served, and then goes to the back.
+  return group.servedAt or group.turn and group.turn <= tick and group.turn or nextTick()
+end
+
+-- Consumers already wake for this turn, and for the earliest end of a lease.
+local announcedTurn
+
+local function saveGroups()
+  if not touched[1] then return end
+  announcedTurn = announcedTurn or firstScore(TURNS)
+  local entries, emptied, turns, absent = {}, {}, {}, {}
+  for i = 1, #touched do
+    local group = touched[i]
+    local name, turn = group.name, turnOf(group)
+    local text = renderGroup(group)
+    if text ~= group.text then
+      if text then append(entries, name, text) else emptied[#emptied + 1] = name end
+    end
+    if turn ~= group.turn then
+      if turn then append(turns, int(turn), name) else absent[#absent + 1] = name end
+    end
+    group.text, group.turn, group.isTouched, group.servedAt = text, turn, false, nil
+  end
+  touched = {}
+  callWith('HSET', GROUPS, entries)
+  callWith('ZADD', TURNS, turns)
+  callWith('HDEL', GROUPS, emptied)
+  callWith('ZREM', TURNS, absent)
+end
+
+local function firstTurn()
+  local at = firstScore(TURNS)
+  return at <= tick and math.min(at, now) or at
+end
+
+-- Every script ends in this, so none can leave a group unsaved.
+local plainReply = reply
+local function reply(values, records)
+  saveGroups()
+  if announcedTurn and announcedTurn > now and not paused then
+    local at = firstTurn()
+    if at < announcedTurn and at < firstScore(LEASES) then publishWake(at) end
+  end
+  announcedTurn = nil
+  return plainReply(values, records)
+end
+`;

@@ -9,6 +9,7 @@ import { buildLibrary } from '../scripts/support/setup.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
+import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
 import { released, RELEASED_WORKS } from './released.mjs';
 import { duplicates, idle, sharing } from './sections.mjs';
@@ -43,6 +44,7 @@ const sections = {
   comparison: async () =>
     `${await comparison(rounds, !isDry && 'docs/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
   released: async () => `${await released(rounds, only)}\n\n${machine()}`,
+  groups: async () => `${await groups(rounds, only)}\n\n${machine(['BullMQ', 'groupmq'])}`,
   duplicates,
   idle,
   sharing,
@@ -50,16 +52,21 @@ const sections = {
   extremes,
   memory,
 };
+// The released commit has no groups.
+if (values.build === 'released') delete sections.groups;
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
+const worksOf = { released: RELEASED_WORKS, groups: GROUPS_WORKS };
 const isValid =
   rounds >= 1 &&
   BUILDS.includes(values.build) &&
   names.every((name) => sections[name]) &&
-  (!only || (names.join() === 'released' && only.every((work) => RELEASED_WORKS.includes(work))));
+  (!only || only.every((work) => worksOf[names.join()]?.includes(work)));
 if (!isValid) {
   console.error(
     `Usage: npm run bench -- [--rounds N] [--dry] [--build released] [${Object.keys(sections).join(' ')}]\n` +
-      `       npm run bench -- released [--rounds N] --only ${RELEASED_WORKS.join(',')}`,
+      Object.entries(worksOf)
+        .map(([name, works]) => `       npm run bench -- ${name} [--rounds N] --only ${works}`)
+        .join('\n'),
   );
   process.exit(2);
 }

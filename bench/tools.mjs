@@ -3,10 +3,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const PAYLOAD = 'x'.repeat(100);
 export const HOUR_MS = 3_600_000;
+export const GROUPS = 1000;
 const BULK_SIZE = 1000;
+const WARM_UP_MS = 1500;
 
 export const idOf = (n) => `order-${n}`;
 export const idsOf = (from, count) => Array.from({ length: count }, (_, at) => idOf(from + at));
+export const numberOf = (id) => Number(id.slice('order-'.length));
+
+/** Deals ids to the groups in turn. */
+export const tenantOf = (id) => `tenant-${numberOf(id) % GROUPS}`;
 
 export function percentile(values, fraction) {
   const sorted = [...values].sort((a, b) => a - b);
@@ -32,6 +38,22 @@ export async function inTurns(cases, rounds, run) {
     Object.fromEntries(Object.keys(results[0]).map((key) => [key, medianOf(results, key)])),
   );
 }
+
+/**
+ * Warms up in rounds of `step` messages, then measures twice as many as the warm-up got through.
+ * So each queue is timed for about as long, and a faster one carries a larger backlog.
+ */
+export const warmed =
+  (step, work) =>
+  async ({ open, redis }, warmUpMs = WARM_UP_MS) => {
+    const subject = await open('orders');
+    let count = 0;
+    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
+      await work(subject, step);
+      await redis.flushall();
+    }
+    return work(subject, 2 * count);
+  };
 
 export async function timeMs(work) {
   const startMs = performance.now();

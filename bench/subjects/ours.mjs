@@ -7,15 +7,15 @@ import { importBuild } from '../../test/support/released.mjs';
 const { DelayQueueAdmin, DelayQueueModule, DelayQueueService, DuplicateCheckerService, OnDelayed } =
   await importBuild(process.env.BENCH_BUILD);
 
-/** Boots a Nest app with default options. A handler is `{ topic, concurrency, handle }`. */
+/** Boots a Nest app with default options. A handler is `{ topic, handle }` and its options. */
 export async function boot(options, handlers = []) {
-  const providers = handlers.map(({ topic, concurrency, handle }) => {
+  const providers = handlers.map(({ topic, handle, ...handlerOptions }) => {
     class Handler {
       handle(payload, message) {
         return handle(message.id, payload);
       }
     }
-    return decorate(Handler, 'handle', OnDelayed(topic, { concurrency }));
+    return decorate(Handler, 'handle', OnDelayed(topic, handlerOptions));
   });
   class AppModule {}
   Module({ imports: [DelayQueueModule.forRoot(options)], providers })(AppModule);

@@ -11,25 +11,8 @@ import {
   PAYLOAD,
   percentile,
   rate,
+  warmed,
 } from '../tools.mjs';
-
-const WARM_UP_MS = 1500;
-
-/**
- * Warms up in rounds of `step` messages, then measures twice as many as the warm-up got through.
- * So each queue is timed for about as long, and a faster one carries a larger backlog.
- */
-const warmed =
-  (step, work) =>
-  async ({ open, redis }, warmUpMs = WARM_UP_MS) => {
-    const subject = await open('orders');
-    let count = 0;
-    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
-      await work(subject, step);
-      await redis.flushall();
-    }
-    return work(subject, 2 * count);
-  };
 
 const scheduling = (callers) => async (subject, count) => {
   const value = await rate(count, callers, (n) => subject.schedule(idOf(n), PAYLOAD, HOUR_MS));

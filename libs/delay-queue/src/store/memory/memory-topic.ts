@@ -20,6 +20,8 @@ export class MemoryTopic {
   /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
   groups: Groups | undefined;
   private lastOrder = 0;
+  /** Consumers already wake for this. */
+  private firstTurnMs = Infinity;
 
   constructor(readonly clock: Clock) {}
 
@@ -30,8 +32,11 @@ export class MemoryTopic {
   /** Every step that changes the topic passes its result through this, so that turns are up to date. */
   saving<Result>(result: Result): Result {
     const { groups } = this;
-    groups?.save(this.clock.epochMs());
-    if (groups?.turns.size && !this.paused) this.wake(groups.turns.firstMs);
+    if (!groups) return result;
+    groups.save(this.clock.epochMs());
+    const { firstMs } = groups.turns;
+    if (firstMs < this.firstTurnMs && !this.paused) this.wake(firstMs);
+    this.firstTurnMs = firstMs;
     return result;
   }
 

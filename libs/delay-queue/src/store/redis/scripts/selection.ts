@@ -4,6 +4,9 @@ import { CANCEL_LUA } from './cancel.js';
 import { splitTexts } from './script.js';
 import { defineTopicScripts } from './topic.lua.js';
 
+/** A step over a whole topic must outpace its producers, or the end of the walk would keep receding. */
+const STEP = { seen: 4000, chosen: 1000, bytes: 2 * 1024 * 1024 };
+
 /**
  * Finds `ids`, one step's worth. args: an id prefix; a group, or false. Blob: the cursor, which is
  * 'h' and that of HSCAN, or 'r' and a row of the index.
@@ -29,13 +32,19 @@ if isIndexed then
   end
   if #rows == most then cursor = 'r' .. rows[most] end
 elseif GROUPED or not name or name == '' then
-  local after, fields = unpack(call('HSCAN', DATA, kind == 'h' and from or '0', 'COUNT', int(most)))
-  for i = 1, #fields, 2 do
-    local id = fields[i]
-    if hasPrefix(id) and not (GROUPED and name and groupOf(call('HGET', PLACES, id)) ~= name) then
-      ids[#ids + 1] = id
+  local after, seen, bytes = kind == 'h' and from or '0', 0, 0
+  repeat
+    local fields
+    after, fields = unpack(call('HSCAN', DATA, after, 'COUNT', int(most)))
+    for i = 1, #fields, 2 do
+      local id = fields[i]
+      bytes = bytes + #fields[i + 1]
+      if hasPrefix(id) and not (GROUPED and name and groupOf(call('HGET', PLACES, id)) ~= name) then
+        ids[#ids + 1] = id
+      end
     end
-  end
+    seen = seen + most
+  until after == '0' or seen >= ${STEP.seen} or #ids >= ${STEP.chosen} or bytes >= ${STEP.bytes}
   if after ~= '0' then cursor = 'h' .. after end
 end
 `;

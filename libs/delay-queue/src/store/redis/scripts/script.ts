@@ -1,15 +1,12 @@
 import { createHash } from 'node:crypto';
 
-export interface Script {
-  readonly source: string;
-  readonly sha: string;
-}
-
 /** Commands that store nothing, and those that have changed nothing if they return 0. */
 const HARMLESS =
-  'TIME GET HMGET HGET ZRANGEBYSCORE ZRANGE ZSCORE ZMSCORE ZCARD ZCOUNT HEXISTS EXISTS HSTRLEN ' +
+  'TIME HMGET GET HGET ZRANGEBYSCORE ZRANGE ZSCORE ZMSCORE ZCARD ZCOUNT HEXISTS EXISTS HSTRLEN ' +
   'PTTL LINDEX LLEN LRANGE SSCAN PUBLISH HSCAN HLEN ZLEXCOUNT';
 const REMOVALS = 'HDEL DEL ZREM SREM';
+const isOneOf = (names: string) =>
+  names.replace(/\w+/g, "name == '$&'").replaceAll("' n", "' or n");
 
 /**
  * ARGV: the deadline in epoch milliseconds, the lane's channel, `args` as MessagePack, and perhaps
@@ -21,8 +18,7 @@ const PRELUDE = `
 local function call(name, ...)
   local result = redis.pcall(name, ...)
   if type(result) == 'table' and result.err then error('REFUSED ' .. name .. ': ' .. result.err, 0) end
-  local changedNothing = string.find('${HARMLESS}', name, 1, true)
-    or result == 0 and string.find('${REMOVALS}', name, 1, true)
+  local changedNothing = ${isOneOf(HARMLESS)} or result == 0 and (${isOneOf(REMOVALS)})
   if not changedNothing then call = redis.call end
   return result
 end
@@ -42,18 +38,39 @@ local function reply(values, records) return { now, cmsgpack.pack(values), recor
 /** The scripts that the boot tries. Those for format 2 use no command that these do not. */
 export const checkedAtBoot: Script[] = [];
 
+/** A function that starts in the first column, and ends on that line or at the next `end` there. */
+const FUNCTION = /^local function (\w+)\((?:.* end$|.*\n(?:(?: .*)?\n)*end$)/gm;
+
 /**
- * Lua makes a script's functions anew on every run. So a fragment that only a rare path needs is
- * put inside that path.
+ * Lua makes a script's functions anew on every run, which is much of what a short script costs. So
+ * those that nothing calls are left out, and a fragment for a rare path is put inside that path.
  */
-export function compile(lua: string): Script {
-  const source = PRELUDE + lua;
-  return { source, sha: createHash('sha1').update(source).digest('hex') };
+function withoutUnused(lua: string): string {
+  const words = lua.replace(/--.*/g, '').split(/\W+/);
+  const isUsed = (name: string) => words.indexOf(name) !== words.lastIndexOf(name);
+  const rest = lua.replace(FUNCTION, (text, name: string) => (isUsed(name) ? text : ''));
+  return rest === lua ? lua : withoutUnused(rest);
+}
+
+/** It is put together on first use, since most apps never send most scripts. */
+export class Script {
+  #source?: string;
+  #sha?: string;
+
+  constructor(private readonly lua: string) {}
+
+  get source(): string {
+    return (this.#source ??= withoutUnused(PRELUDE + this.lua));
+  }
+
+  get sha(): string {
+    return (this.#sha ??= createHash('sha1').update(this.source).digest('hex'));
+  }
 }
 
 /** For a script that is not on a topic. */
 export function defineScript(...parts: string[]): Script {
-  const script = compile(parts.join(''));
+  const script = new Script(parts.join(''));
   checkedAtBoot.push(script);
   return script;
 }

@@ -26,8 +26,7 @@ local function settle(ids, tokens, outcomes)
   end
   if #succeeded > 0 then
     call('ZREM', LEASES, unpack(succeeded))
-    if GROUPED then endClaims(succeeded) end
-    forget(succeeded)
+    forget(succeeded, GROUPED and select(2, endClaims(succeeded)))
   end
   if not others then return APPLIED end
 

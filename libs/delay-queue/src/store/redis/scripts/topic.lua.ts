@@ -2,7 +2,7 @@ import { GROUPED_PENDING_LUA } from './groups/pending.lua.js';
 import { PLACES_LUA } from './groups/places.lua.js';
 import { TURNS_LUA } from './groups/turns.lua.js';
 import { PENDING_LUA } from './pending.lua.js';
-import { checkedAtBoot, compile, type Script } from './script.js';
+import { checkedAtBoot, Script } from './script.js';
 
 /** The newest stored format that this release understands. A topic stays in 1 until it needs 2. */
 export const FORMAT_VERSION = 2;
@@ -95,7 +95,10 @@ export function defineTopicScripts(
   lua: string,
   { grouped = lua, addsMessages, isRare }: TopicScriptOptions = {},
 ): TopicScripts {
-  const script = compile(FORMAT_1_LUA + lua);
+  const script = new Script(FORMAT_1_LUA + lua);
   if (!isRare) checkedAtBoot.push(script);
-  return { script, format2: compile(format2Lua(addsMessages ? '' : 'allowWhenFull()') + grouped) };
+  return {
+    script,
+    format2: new Script(format2Lua(addsMessages ? '' : 'allowWhenFull()') + grouped),
+  };
 }

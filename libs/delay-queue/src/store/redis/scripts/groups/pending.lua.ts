@@ -139,16 +139,19 @@ local function setLabel(id, label)
   if groupOf(old) ~= name then call('ZREM', INDEX, markOf(id, groupOf(old))) end
 end
 
-local function forgetPlaces(ids)
-  local places, marks = call('HMGET', PLACES, unpack(ids)), {}
+local function forgetPlaces(ids, places)
+  local marks = {}
+  places = places or call('HMGET', PLACES, unpack(ids))
   for i = 1, #ids do marks[i] = markOf(ids[i], groupOf(places[i])) end
   call('ZREM', INDEX, unpack(marks))
   call('HDEL', PLACES, unpack(ids))
 end
 
--- Takes attempts that are ending off their groups' counts, and returns the names of those groups.
+-- Takes attempts that are ending off their groups' counts, and returns those groups' names and the
+-- messages' places.
 local function endClaims(ids)
-  local names, places = call('HMGET', CLAIMED, unpack(ids)), call('HMGET', PLACES, unpack(ids))
+  local names = call('EXISTS', CLAIMED) == 1 and call('HMGET', CLAIMED, unpack(ids)) or {}
+  local places = call('HMGET', PLACES, unpack(ids))
   for i = 1, #ids do
     if names[i] then
       call('HDEL', CLAIMED, ids[i])
@@ -162,7 +165,7 @@ local function endClaims(ids)
     local group = touch(groups[names[i]])
     group.running = math.max(0, group.running - 1)
   end
-  return names
+  return names, places
 end
 
 -- While an attempt runs, the count keeps an ordered group closed. Between attempts, this does.

@@ -47,7 +47,8 @@ local function loadGroups(names)
   for i = 1, #names do
     local name = names[i]
     if not groups[name] then
-      groups[name], missing[#missing + 1] = { name = name, text = false, running = 0, turn = false }, name
+      missing[#missing + 1] = name
+      groups[name] = { name = name, text = false, running = 0, turn = false, isTouched = false, servedAt = false }
     end
   end
   if not missing[1] then return end
@@ -122,7 +123,7 @@ local function saveGroups()
     if turn ~= group.turn then
       if turn then append(turns, int(turn), name) else absent[#absent + 1] = name end
     end
-    group.text, group.turn, group.isTouched, group.servedAt = text, turn, false, nil
+    group.text, group.turn, group.isTouched, group.servedAt = text, turn, false, false
   end
   touched = {}
   callWith('HSET', GROUPS, entries)

@@ -2,6 +2,7 @@ import { closeApps } from '../../support/app.js';
 import { adminSuite } from './admin.js';
 import { batchSuite } from './batches.js';
 import { eventSuite } from './events.js';
+import { groupSuites } from './groups/index.js';
 import { rateLimitSuite } from './rate-limit.js';
 import { seriesSuite } from './series.js';
 import { typedTopicSuite } from './typed-topics.js';
@@ -16,5 +17,6 @@ export function featureSuites(options) {
     batchSuite(options);
     adminSuite(options);
     eventSuite(options);
+    groupSuites(options);
   });
 }

@@ -2,6 +2,8 @@ import { jest } from '@jest/globals';
 import { Logger, NotFoundException } from '@nestjs/common';
 import { closeApps, handler } from '../support/app.js';
 import { startVirtualApp } from '../support/virtual-app.js';
+import { boot } from './boot-example.js';
+import { GROUP_CHECKS } from './group-checks.js';
 import { examplesOf, loadExample } from './load-example.js';
 
 afterEach(closeApps);
@@ -14,14 +16,6 @@ async function runItsTest(source) {
   await loadExample(source, {}, { '@jest/globals': { test, expect } });
   expect(test).toHaveBeenCalledTimes(1);
   await test.mock.calls[0][1]();
-}
-
-/** Boots the class that an example exports. `fake` stands for the function that it declares. */
-async function boot(source, name, fake = jest.fn(), others = []) {
-  const [, declared = 'unused'] = /declare function (\w+)/.exec(source) ?? [];
-  const { [name]: Provider } = await loadExample(source, { [declared]: fake });
-  const app = await startVirtualApp([Provider, ...others]);
-  return { ...app, fake, instance: app.app.get(Provider) };
 }
 
 const failing = () => handler('t', () => Promise.reject(new Error('boom')), { retry: false });
@@ -96,6 +90,7 @@ const CHECKS = {
       expect(await queue.get('invoice.send', 7)).toMatchObject(dead);
     },
   },
+  groups: GROUP_CHECKS,
   operations: {
     async 'The admin service'(source) {
       const { instance, queue, tester } = await boot(source, 'Support', undefined, [failing()]);

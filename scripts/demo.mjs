@@ -79,6 +79,22 @@ async function devices() {
   say(`offline, ${lateness(dueAt, offlineAt)}`);
 }
 
+async function shops() {
+  scene('Two shops share a topic and 100 mails a second, and take turns');
+  const { queued } = await app.post('/shops/megastore/newsletter', { readers: 5000 });
+  say(`megastore: queues a newsletter for ${queued} readers, which is ${queued / 100} s of work`);
+  for (let receipt = 1; receipt <= 3; receipt++) {
+    await sleep(200);
+    await app.post('/shops/corner/receipt');
+    const { dueAt, sentAt } = (await reaches('idle', '/shops/corner')).lastMail;
+    const { unsent } = await app.get('/shops/megastore');
+    assert.ok(unsent > 0);
+    say(`corner: receipt sent ${lateness(dueAt, sentAt)}, while megastore has ${unsent} to go`);
+  }
+  const { cancelled } = await app.post('/shops/megastore/stop');
+  say(`megastore: stops, and one call cancels its other ${cancelled} mails`);
+}
+
 async function askWechat(body, patienceMs = 10_000) {
   const response = await fetch(`${app.url}/wechat?${signedQuery(ENV.WECHAT_TOKEN)}`, {
     method: 'POST',
@@ -131,6 +147,7 @@ try {
   console.log(`\nThe example runs at ${app.url}, on ${REDIS_URL ? 'Redis' : 'the memory store'}.`);
   await orders();
   await devices();
+  await shops();
   await wechat();
   if (REDIS_URL) await crash();
   else console.log('\nSet REDIS_URL to see the app killed with SIGKILL, and recover.');

@@ -7,6 +7,7 @@ import { OperationsModule } from './operations/operations.module.js';
 import { OrdersModule } from './orders/orders.module.js';
 import { QueueErrorFilter } from './queue-error.filter.js';
 import { SharedModule } from './shared.module.js';
+import { ShopsModule } from './shops/shops.module.js';
 import { WechatModule } from './wechat/wechat.module.js';
 
 @Module({
@@ -19,6 +20,7 @@ import { WechatModule } from './wechat/wechat.module.js';
     }),
     OrdersModule,
     DevicesModule,
+    ShopsModule,
     WechatModule,
     OperationsModule,
   ],

@@ -6,6 +6,8 @@ import { sleep, until } from '../support/waiting.js';
 const node = (script, env) =>
   outputOf(process.execPath, [script], { env: { ...process.env, ...env } });
 
+const QUIET_SHOP_SERVED = /corner: receipt sent \d+ ms .* megastore has [1-9]\d* to go/g;
+
 let redis, app;
 beforeAll(async () => {
   redis = await startRedis();
@@ -71,11 +73,13 @@ test('the demo runs without Redis', async () => {
   const stdout = await node('scripts/demo.mjs', { REDIS_URL: '' });
   expect(stdout).toMatch(/tea: expired, \d+ ms after it was due/);
   expect(stdout).toMatch(/offline, \d+ ms after it was due/);
+  expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
   expect(stdout).toMatch(/try 1: no answer.*try 3: .*Ticket 1:.*Ticket 2:/s);
   expect(stdout).not.toContain('started again');
 }, 90_000);
 
 test('with Redis, the demo shows the recovery', async () => {
   const stdout = await node('scripts/demo.mjs', { REDIS_URL: redis.url });
+  expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
   expect(stdout).toMatch(/SIGKILL.*started again.*chair: expired, \d+ ms.*desk: still paid/s);
 }, 90_000);

@@ -2,8 +2,8 @@ import { NonRetryableError } from 'nestjs-delay-queue';
 import { abortCode, range } from '../../../support/scripted.js';
 import { groupsOf, NOTHING, scannedIds, startSteps } from './support.js';
 
-/** More than two steps of a bulk call on Redis. */
-const MANY = 500;
+/** More than one step of a bulk call on Redis. */
+const MANY = 1500;
 /** A producer that adds this many at a time outruns those steps. */
 const ROUND = 2000;
 const MOST_ROUNDS = 50;

@@ -4,8 +4,8 @@ import { range } from '../../../support/scripted.js';
 import { longAgo } from '../support.js';
 import { collect, scannedIds, startSteps } from './support.js';
 
-/** More than two steps of a scan on Redis. */
-const MANY = 700;
+/** More than one step of a scan on Redis. */
+const MANY = 1500;
 const manyIds = (start) => range(MANY).map((n) => `${start}${n}`);
 
 export function scanSuite(options) {
@@ -92,13 +92,13 @@ export function scanSuite(options) {
     ])('of the ids %s… by %j', (letter, filter) => {
       const ids = manyIds(letter);
 
-      /** Scans, calls `disturb(seen)` after each 150 messages, and resolves to the ids missed. */
+      /** Scans, calls `disturb(seen)` after each 350 messages, and resolves to the ids missed. */
       async function missed(admin, disturb) {
         const seen = new Set();
         let count = 0;
         for await (const { id } of admin.scan('t', filter)) {
           seen.add(id);
-          if (++count % 150 === 1 && count < MANY) await disturb(seen);
+          if (++count % 350 === 1 && count < MANY) await disturb(seen);
         }
         return ids.filter((id) => !seen.has(id));
       }

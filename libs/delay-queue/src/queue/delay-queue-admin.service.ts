@@ -23,6 +23,7 @@ export interface ListOptions {
 export interface ScanOptions {
   /** `null` for the messages that have none. `undefined` is refused: leave the key out for all. */
   group?: Id | null;
+  /** Plain text, not a pattern. */
   idPrefix?: string;
 }
 

@@ -16,6 +16,7 @@ export interface TopicCounts {
 
 export type ReplayResult = 'replayed' | 'missing';
 
+/** What `cancelAll` did, as counts. */
 export interface CancelAllResult {
   /** Pending messages, series and dead letters that were removed. None of them will start. */
   cancelled: number;
@@ -23,6 +24,7 @@ export interface CancelAllResult {
   running: number;
 }
 
+/** One group's share of a topic. */
 export interface GroupCounts {
   /** `null` for the messages that have no group. */
   group: string | null;

@@ -2,7 +2,7 @@
 import { NO_GROUP } from '../../values/placement.js';
 import type { Limits } from '../../values/limits.js';
 import type { TopicSettings } from '../queue-store.js';
-import { type Entry, groupNameOf } from './entry.js';
+import { type Entry, groupNameOf, isActive } from './entry.js';
 import { Group, type RateLog } from './group.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { Timeline } from './timeline.js';
@@ -25,8 +25,8 @@ export class Groups {
       const group = this.touch(NO_GROUP);
       group.ids.add(entry.id);
       if (entry.phase === 'pending') group.add(entry);
+      if (isActive(entry)) group.running++;
     }
-    this.touch(NO_GROUP).running = topic.running.size;
   }
 
   touch(name: string): Group {

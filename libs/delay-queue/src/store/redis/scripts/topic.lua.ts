@@ -72,7 +72,7 @@ ${SHARED_LUA}${PLACES_LUA}${TURNS_LUA}${GROUPED_PENDING_LUA}
 if version ~= '2' then
   ${beforeUpgrade}
   call('HSET', META, 'format', '2')
-  touchNamed('').running = call('ZCARD', LEASES)
+  if call('EXISTS', DUE, LEASES) > 0 then touchNamed('').running = call('ZCARD', LEASES) end
 end
 `;
 

@@ -45,8 +45,11 @@ describe.each([
     expect(started.items.map(({ id }) => id)).toEqual(['first', 'old', 'new']);
   });
 
-  it('back, a rate limit goes on at its pace', async () => {
-    const { queue, started } = await startCollecting({ rateLimit: { max: 2, per: 100 } });
+  it.each([
+    ["a topic's", (rateLimit) => ({ rateLimit })],
+    ["a group's", (rateLimit) => ({ perGroup: { rateLimit } })],
+  ])('back, %s rate limit goes on at its pace', async (_whose, optionsWith) => {
+    const { queue, started } = await startCollecting(optionsWith({ max: 2, per: 100 }));
     const two = range(2).map(() => ({ payload: null, ...NOW }));
     const fromMs = performance.now();
     await queue.scheduleMany(TOPIC, two);

@@ -35,7 +35,7 @@ export class Backlog {
 }
 
 /** Stops an id that keeps falling behind long before it has taken the room of all the others. */
-export function objectionToId(chain: IdChain | undefined, lateBeforeMs: number) {
+export function objectionToId(chain: IdChain | null, lateBeforeMs: number) {
   const isBehind = chain && chain.length >= MAX_LATE_CALLS_ON_ID && chain.oldestMs < lateBeforeMs;
   return isBehind ? ID_BEHIND : undefined;
 }

@@ -88,13 +88,13 @@ export class Lane {
       const nowMs = this.startTimer();
       const queue = this.outbox.queueOf(operation);
       const backlog = operation.isForLease ? undefined : this.host.backlogs.calls;
+      const chain = this.outbox.chainOf(id);
       const lateBeforeMs = nowMs - this.host.timeoutMs;
-      const objection =
-        backlog && (backlog.objection ?? objectionToId(this.outbox.chainOf(id), lateBeforeMs));
+      const objection = backlog && (backlog.objection ?? objectionToId(chain, lateBeforeMs));
       if (objection) return reject(overLimit(objection));
 
       const call = new Call(operation, input, bytes, nowMs, queue, backlog, resolve, reject);
-      this.outbox.add(call, id);
+      this.outbox.add(call, id, chain);
       if (operation.isUrgent || queue.length === EAGER_CALLS) this.send();
       else this.sendSoon(operation);
     });

@@ -32,16 +32,16 @@ export class Outbox {
     return queue;
   }
 
-  chainOf(id: string | undefined): IdChain | undefined {
-    return id === undefined ? undefined : this.chains.get(id);
+  chainOf(id: string | undefined): IdChain | null {
+    return (id !== undefined && this.chains.get(id)) || null;
   }
 
-  add(call: Call, id: string | undefined): void {
+  /** A caller that has just looked the chain up passes it, which saves looking again. */
+  add(call: Call, id: string | undefined, chain: IdChain | null = this.chainOf(id)): void {
     this.size++;
     call.backlog?.add(call);
     call.queue.add(call);
     if (id === undefined) return;
-    const chain = this.chains.get(id);
     if (!chain) return this.startChain(call, id);
     call.chain = chain;
     call.before = chain.last;

@@ -1,4 +1,6 @@
 import { duplicateScenarios, playDuplicates } from './duplicate-player.js';
+import { GroupPlayer } from './group-player.js';
+import { groupScenarios } from './group-steps.js';
 import { QueuePlayer } from './queue-player.js';
 import { scenarios } from './queue-steps.js';
 import { search, STORES, TIMEOUT_MS } from './stores.js';
@@ -14,6 +16,19 @@ describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
     () =>
       search(scenarios, ({ rateLimit, steps }) =>
         new QueuePlayer(store, `topic${++runs}`, rateLimit).play(steps),
+      ),
+    TIMEOUT_MS,
+  );
+
+  it(
+    'on random sequences with groups, priorities, limits and digests',
+    () =>
+      search(groupScenarios, ({ rateLimit, plainSteps, opening, steps }) =>
+        new GroupPlayer(store, `topic${++runs}`, rateLimit).play([
+          ...plainSteps,
+          ...opening,
+          ...steps,
+        ]),
       ),
     TIMEOUT_MS,
   );

@@ -1,4 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LOST_LEASES_ERROR } from '../../libs/delay-queue/src/store/queue-store.js';
+import { GroupModel } from './group-model.js';
+import { groupOf, isSurelyDue } from './order.js';
 
 /**
  * What a topic must do, with none of the stores' logic. Redis's clock cannot be held still, so a
@@ -10,13 +13,22 @@ export class QueueModel {
   running = new Map();
   dead = new Map();
   isPaused = false;
+  groups = new GroupModel(this);
+  /** `undefined` after a call that had a placement and changed nothing, and so may have upgraded. */
+  format = 1;
   /** When the calls being modelled ran. */
   now = { from: 0, to: 0 };
   #calls = 0;
+  #arrival = { step: 0, format: 1 };
 
   /** Waiting, and not behind an attempt. */
   get pending() {
     return [...this.waiting].filter(([id]) => !this.running.has(id));
+  }
+
+  /** Calls of one step have no order across ids, so none is known to be before its upgrade. */
+  beginStep() {
+    this.#arrival = { step: this.#arrival.step + 1, format: this.format };
   }
 
   get(id) {
@@ -26,22 +38,44 @@ export class QueueModel {
     return this.dead.has(id) ? { state: 'dead', message: this.dead.get(id) } : undefined;
   }
 
-  schedule({ id, body, due, keep }) {
+  /** The ids that `scan` and `cancelAll` match. */
+  select({ group, idPrefix }) {
+    const ids = new Set([...this.waiting.keys(), ...this.running.keys(), ...this.dead.keys()]);
+    return [...ids]
+      .filter((id) => id.startsWith(idPrefix) && this.get(id))
+      .filter((id) => group === undefined || groupOf(this.get(id).message) === group);
+  }
+
+  configure(settings) {
+    if (Object.keys(settings).length > 0) this.#upgrade(2);
+    this.groups.configure(settings);
+  }
+
+  limitGroup(group, limits) {
+    if (Object.keys(limits).length > 0) this.#upgrade(2);
+    this.groups.overrides.set(group, limits);
+  }
+
+  schedule({ id, body, due, keep, placement }, isInCallOrder = true) {
     const known = this.#live(id);
+    if (placement) this.#upgrade(keep && known ? undefined : 2);
     if (keep && known) return { status: 'kept', due: known.due };
     const status = this.waiting.has(id) ? 'replaced' : 'created';
     this.dead.delete(id);
-    this.waiting.set(id, fresh(body, { ...this.#dueOf(due), call: ++this.#calls }));
+    const call = isInCallOrder ? ++this.#calls : undefined;
+    this.waiting.set(id, fresh({ id, body, placement }, { ...this.#dueOf(id, due), call }));
     return { status, due: this.waiting.get(id).due };
   }
 
   /** `actual` is the store's answer, which counts only where either would be right. */
   repeat(message, actual) {
-    const { id, body } = message;
+    const { id, body, placement } = message;
     const known = this.#live(id);
-    if (!known?.body.headers?.repeat) return this.schedule(message);
+    if (placement) this.#upgrade(2);
+    if (!known?.body.headers?.repeat) return this.schedule(message, false);
     if (known.body.headers.repeat === body.headers.repeat) {
       known.body = { ...known.body, bytes: body.bytes };
+      this.#place(known, placement);
       return { status: 'kept', due: known.due };
     }
 
@@ -49,14 +83,15 @@ export class QueueModel {
     if (attempt) {
       const isInHand = attempt.message === known || this.#successorOfRule(id);
       const headers = { ...body.headers, ...(isInHand && { repeatAfter: attempt.token }) };
-      return this.schedule({ ...message, body: { ...body, headers } });
+      return this.schedule({ ...message, body: { ...body, headers } }, false);
     }
     const mayBeDue = known.due.from <= this.now.to && actual.dueAt.getTime() !== message.due.ms;
     const hasBegun = known.hasRun && known.due.to < message.due.ms;
     if (!isSurelyDue(known.due, this.now.from) && !mayBeDue && !hasBegun) {
-      return this.schedule(message);
+      return this.schedule(message, false);
     }
     known.body = body;
+    this.#place(known, placement);
     return { status: 'replaced', due: known.due };
   }
 
@@ -67,9 +102,15 @@ export class QueueModel {
     return 'running';
   }
 
+  cancelAll(selection) {
+    const results = this.select(selection).map((id) => this.cancel(id));
+    const count = (result) => results.filter((one) => one === result).length;
+    return { cancelled: count('cancelled'), running: count('running') };
+  }
+
   reschedule(id, due) {
     if (!this.waiting.has(id)) return this.get(id)?.state === 'running' ? 'running' : 'missing';
-    this.waiting.get(id).due = this.#dueOf(due);
+    this.waiting.get(id).due = this.#dueOf(id, due);
     return 'rescheduled';
   }
 
@@ -79,8 +120,8 @@ export class QueueModel {
     this.waiting.delete(id);
     message.attempt++;
     message.hasRun = true;
-    this.running.set(id, { message, token, lease: this.#after(leaseMs), isCancelled: false });
-    return message;
+    const lease = this.#after(leaseMs);
+    this.running.set(id, { message, token, lease, group: groupOf(message), isCancelled: false });
   }
 
   renew(id, token, leaseMs) {
@@ -94,6 +135,7 @@ export class QueueModel {
     if (this.running.get(id)?.token !== token) return 'lost';
     const [again, next] = [this.#after(delayMs), this.waiting.get(id)?.due];
     const isInTime = again.to < next?.from || (again.from <= next?.to && actual === 'applied');
+    const { group } = this.running.get(id);
     const message = this.#end(id, kind === 'release' || isInTime);
     if (!message) return 'discarded';
 
@@ -103,7 +145,7 @@ export class QueueModel {
     if (delayMs !== undefined) message.due = this.#after(delayMs);
     if (kind === 'dead') this.dead.set(id, message);
     else if (kind === 'next') this.#moveOn(id, message, atMs, error);
-    else if (kind !== 'done') this.waiting.set(id, message);
+    else if (kind !== 'done') this.#putBack(message, group);
     return 'applied';
   }
 
@@ -111,7 +153,7 @@ export class QueueModel {
   recover(leaseMs) {
     const expired = [...this.running].filter(([, { lease }]) => lease.delayMs === 0);
     const buried = [];
-    for (const [id] of expired) {
+    for (const [id, { group }] of expired) {
       const message = this.#end(id, true);
       if (!message) continue;
       if (++message.lostLeases >= 5 && !message.body.headers?.repeat) {
@@ -121,14 +163,14 @@ export class QueueModel {
       }
       message.attempt--;
       if (message.lostLeases > 1) message.due = { ...this.#after(leaseMs), from: this.now.from };
-      this.waiting.set(id, message);
+      this.#putBack(message, group);
     }
     return { recovered: expired.length, buried };
   }
 
   replay(id) {
     if (!this.dead.has(id)) return 'missing';
-    this.waiting.set(id, fresh(this.dead.get(id).body, this.#after(0)));
+    this.waiting.set(id, fresh(this.dead.get(id), this.#after(0)));
     this.dead.delete(id);
     return 'replayed';
   }
@@ -145,6 +187,26 @@ export class QueueModel {
     return this.dead.has(id) ? undefined : this.get(id)?.message;
   }
 
+  #upgrade(format) {
+    if (this.format === 2) return;
+    this.format = format;
+    this.#arrival.format = undefined;
+  }
+
+  /** For an occurrence that `repeat` keeps. Its place among equals is promised only if it stays. */
+  #place(message, placement) {
+    if (groupOf(message) !== groupOf({ placement })) this.groups.letGo(message);
+    if (!isDeepStrictEqual(message.placement, placement)) {
+      message.due = { ...message.due, arrival: undefined };
+    }
+    message.placement = placement;
+  }
+
+  #putBack(message, claimedIn) {
+    if (groupOf(message) === claimedIn) this.groups.hold(message);
+    this.waiting.set(message.id, message);
+  }
+
   /** Whether nothing but a change of rule has happened to a running series. */
   #successorOfRule(id) {
     const { token, isCancelled } = this.running.get(id);
@@ -156,6 +218,8 @@ export class QueueModel {
     const { message, isCancelled } = this.running.get(id);
     if (isUnfinished && this.#successorOfRule(id)) {
       message.body = this.waiting.get(id).body;
+      message.due = { ...message.due, arrival: undefined };
+      message.placement = this.waiting.get(id).placement;
       this.waiting.delete(id);
     }
     this.running.delete(id);
@@ -163,32 +227,31 @@ export class QueueModel {
   }
 
   #moveOn(id, message, atMs, error) {
-    this.waiting.set(id, fresh(message.body, { from: atMs, to: atMs }));
+    this.waiting.set(id, fresh(message, { from: atMs, to: atMs }));
     const letterId = `${id}:failed`;
     if (!error || this.waiting.has(letterId) || this.running.has(letterId)) return;
     const headers = Object.fromEntries(
       Object.entries(message.body.headers).filter(([name]) => !name.startsWith('repeat')),
     );
-    this.dead.set(letterId, { ...message, body: { ...message.body, headers } });
+    this.dead.set(letterId, { ...message, id: letterId, body: { ...message.body, headers } });
   }
 
   #after(delayMs) {
     return { from: this.now.from + delayMs, to: this.now.to + delayMs, delayMs };
   }
 
-  #dueOf({ kind, ms }) {
-    return kind === 'at' ? { from: ms, to: ms } : this.#after(ms);
+  /** A successor's place among equals is not promised. */
+  #dueOf(id, { kind, ms }) {
+    const arrival = this.running.has(id) ? undefined : this.#arrival;
+    return kind === 'at' ? { from: ms, to: ms, arrival } : this.#after(ms);
   }
 }
 
-const fresh = (body, due) => ({ body, due, attempt: 0, lostLeases: 0, lastError: undefined });
-
-export const isSurelyDue = (due, nowMs) => due.delayMs === 0 || due.to < nowMs;
-
-/** Due order; call order for those scheduled with one delay; and id order for one fixed time. */
-export function mustPrecede([id, a], [otherId, b]) {
-  if (a.to < b.from) return true;
-  if (a.delayMs !== b.delayMs) return false;
-  if (a.delayMs !== undefined) return a.call < b.call;
-  return a.from === b.from && Buffer.compare(Buffer.from(id), Buffer.from(otherId)) < 0;
-}
+const fresh = ({ id, body, placement }, due) => ({
+  id,
+  body,
+  placement,
+  due,
+  attempt: 0,
+  lostLeases: 0,
+});

@@ -1,67 +1,36 @@
-import { deepStrictEqual as same } from 'node:assert';
-import { until } from '../support/waiting.js';
-import { isSurelyDue, mustPrecede, QueueModel } from './queue-model.js';
+import { ClaimJudge } from './claim-judge.js';
+import { byId, expectFound, expectScheduled, expectWithin, same } from './comparisons.js';
+import { isSurelyDue } from './order.js';
+import { QueueModel } from './queue-model.js';
 import { IDS, LETTER_ID, SERIES_ID, YEAR_MS } from './queue-steps.js';
+import { Sleepers } from './sleepers.js';
 
-/** For turning the store's time into the local monotonic one on a loaded machine. */
-const WAKE_SLACK_MS = 5000;
-
-// The comparisons made most often use node:assert, which is many times quicker than `expect`.
-
-function expectWithin(ms, { from, to }) {
-  if (!(ms >= from && ms <= to)) throw new Error(`The time ${ms} is not in ${from}..${to}.`);
-}
-
-const plain = ({ body, attempt, lastError }) => ({
-  payload: body.bytes?.toString('latin1'),
-  headers: { ...body.headers },
-  corrupt: body.corrupt,
-  attempt,
-  lastError,
-});
-
-function expectMessage(actual, expected) {
-  same({ id: actual.id, ...plain(actual) }, { id: actual.id, ...plain(expected) });
-  expectWithin(actual.dueAtMs, expected.due);
-}
-
-function expectFound(id, actual, expected) {
-  same([id, actual?.state], [id, expected?.state]);
-  if (expected) expectMessage(actual, expected.message);
-}
-
-function expectScheduled(id, actual, { status, due }) {
-  same([actual.id, actual.status], [id, status]);
-  expectWithin(actual.dueAt.getTime(), due);
-}
-
-const byId = (items) => items.toSorted((a, b) => a.id.localeCompare(b.id));
+/** Whether a step passes through no state between its first and its last. */
+const isOneChange = ({ calls, endings }) => (calls ?? endings)?.length === 1 && !calls?.[0].items;
 
 /** Plays steps on one topic of a store and on the model, and compares every answer. */
 export class QueuePlayer {
   model = new QueueModel();
   /** Every lease ever given, newest first. */
   leases = [];
-  startsMs = [];
   payloads = 0;
-  /** When a consumer that trusts claims and wake-ups would look next. */
-  wakeAtMs = Infinity;
 
   constructor(store, topic, rateLimit) {
     Object.assign(this, { store, topic, rateLimit, ...store.backend });
+    this.judge = new ClaimJudge(this.model, rateLimit);
+    this.sleepers = new Sleepers(store, topic, this.model, this.judge);
   }
 
   async play(steps) {
-    const unwatch = this.queue.watch(this.topic, {
-      wake: (atMs) => (this.wakeAtMs = Math.min(this.wakeAtMs, atMs)),
-      resync() {},
-      cancelled() {},
-    });
+    const { model, sleepers } = this;
+    const unwatch = this.queue.watch(this.topic, sleepers);
     try {
       await this.recover({ leaseMs: 0 });
       for (const step of steps) {
+        model.beginStep();
         await this[step.op](step);
-        await this.compare();
+        await Promise.all([this.compare(), sleepers.check(isOneChange(step))]);
+        this.judge.forgetBrokenWaits(model.now.from);
       }
       await this.empty();
     } finally {
@@ -79,57 +48,34 @@ export class QueuePlayer {
     }
   }
 
-  fill({ due }) {
-    return this.calls({ calls: [{ op: 'scheduleMany', items: IDS.map((id) => ({ id, due })) }] });
+  fill({ due, placements = [] }) {
+    const items = IDS.map((id, at) => ({ id, due, placement: placements[at % placements.length] }));
+    return this.calls({ calls: [{ op: 'scheduleMany', items }] });
   }
 
-  async claim({ max, leaseMs, backs = [] }) {
+  async claim({ max, leaseMs, backs = [], sleeper = 0, settings }) {
     const { model, rateLimit } = this;
-    this.wakeAtMs = Infinity;
     const acks = [...new Set(backs.flatMap((back) => this.leases[back] ?? []))];
-    const claim = await this.timed(() =>
-      this.queue.claim(this.topic, { max, leaseMs, rateLimit, acks }),
-    );
+    const request = { max, leaseMs, rateLimit, acks, settings };
+    this.sleepers.rouse(sleeper);
+    const claim = await this.timed(() => this.queue.claim(this.topic, request));
+    if (settings && !model.groups.settings) model.configure(settings);
     same(
       claim.acked,
       acks.map(({ id, token }) => model.settle(id, token, { kind: 'done' })),
     );
-    const { messages, token, storeNowMs: nowMs } = claim;
-    expectWithin(nowMs, model.now);
-    this.wakeAtMs = Math.min(this.wakeAtMs, claim.wakeAtMs);
+    const { messages, token } = claim;
+    expectWithin(claim.storeNowMs, model.now);
     if (model.isPaused) return expect([messages, claim.wakeAtMs]).toEqual([[], Infinity]);
 
     expect(byId(claim.buried)).toEqual(byId(model.recover(leaseMs).buried));
-    // A start exactly one window old may count or not.
-    const room = (marginMs) => {
-      if (!rateLimit) return max;
-      const recent = this.startsMs.filter((ms) => nowMs - ms < rateLimit.perMs + marginMs);
-      return Math.min(max, rateLimit.max - recent.length);
-    };
-    expect(messages.length).toBeLessThanOrEqual(room(0));
-    const hadRoom = messages.length < room(1);
-
-    for (const message of messages) {
-      expect(model.pending.map(([id]) => id)).toContain(message.id);
-      const expected = model.start(message.id, token, leaseMs);
-      expectMessage(message, expected);
-      expect(message.lostLeases).toBe(expected.lostLeases);
-      expect(message.dueAtMs).toBeLessThanOrEqual(nowMs);
-      const overtaken = model.pending.filter(([id, { due }]) =>
-        mustPrecede([id, due], [message.id, expected.due]),
-      );
-      expect({ overtaken }).toEqual({ overtaken: [] });
-      this.leases.unshift({ id: message.id, token, isSeries: !!message.body.headers?.repeat });
-      this.startsMs.push(nowMs);
+    this.judge.judge(request, claim);
+    this.sleepers.sleep(sleeper, claim.wakeAtMs);
+    // A real claim's leases end after those that it acks, which the others already wake for.
+    if (acks.length > 0 && messages.length > 0 && leaseMs === 0) this.sleepers.wake(-Infinity);
+    for (const { id, body } of messages) {
+      this.leases.unshift({ id, token, isSeries: !!body.headers?.repeat });
     }
-    const missed = model.pending.filter(([, { due }]) => hadRoom && isSurelyDue(due, nowMs));
-    expect({ missed }).toEqual({ missed: [] });
-    // Waking with nothing to do would be polling.
-    expect(claim.wakeAtMs + WAKE_SLACK_MS).toBeGreaterThanOrEqual(
-      this.nextLookMs('from') > this.store.clock.monotonicMs()
-        ? this.nextLookMs('from')
-        : -Infinity,
-    );
   }
 
   async crashLoop({ times }) {
@@ -139,8 +85,8 @@ export class QueuePlayer {
   /** As a consumer does: each lease at most once in a batch, and a series never ends. */
   async settle({ endings }) {
     const chosen = new Map();
-    for (const { back, outcome, nextAtMs } of endings) {
-      const lease = this.leases[back];
+    for (const { id, back, outcome, nextAtMs } of endings) {
+      const lease = id ? this.leases.find((one) => one.id === id) : this.leases[back];
       // A series' ending writes to its letter, and calls on two ids have no order.
       if (!lease || (lease.id === LETTER_ID && endings.length > 1)) continue;
       const movesOn = lease.isSeries && (outcome.kind === 'done' || outcome.kind === 'dead');
@@ -159,7 +105,7 @@ export class QueuePlayer {
       leases.map(({ id, token }) => [id, token, leaseMs]),
     );
     // A real renewal never shortens a lease, so it owes nobody a wake-up.
-    if (leases.length > 0 && leaseMs === 0) this.wakeAtMs = -Infinity;
+    if (leases.length > 0 && leaseMs === 0) this.sleepers.wake(-Infinity);
   }
 
   async recover({ leaseMs }) {
@@ -211,7 +157,7 @@ export class QueuePlayer {
     if (op === 'schedule' || op === 'repeat') {
       const message = this.messageOf({ id: id ?? SERIES_ID, due, ...call });
       const result = await (op === 'repeat'
-        ? queue.repeat(topic, message.id, () => message)
+        ? queue.repeat(topic, message.id, () => message, message.placement)
         : queue.schedule(topic, message));
       return () => expectScheduled(message.id, result, model[op](message, result));
     }
@@ -220,13 +166,13 @@ export class QueuePlayer {
     return () => same([op, id, result], [op, id, model[op](id, due)]);
   }
 
-  messageOf({ id, due, keep = false, payload = 'small', traced, rule }) {
+  messageOf({ id, due, keep = false, payload = 'small', traced, rule, placement }) {
     const text = `${++this.payloads}\0\xff|`;
     const content = { small: text, empty: '', large: text.padEnd(3000, '.') }[payload];
     const bytes = content === undefined ? undefined : Buffer.from(content, 'latin1');
     let headers = traced ? { unknown: `"/é ${this.payloads}` } : undefined;
     if (rule) headers = { repeat: rule, repeatFrom: `${this.payloads}`, unknown: '"/é' };
-    return { id, due, keep, body: { bytes, headers } };
+    return { id, due, keep, placement, body: { bytes, headers } };
   }
 
   async together(op, inputs) {
@@ -242,16 +188,6 @@ export class QueuePlayer {
     // Redis spreads a batch over some microseconds, which can reach into the next millisecond.
     this.model.now = { from, to: this.store.clock.epochMs() + 1 };
     return result;
-  }
-
-  /** Monotonic: the earliest (`from`) or latest (`to`) that a claim could next find work. */
-  nextLookMs(end) {
-    const { model, rateLimit, store } = this;
-    const gateMs = rateLimit && this.startsMs.at(-rateLimit.max) + rateLimit.perMs;
-    const dueMs = Math.min(...model.pending.map(([, { due }]) => due[end]));
-    const leaseEndsMs = [...model.running.values()].map(({ lease }) => lease[end]);
-    const atMs = Math.min(Math.max(dueMs, gateMs || 0), ...leaseEndsMs);
-    return model.isPaused ? Infinity : atMs - store.clock.epochMs() + store.clock.monotonicMs();
   }
 
   async compare() {
@@ -270,11 +206,6 @@ export class QueuePlayer {
     const count = (test) => pending.filter(([, { due }]) => test(due)).length;
     expect(counts.due).toBeGreaterThanOrEqual(count((due) => isSurelyDue(due, now.from)));
     expect(counts.due).toBeLessThanOrEqual(count((due) => due.from <= now.to));
-
-    const wakesInTime = () =>
-      this.wakeAtMs <=
-      Math.max(this.nextLookMs('to'), this.store.clock.monotonicMs()) + WAKE_SLACK_MS;
-    await until(wakesInTime, WAKE_SLACK_MS);
   }
 
   async empty() {
@@ -285,6 +216,10 @@ export class QueuePlayer {
       open.map((lease) => [...lease, { kind: 'snooze', delayMs: YEAR_MS }]),
     );
     await this.compare();
+    await this.expectNothingLeft();
+  }
+
+  async expectNothingLeft() {
     expect(await this.store.leftovers(this.topic)).toEqual([]);
   }
 }

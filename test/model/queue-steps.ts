@@ -19,11 +19,11 @@ export const IDS = [
   'z',
 ];
 
-const weighted = (...pairs) =>
+export const weighted = (...pairs) =>
   fc.oneof(...pairs.map(([weight, arbitrary]) => ({ weight, arbitrary })));
-const tagged = (op, fields = {}) =>
+export const tagged = (op, fields = {}) =>
   fc.record({ op: fc.constant(op), ...fields }, { noNullPrototype: true });
-const list = (item, maxLength) => fc.array(item, { minLength: 1, maxLength, size: 'max' });
+export const list = (item, maxLength) => fc.array(item, { minLength: 1, maxLength, size: 'max' });
 
 // Mostly a few ids, so that calls collide.
 const id = weighted([3, fc.constantFrom(...IDS.slice(0, 3))], [1, fc.constantFrom(...IDS)]);
@@ -33,23 +33,27 @@ const atMs = weighted(
   [1, fc.constantFrom(0, FUTURE_MS)],
 );
 const at = atMs.map((ms) => ({ kind: 'at', ms }));
-const due = fc.oneof(
+export const due = fc.oneof(
   delayMs.map((ms) => ({ kind: 'delay', ms })),
   at,
 );
 const payload = fc.constantFrom('small', 'small', 'small', 'none', 'empty', 'large');
-const message = { id, due, payload, keep: fc.boolean(), traced: fc.boolean() };
+export const rule = fc.constantFrom('hourly', 'daily');
 
 /** Calls that keep their order on an id even when they are not awaited. */
-const call = weighted(
-  [6, tagged('schedule', message)],
-  [1, tagged('scheduleMany', { items: list(fc.record(message), 6) })],
-  [3, tagged('repeat', { due: at, payload, rule: fc.constantFrom('hourly', 'daily') })],
-  [2, tagged('cancel', { id })],
-  [2, tagged('reschedule', { id, due })],
-  [1, tagged('get', { id })],
-  [1, tagged('replay', { id })],
-);
+export function callsWith(fields) {
+  const message = { id, due, payload, keep: fc.boolean(), traced: fc.boolean(), ...fields };
+  return weighted(
+    [6, tagged('schedule', message)],
+    [1, tagged('scheduleMany', { items: list(fc.record(message), 6) })],
+    [3, tagged('repeat', { due: at, payload, rule, ...fields })],
+    [2, tagged('cancel', { id })],
+    [2, tagged('reschedule', { id, due })],
+    [1, tagged('get', { id })],
+    [1, tagged('replay', { id })],
+  );
+}
+const call = callsWith({});
 
 const error = fc.constantFrom('failed', 'a|b|c', 'line one\nline two 失败');
 const outcome = fc.oneof(
@@ -58,11 +62,14 @@ const outcome = fc.oneof(
   fc.record({ kind: fc.constant('snooze'), delayMs }),
   fc.record({ kind: fc.constant('dead'), error }),
 );
-const leaseMs = fc.constantFrom(0, 10 * YEAR_MS, 10 * YEAR_MS);
+export const leaseMs = fc.constantFrom(0, 10 * YEAR_MS, 10 * YEAR_MS);
 /** Counts back through every lease ever given, so that many are stale. */
-const back = weighted([2, fc.nat(1)], [1, fc.nat(9)]);
+export const back = weighted([2, fc.nat(1)], [1, fc.nat(9)]);
 
-const step = weighted(
+export const ending = fc.record({ back, outcome, nextAtMs: atMs });
+export const sleeper = fc.nat(1);
+
+export const step = weighted(
   [8, tagged('calls', { calls: list(call, 1) })],
   [6, tagged('calls', { calls: list(call, 8) })],
   // More than one script takes.
@@ -73,11 +80,12 @@ const step = weighted(
     tagged('claim', {
       max: fc.constantFrom(1, 2, 10),
       leaseMs,
+      sleeper,
       backs: fc.array(back, { maxLength: 2 }),
     }),
   ],
   [2, tagged('crashLoop', { times: fc.integer({ min: 2, max: 6 }) })],
-  [10, tagged('settle', { endings: list(fc.record({ back, outcome, nextAtMs: atMs }), 4) })],
+  [10, tagged('settle', { endings: list(ending, 4) })],
   [3, tagged('renew', { backs: list(back, 3), leaseMs })],
   [1, tagged('recover', { leaseMs })],
   [1, tagged('pass', { ms: fc.constantFrom(1, 5) })],
@@ -87,7 +95,7 @@ const step = weighted(
   [2, tagged('list', { state: fc.constantFrom('pending', 'running', 'dead'), cut: fc.nat(3) })],
 );
 
-const rateLimit = fc.record({
+export const rateLimit = fc.record({
   max: fc.integer({ min: 1, max: 5 }),
   perMs: fc.constantFrom(5, 20, YEAR_MS),
 });

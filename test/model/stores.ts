@@ -17,7 +17,10 @@ async function openMemory() {
     backend,
     clock,
     pass: async (ms) => void (nowMs += ms),
-    leftovers: async () => [],
+    wakeSlackMs: 0,
+    flushWakeUps: async () => false,
+    leftovers: async (topic) =>
+      backend.queue.topics.get(topic).groups?.byName.size ? ['groups'] : [],
     close: () => backend.close(0),
   };
 }
@@ -42,8 +45,14 @@ async function openRedis() {
     async pass(ms) {
       for (const endMs = Date.now() + ms; Date.now() < endMs;) await sleep(endMs - Date.now());
     },
+    // For turning the store's time into the local monotonic one on a loaded machine.
+    wakeSlackMs: 5000,
+    /** Has the watcher's `cancelled` called with this id, behind the wake-ups sent so far. */
+    flushWakeUps: (topic, id) => client.publish(`dq:{${topic}}:wake:0`, `c token ${id}`),
     leftovers: async (topic) =>
-      (await client.keys(`*{${topic}}*`)).filter((key) => !/:(meta|starts)$/.test(key)),
+      (await client.keys(`*{${topic}}*`))
+        .map((key) => key.split(':').at(-1))
+        .filter((name) => name !== 'meta' && name !== 'starts'),
     async close() {
       await backend.close(1000);
       client.disconnect();

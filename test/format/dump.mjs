@@ -1,4 +1,6 @@
-// A dump is JSON: for each key its type and value. In values, %XX stands for a byte.
+// A dump is JSON: for each key its type and value. In values, %XX stands for a byte. So it
+// does in the members of a `binaryZset`, which is a sorted set whose members are not all text.
+import { isUtf8 } from 'node:buffer';
 
 const toText = (bytes) =>
   bytes
@@ -31,6 +33,14 @@ const TYPES = {
     write: (client, key, value) =>
       client.zadd(key, ...Object.entries(value).flatMap(([member, score]) => [score, member])),
   },
+  binaryZset: {
+    async read(client, key) {
+      const members = pairs(await client.zrangeBuffer(key, 0, -1, 'WITHSCORES'));
+      return Object.fromEntries(members.map(([bytes, score]) => [toText(bytes), `${score}`]));
+    },
+    write: (client, key, value) =>
+      client.zadd(key, ...Object.entries(value).flatMap(([text, score]) => [score, toBytes(text)])),
+  },
   list: {
     read: (client, key) => client.lrange(key, 0, -1),
     write: (client, key, value) => client.rpush(key, ...value),
@@ -41,10 +51,16 @@ const TYPES = {
   },
 };
 
+async function typeOf(client, key) {
+  const type = await client.type(key);
+  const members = type === 'zset' ? await client.zrangeBuffer(key, 0, -1) : [];
+  return members.every((bytes) => isUtf8(bytes)) ? type : 'binaryZset';
+}
+
 export async function takeDump(client) {
   const dump = {};
   for (const key of (await client.keys('*')).sort()) {
-    const type = await client.type(key);
+    const type = await typeOf(client, key);
     const expires = (await client.pttl(key)) > 0 || undefined;
     dump[key] = { type, expires, value: await TYPES[type].read(client, key) };
   }

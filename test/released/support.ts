@@ -17,13 +17,18 @@ export const PAIRS = releases.flatMap((release, at) => {
   ];
 });
 
-function handlerProvider({ OnDelayed }, handle, options) {
+/** Each release: its name, then its library. */
+export const RELEASED = releases.map((release, at) => [RELEASES[at].slice(0, 7), release]);
+
+/** With `maxSize`, the handler is one of batches. */
+export function handlerProvider({ OnDelayed, OnDelayedBatch }, handle, options) {
   class Handler {
     handle(payload, message) {
       return handle(payload, message);
     }
   }
-  return decorate(Handler, 'handle', OnDelayed(TOPIC, options));
+  const decorator = options?.maxSize ? OnDelayedBatch : OnDelayed;
+  return decorate(Handler, 'handle', decorator(TOPIC, options));
 }
 
 /** Gives a test file one Redis, and ways to start apps of either library on it. */
@@ -34,11 +39,12 @@ export function useApps() {
     // With no `recheck`, a wake-up that one side misreads fails the test.
     const settings = redis.options({ recheck: false, shutdownTimeout: 200, ...options });
     const imports = [library.DelayQueueModule.forRoot(settings)];
-    const { app, logs } = await bootApp({ imports, providers });
+    const { app, logs, close } = await bootApp({ imports, providers });
     const queue = app.get(library.DelayQueueService);
     return {
       queue,
       logs,
+      close,
       admin: app.get(library.DelayQueueAdmin),
       duplicates: app.get(library.DuplicateCheckerService),
       /** Resolves once `get` shows the id in that state; `undefined` is gone. */
@@ -58,5 +64,7 @@ export function useApps() {
     return { ...(await start(library, options, [provider])), calls };
   }
 
-  return { redis, start, startConsumer };
+  const formatOf = (topic = TOPIC) => redis.client.hget(`dq:{${topic}}:meta`, 'format');
+
+  return { redis, start, startConsumer, formatOf };
 }

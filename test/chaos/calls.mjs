@@ -15,11 +15,12 @@ export function recordedCalls(queue, record, confirmed = () => {}) {
   }
 
   // `n` rises with each call on an id, and in a payload says which call it came from.
-  const itemOf = ({ id, n, delayMs, keep, behaviour }) => ({
+  const itemOf = ({ id, n, delayMs, keep, behaviour, placement }) => ({
     payload: { n, behaviour },
     id,
     delay: delayMs,
     ifExists: keep ? 'keep' : 'replace',
+    ...placement,
   });
 
   async function send(call) {

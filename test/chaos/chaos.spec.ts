@@ -22,6 +22,13 @@ it(
     // The faults struck where it matters.
     expect(figures.redelivered).toBeGreaterThan(0);
     expect(figures.unknown).toBeGreaterThan(0);
+    // Groups met each of their limits, and lost leases.
+    expect(figures.groupsFilled).toBeGreaterThan(0);
+    expect(figures.windowsFilled).toBeGreaterThan(0);
+    expect(figures.holds).toBeGreaterThan(0);
+    expect(figures.orderedPairs).toBeGreaterThan(0);
+    expect(figures.moved).toBeGreaterThan(0);
+    expect(figures.groupLeasesLost).toBeGreaterThan(0);
     // And there were times when nothing was allowed to go wrong.
     expect(figures.undisturbedCalls).toBeGreaterThan(0);
     expect(figures.undisturbedBlocks).toBeGreaterThan(0);

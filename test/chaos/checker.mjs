@@ -1,6 +1,7 @@
+import { checkGroups } from './check-groups.mjs';
 import { checkLeases, checkMessage, isUnknown } from './check-message.mjs';
 import { checkUndisturbed } from './check-undisturbed.mjs';
-import { RATE_LIMIT, SERIES } from './plan.mjs';
+import { PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
 import { Troubles } from './troubles.mjs';
 
 function entryOf(map, key, create) {
@@ -42,7 +43,9 @@ export class Checker {
     else if (is === 'trouble' || is === 'stall') this.troubles.add(event);
     else if (is === 'crash') this.reported.push({ kind: 'crash', detail: event.detail });
     else if (is === 'left') this.reported.push({ kind: 'left behind', detail: event.key });
-    else if (is === 'paused') this.pauses.push(event);
+    else if (is === 'group left') {
+      this.reported.push({ kind: event.running ? 'count leaked' : 'group stuck', detail: event });
+    } else if (is === 'paused') this.pauses.push(event);
     else if (is === 'calm') this.calmAt = at;
     else if (is === 'check' || is === 'checked') {
       const check = entryOf(this.checks, id, () => ({ open: 0, winners: 0, losers: 0 }));
@@ -53,7 +56,7 @@ export class Checker {
     } else {
       const ids = entryOf(this.topics, topic, () => new Map());
       this.#addToMessage(
-        entryOf(ids, id, () => ({ calls: [], runs: [] })),
+        entryOf(ids, id, () => ({ calls: [], runs: [], claims: [], replays: [] })),
         event,
       );
     }
@@ -63,6 +66,12 @@ export class Checker {
     const { is, at, n, token } = event;
     if (is === 'call') return message.calls.push(event);
     if (is === 'start') return message.runs.push(event);
+    if (is === 'claim') return message.claims.push(event);
+    if (is === 'replayed') return message.replays.push(event);
+    if (is === 'renewed') {
+      const claim = message.claims.findLast((one) => one.token === token);
+      return (claim.renewedAt = Math.max(claim.renewedAt ?? 0, event.from));
+    }
     if (is === 'dead') return (message.deadN = n);
     if (is === 'answer') {
       const call = message.calls.findLast((one) => one.n === n);
@@ -81,6 +90,8 @@ export class Checker {
       ...{ confirmed: 0, delivered: 0, dead: 0, removed: 0, lost: 0, redelivered: 0 },
       ...{ handledAgain: 0, unknown: 0, notApplied: 0, occurrences: 0 },
       ...{ undisturbedCalls: 0, undisturbedRuns: 0, undisturbedBlocks: 0, excused: 0 },
+      ...{ groups: 0, groupClaims: 0, groupsFilled: 0, windowsFilled: 0, groupLeasesLost: 0 },
+      ...{ holds: 0, orderedPairs: 0, moved: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };
@@ -100,6 +111,9 @@ export class Checker {
           const during = ({ from, at }) => from < run.claimedAt && run.claimedAt < at;
           if (pauses.some(during)) report('started while paused', run);
         }
+      }
+      if (topic in PER_GROUP) {
+        for (const found of checkGroups(topic, ids.values(), figures)) report(...found);
       }
     }
 

@@ -1,31 +1,8 @@
-import { Checker } from './checker.mjs';
 import { CALL_STALL_MS, MAX_CALLS_AHEAD, RUN_STALL_MS } from './check-undisturbed.mjs';
+import { call, created, occurrence, ONE, run, trouble, verdictOn } from './made-up.js';
 import { LEASE_MS, RATE_LIMIT, SERIES } from './plan.mjs';
 import { AFTERMATH_MS } from './troubles.mjs';
 
-const ONE = { topic: 'plain', id: 'x' };
-const CALM_AT = 100 * SERIES.everyMs;
-
-/** A call made at `at` and answered a millisecond later, or never if it has no result. */
-const call = (op, n, at, result?, fields = {}) => [
-  { is: 'call', ...ONE, by: 'p0', op, n, at, delayMs: 0, ...fields },
-  ...(result ? [{ is: 'answer', ...ONE, n, at: at + 1, result, ...fields }] : []),
-];
-const created = (fields = {}) => call('schedule', 0, 0, 'created', fields);
-
-/** An attempt claimed at `claimedAt`. With `lasts: Infinity`, its process was killed. */
-function run(n, claimedAt, { lasts = 1, isDone = true, isAcked = false, ...fields } = {}) {
-  const { at = claimedAt } = fields;
-  const own = { ...ONE, by: 'c2', token: `t${claimedAt}`, ...fields };
-  return [
-    { is: 'start', n, claimedAt, dueAt: 0, attempt: 1, lostLeases: 0, ...own, at },
-    ...(lasts < Infinity ? [{ is: 'end', ...own, at: at + lasts, isDone }] : []),
-    ...(isAcked ? [{ is: 'ack', ...own, at: at + lasts }] : []),
-  ];
-}
-
-const occurrence = (dueAt, fields = {}) =>
-  run(undefined, fields.claimedAt ?? dueAt, { topic: 'series', id: 'steady', dueAt, ...fields });
 const checked = (result?) => [
   { is: 'check', id: 'd' },
   ...(result === undefined ? [] : [{ is: 'checked', id: 'd', result }]),
@@ -37,21 +14,7 @@ const limited = (timesMs) =>
   });
 const fullWindow = Array(RATE_LIMIT.max).fill(10);
 
-const trouble = (on, from, at, kind = 'replies lost') => ({ is: 'trouble', kind, on, from, at });
 const stall = (by, from, ms) => ({ is: 'stall', by, from, at: from + ms, ms });
-
-/** Unless `faults` says otherwise, they strike all the time, so that any call may fail. */
-function verdictOn(
-  events,
-  { liveSeries = SERIES.ids, faults = [trouble('redis', 0, CALM_AT)] } = {},
-) {
-  const checker = new Checker();
-  const series = liveSeries.flatMap((id) => occurrence(CALM_AT, { id }));
-  for (const event of [events, faults, { is: 'calm', at: CALM_AT }, series].flat(2))
-    checker.add(event);
-  const { violations, figures } = checker.verdict();
-  return { kinds: violations.map(({ kind }) => kind), figures };
-}
 
 describe('the chaos checker', () => {
   it.each([

@@ -58,6 +58,19 @@ async function cancelRefusedWrite(redis, { calls, newId }) {
   await Promise.all(later);
 }
 
+/** Every second one holds an ordered group, in which another message waits for it to die. */
+async function poison(target, scenario) {
+  const { schedule, queue, groupTopics } = scenario;
+  target.doses = (target.doses ?? 0) + 1;
+  const isInGroup = groupTopics.length > 0 && target.doses % 2 === 0;
+  const topic = isInGroup ? 'orderedPoison' : 'poison';
+  const placement = isInGroup ? { group: 'poisoned' } : undefined;
+  const id = await schedule(topic, { behaviour: 'poison', placement });
+  if (isInGroup) await schedule(topic, { placement });
+  const state = async () => (await queue.get(topic, id).catch(() => ({})))?.state;
+  while (!scenario.isOver && (await state()) !== 'dead') await sleep(200);
+}
+
 /**
  * By name: what a fault takes hold of, and a function that causes it and resolves once it is over.
  * The function is given that target and the scenario. Faults on different targets overlap.
@@ -81,15 +94,7 @@ export const FAULTS = {
     },
   ],
   // It kills five processes, so the next one waits until this one is dead.
-  'message kills its process': [
-    'poison',
-    async (_, scenario) => {
-      const { schedule, queue } = scenario;
-      const id = await schedule('poison');
-      const state = async () => (await queue.get('poison', id).catch(() => ({})))?.state;
-      while (!scenario.isOver && (await state()) !== 'dead') await sleep(200);
-    },
-  ],
+  'message kills its process': ['poison', poison],
   'handlers block': [
     'blocking',
     async (_, { calls, newId, withRole }) => {

@@ -4,6 +4,9 @@ export const LEASE_MS = 1000;
 /** Longer than the lease, so that a stalled ack can land after its message has moved on. */
 export const COMMAND_TIMEOUT_MS = 2000;
 export const HEARTBEAT_MS = 1000;
+export const ATTEMPTS = 4;
+/** The lost lease that makes a message dead. */
+export const MAX_LOST_LEASES = 5;
 export const RATE_LIMIT = { max: 20, per: 200 };
 export const SERIES = { ids: ['steady', 'failing', 'slow'], everyMs: 250 };
 export const SLOW_ROUND_TRIP_MS = { least: 100, most: 200 };
@@ -30,6 +33,30 @@ export const TOPICS = [
   'poison',
   'blocking',
 ];
+
+export const GROUP_RATE_LIMIT = { max: 6, per: 400 };
+/** The `perGroup` of each topic that has groups. The last gets only the messages that a fault sends. */
+export const PER_GROUP = {
+  grouped: { concurrency: 3, rateLimit: GROUP_RATE_LIMIT },
+  ordered: { ordered: true, rateLimit: GROUP_RATE_LIMIT },
+  orderedPoison: { ordered: true },
+};
+/** The topics on which producers use groups. */
+export const GROUPED_TOPICS = ['grouped', 'ordered'];
+/** One group has limits of its own, from `limitGroup`. */
+export const OVERRIDE = {
+  topic: 'grouped',
+  group: 'small plan',
+  limits: { concurrency: 1, rateLimit: { max: 3, per: 300 } },
+};
+/** These get messages throughout a run. Other groups come and go. */
+export const LASTING_GROUPS = [null, '租户|{1}', OVERRIDE.group];
+
+export function limitsOf(topic, group) {
+  const isOverridden = topic === OVERRIDE.topic && group === OVERRIDE.group;
+  const limits = { ...PER_GROUP[topic], ...(isOverridden && OVERRIDE.limits) };
+  return limits.ordered ? { ...limits, concurrency: 1 } : limits;
+}
 
 /** Mulberry32. */
 export function seededRandom(seed) {

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { outcomeOf, recordedCalls } from './calls.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { SERIES, seededRandom } from './plan.mjs';
+import { hasGroups } from './library.mjs';
+import { GROUPED_TOPICS, LASTING_GROUPS, SERIES, seededRandom } from './plan.mjs';
 import { watchStalls } from './stalls.mjs';
 
 const TICK_MS = 20;
@@ -12,6 +13,8 @@ const DEVICES = 500;
 /** In a surge, many of them find the one before on their id still unanswered. */
 const HEARTBEATS_PER_TICK = { usual: 2, surge: 30 };
 const BUSY_ID_TICKS = 5;
+const PASSING_GROUPS = { count: 6, lifeMs: 2000 };
+const ODD_BEHAVIOURS = ['fail-once', 'fail-once', 'snooze', 'snooze', 'fatal', 'slow'];
 
 const { url, dir, name, seed } = JSON.parse(process.argv[2]);
 const { between, chance, pick } = seededRandom(seed);
@@ -28,9 +31,25 @@ const newId = () => `${name}-${(ids++).toString(36)}`;
 const newTopic = () => (chance(0.25) ? 'batch' : 'plain');
 const newDelayMs = () => (chance(0.3) ? 0 : between(1, 800));
 
+/**
+ * Every producer draws from the same few groups, most of which change with the time. Nothing touches
+ * those again, so one that is stuck or has leaked a count is still so at the end.
+ */
+function newGroup() {
+  if (chance(0.1)) return pick(LASTING_GROUPS);
+  return `${Math.floor(trueNow() / PASSING_GROUPS.lifeMs)}-${between(1, PASSING_GROUPS.count)}`;
+}
+
+const newGroupedSchedule = (group = newGroup()) => ({
+  op: 'schedule',
+  delayMs: chance(0.6) ? 0 : between(1, 400),
+  behaviour: chance(0.2) ? pick([...ODD_BEHAVIOURS, 'fail-once', 'fail-always']) : undefined,
+  placement: { group, priority: chance(0.5) ? between(1, 5) : undefined },
+});
+
 function newSchedule(topic) {
-  const odd = ['fail-once', 'fail-once', 'snooze', 'snooze', 'fatal', 'slow'];
-  const behaviour = chance(0.03) && topic !== 'limited' ? pick(odd) : undefined;
+  if (GROUPED_TOPICS.includes(topic)) return newGroupedSchedule();
+  const behaviour = chance(0.03) && topic !== 'limited' ? pick(ODD_BEHAVIOURS) : undefined;
   return { op: 'schedule', delayMs: newDelayMs(), behaviour };
 }
 
@@ -40,7 +59,8 @@ async function story(topic) {
   let n = 0;
   const call = (fields) => calls.one({ topic, id, n: n++, ...fields });
   const pending = [call(newSchedule(topic))];
-  while (chance(0.15)) {
+  // In a group, a `schedule` among these usually moves the id to another.
+  while (chance(GROUPED_TOPICS.includes(topic) ? 0.4 : 0.15)) {
     if (chance(0.6)) await Promise.all([...pending, sleep(between(0, 400))]);
     const next = pick([
       { op: 'cancel' },
@@ -57,6 +77,13 @@ async function story(topic) {
 function many(topic) {
   const make = () => ({ topic, id: newId(), n: 0, ...newSchedule(topic) });
   return calls.many(topic, Array.from({ length: MANY }, make));
+}
+
+/** More at once than a group's concurrency and its rate limit let through. */
+function floodGroup(topic) {
+  const group = newGroup();
+  const make = () => ({ topic, id: newId(), n: 0, ...newGroupedSchedule(group) });
+  return calls.many(topic, Array.from({ length: MANY / 2 }, make));
 }
 
 // Most of these messages are replaced or cancelled, so they do not count towards the run's goal.
@@ -112,6 +139,10 @@ const ticker = setInterval(() => {
   // Bursts that pass the rate limit, and an average that does not.
   if (chance(0.02)) begin(many('limited'));
   if (chance(0.1)) begin(story('limited'));
+  for (const topic of hasGroups ? GROUPED_TOPICS : []) {
+    if (chance(0.01)) begin(floodGroup(topic));
+    if (chance(0.5)) begin(story(topic));
+  }
   if (chance(0.02)) begin(declare(pick(SERIES.ids)));
   for (let count = 0; count < heartbeats; count++) begin(heartbeat());
   if (++ticks % BUSY_ID_TICKS === 0) begin(resetBusyId());

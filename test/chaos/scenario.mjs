@@ -5,8 +5,16 @@ import { createApp } from './app.mjs';
 import { recordedCalls } from './calls.mjs';
 import { command, loseWakeUp } from './faults.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { StoreUnavailableError } from './library.mjs';
-import { SERIES, seededRandom, TOPICS } from './plan.mjs';
+import { hasGroups, StoreUnavailableError } from './library.mjs';
+import {
+  GROUPED_TOPICS,
+  LASTING_GROUPS,
+  OVERRIDE,
+  PER_GROUP,
+  SERIES,
+  seededRandom,
+  TOPICS,
+} from './plan.mjs';
 import { watchStalls } from './stalls.mjs';
 import { Storm } from './storm.mjs';
 import { Worker } from './worker.mjs';
@@ -51,6 +59,7 @@ export class Scenario {
   confirmed = 0;
   isOver = false;
   sent = 0;
+  groupTopics = hasGroups ? Object.keys(PER_GROUP) : [];
 
   constructor(goals, dir) {
     Object.assign(this, { goals, dir, random: seededRandom(goals.seed) });
@@ -101,6 +110,7 @@ export class Scenario {
     for (const id of SERIES.ids) {
       await insist(() => this.queue.repeat('series', {}, { id, every: SERIES.everyMs }));
     }
+    if (hasGroups) await this.override(OVERRIDE.limits);
     await this.allReady(this.workers);
   }
 
@@ -108,9 +118,10 @@ export class Scenario {
   async operate() {
     const { admin } = this;
     const random = seededRandom(this.goals.seed + 1);
+    const topics = ['plain', 'batch', 'limited', 'series', ...(hasGroups ? GROUPED_TOPICS : [])];
     while (!this.isOver) {
-      await sleep(random.between(500, 2500));
-      const topic = random.pick(['plain', 'batch', 'limited', 'series']);
+      await sleep(random.between(300, 1700));
+      const topic = random.pick(topics);
       await insist(() => admin.pause(topic));
       const from = trueNow();
       await sleep(random.between(50, 300));
@@ -120,7 +131,9 @@ export class Scenario {
       const { dead } = await insist(() => admin.counts(topic));
       const page = { state: 'dead', offset: Math.max(0, dead - 5) };
       for (const { id } of await insist(() => admin.list(topic, page))) {
+        const from = trueNow();
         await insist(() => admin.replay(topic, id));
+        await this.record({ is: 'replayed', topic, id, from });
       }
     }
   }
@@ -128,9 +141,10 @@ export class Scenario {
   async calm() {
     const { queue, admin, record } = this;
     await this.stopAll('producer');
-    await this.drain(['poison'], BOOT_PATIENCE_MS);
+    await this.drain(['poison', 'orderedPoison'], BOOT_PATIENCE_MS);
     await this.allReady(this.withRole('consumer'));
     await this.drain(['plain', 'batch', 'limited', 'heartbeat', 'busy', 'quiet', 'blocking']);
+    if (hasGroups) await this.inspectGroups();
 
     // Once each series is due later than now, it has run since the faults ended.
     await record({ is: 'calm' });
@@ -146,8 +160,9 @@ export class Scenario {
     await loseWakeUp(this.withRole('consumer'), this.schedule);
     await this.drain(['quiet', 'series']);
     await this.stopAll('consumer');
+    if (hasGroups) await this.override(null);
 
-    for (const topic of TOPICS) {
+    for (const topic of [...TOPICS, ...this.groupTopics]) {
       for (let offset = 0, page; !page || page.length > 0; offset += page.length) {
         page = await insist(() => admin.list(topic, { state: 'dead', offset, limit: 500 }));
         for (const { id, payload } of page) void record({ is: 'dead', topic, id, n: payload?.n });
@@ -159,11 +174,35 @@ export class Scenario {
     for (const key of keys) if (!mayStay.test(key)) await record({ is: 'left', key });
   }
 
+  /** Records what the public API still shows of groups, once each has had the time to finish. */
+  async inspectGroups() {
+    // A group that has been busy throughout must still serve a new message.
+    for (const topic of GROUPED_TOPICS) {
+      for (const group of LASTING_GROUPS) await this.schedule(topic, { placement: { group } });
+    }
+    await this.drain(GROUPED_TOPICS);
+    for (const topic of this.groupTopics) {
+      const groups = await insist(async () => {
+        const found = [];
+        for await (const counts of this.admin.groups(topic)) found.push(counts);
+        return found;
+      });
+      for (const counts of groups) await this.record({ is: 'group left', topic, ...counts });
+    }
+    // A consumer removes a group's log of starts once its window has passed.
+    const logs = GROUPED_TOPICS.map((topic) => `dq:{${topic}}:windows`);
+    await waitForZero(() => command(this.redis, 'exists', ...logs));
+  }
+
+  override(limits) {
+    return insist(() => this.admin.limitGroup(OVERRIDE.topic, OVERRIDE.group, limits));
+  }
+
   newId = () => `runner-${this.sent++}`;
 
-  schedule = async (topic) => {
+  schedule = async (topic, fields) => {
     for (;;) {
-      const call = { op: 'schedule', topic, id: this.newId(), n: 0, delayMs: 0 };
+      const call = { op: 'schedule', topic, id: this.newId(), n: 0, delayMs: 0, ...fields };
       if ((await this.calls.one(call)) === 'created' || this.sent > 1e4) return call.id;
       await sleep(100);
     }

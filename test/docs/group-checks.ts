@@ -87,7 +87,7 @@ export const GROUP_CHECKS = {
       [`reminder/${user}:2`]: 'daily',
     });
     expect(await instance.export('7')).toEqual(stored('7'));
-    expect(await instance.erase('7')).toBe(true);
+    expect(await instance.erase('7')).toBe(0);
     expect([await instance.export('7'), await instance.export('70')]).toEqual([{}, stored('70')]);
   },
 };

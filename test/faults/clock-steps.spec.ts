@@ -64,6 +64,16 @@ describe.each([
     );
   });
 
+  it('back, a group that was waiting for its turn is served', async () => {
+    const { queue } = await startApp(options());
+    await queue.schedule(TOPIC, 'overdue', { at: '2020-01-01T00:00Z', group: 'shop' });
+
+    step(-HOUR);
+
+    const message = await queue.take(TOPIC, { wait: '5s' });
+    expect([message.payload, await message.ack()]).toEqual(['overdue', true]);
+  });
+
   it.each([{ every: 100 }, { cron: '* * * * * *' }])('back, a series %j goes on', async (rule) => {
     const { queue, started } = await startCollecting();
     // More than one page of other messages, which are due sooner by the new time.

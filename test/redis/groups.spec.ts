@@ -119,10 +119,16 @@ describe('across replicas', () => {
 });
 
 it('scanning and cancelling a group costs the same beside a large one', async () => {
-  const { queue, admin } = await startApp(quiet());
+  const { queue, admin, calls, reaches } = await startScripted(quiet(), { retry: false });
   await queue.scheduleMany(TOPIC, items(5000, { group: 'large', ...LATER }));
+  // A failed occurrence's letter is the one message that no call schedules.
+  await queue.repeat(TOPIC, 0, { id: 's', every: '1h' });
+  await queue.reschedule(TOPIC, 's', NOW);
+  (await calls.next()).reject(new Error('no'));
+  await reaches('s:failed', 'dead');
+  await queue.cancel(TOPIC, 's');
   for (const group of ['small', null]) {
-    await queue.scheduleMany(TOPIC, items(3, { group, ...LATER }));
+    await queue.scheduleMany(TOPIC, items(3, { group, ...LATER }).slice(group ? 0 : 1));
     await redis.resetCounts();
     const found = [];
     for await (const { payload } of admin.scan(TOPIC, { group })) found.push(payload);
@@ -132,6 +138,22 @@ it('scanning and cancelling a group costs the same beside a large one', async ()
     expect(counts.hscan).toBeUndefined();
     expect(total(counts)).toBeLessThan(100);
   }
+});
+
+it('`cancelAll` of a group outpaces a producer whose times are spread', async () => {
+  const { queue } = await startApp(quiet());
+  const spread = (count) =>
+    range(count).map(() => ({
+      payload: 1,
+      group: 'a',
+      delay: Math.floor(1e6 + Math.random() * 1e8),
+    }));
+  await queue.scheduleMany(TOPIC, [{ payload: 'x'.repeat(3000), ...LATER }, ...spread(3000)]);
+  let [isCancelling, rounds] = [true, 0];
+  const cancelling = queue.cancelAll(TOPIC, { group: 'a' }).finally(() => (isCancelling = false));
+  while (isCancelling && ++rounds < 100) await queue.scheduleMany(TOPIC, spread(500));
+  expect((await cancelling).cancelled).toBeGreaterThanOrEqual(3000);
+  expect(rounds).toBeLessThan(100);
 });
 
 it("a process learns a topic's format once, and keeps the order of the calls that found out", async () => {

@@ -1,8 +1,9 @@
 import { listen } from '../conformance/features/support.js';
 import { batchHandler, startApp } from '../support/app.js';
+import { startProxy } from '../support/proxy.mjs';
 import { LATER, NOW, range, startScripted, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
-import { inbox, until } from '../support/waiting.js';
+import { inbox, sleep, until } from '../support/waiting.js';
 
 const redis = useRedis();
 // Some tests restart the server under this client.
@@ -164,6 +165,50 @@ describe("the settings settle on the running code's", () => {
     expect((await stored()).perGroup?.concurrency).toBe(failed);
     await settlesOn(running);
     await expectToRun(app, running ?? 5);
+  });
+
+  it('before the first claim of a replica that boots without waiting for Redis', async () => {
+    await deploy({ concurrency: 5 });
+    const producer = await startTaker();
+    await add(producer, 5);
+    const app = await start({ ordered: true }, { startWithoutRedis: true });
+    await app.calls.next();
+    expect(await producer.admin.counts(TOPIC)).toMatchObject({ running: 1, pending: 4 });
+  });
+
+  it('when the last to boot restarts while a question about them is open', async () => {
+    await start({ concurrency: 1 });
+    await deploy({ concurrency: 3 });
+    const question = () => redis.client.hmget(META, 'settingsAsked', 'settingsAnswered');
+    await until(async () => (await question()).filter(Boolean).length === 1);
+    await start({ concurrency: 3 });
+    expect([(await question())[1], await stored()]).toEqual([
+      '1',
+      { perGroup: { concurrency: 3 } },
+    ]);
+  });
+
+  it('with one question in each grace period, however far away the asker is', async () => {
+    const proxy = await startProxy(redis.server.port);
+    proxy.delay(2);
+    const old = await start({ concurrency: 1 }, { redis: proxy.url });
+    await start({ concurrency: 3 });
+    await until(() => redis.client.hget(META, 'settingsAnswered'));
+    const fromMs = performance.now();
+    await redis.resetCounts();
+    await sleep(300);
+    const { publish = 0 } = await redis.counts();
+    await old.close();
+    await proxy.stop();
+    expect(publish).toBeLessThanOrEqual(Math.ceil((performance.now() - fromMs) / 2000));
+  });
+
+  it('after Redis was emptied, and the topic is listed again with its next message', async () => {
+    const app = await start({ concurrency: 2 });
+    await restartEmpty(app);
+    await settlesOn(2);
+    await add(app, 1);
+    expect(await until(async () => (await redis.client.smembers('dq:topics'))[0])).toBe(TOPIC);
   });
 
   it('after Redis has restarted empty, before any message arrives', async () => {

@@ -73,8 +73,7 @@ export class ConsumerRegistry {
       total.pending += found.pending;
       total.overdue += found.overdue;
       total.recovered += found.recovered;
-      // A topic that may not move to the format which these need fails the boot.
-      await consumer.settingsKeeper.declare(found.settingsJson);
+      await consumer.declareSettings(found.settingsJson);
       await consumer.declareSeries(found.declared).catch(stopIfTooNew);
     };
     await Promise.all(this.handlers.map(recoverOne));

@@ -1,4 +1,5 @@
 import type { Claim } from '../store/queue-store.js';
+import { UnsupportedFormatError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import type { Attempt } from './attempt.js';
 import { Consumer } from './consumer.js';
@@ -29,7 +30,7 @@ function refuseToCall(): never {
 export class HandlerConsumer extends Consumer {
   private readonly lateCalls?: LateCalls;
   keeper?: SeriesKeeper;
-  readonly settingsKeeper: SettingsKeeper;
+  private readonly settingsKeeper: SettingsKeeper;
 
   constructor(
     context: ConsumerContext,
@@ -51,6 +52,17 @@ export class HandlerConsumer extends Consumer {
     );
   }
 
+  /** Rejects, and so fails a boot, if the topic may not move to the format that they need. */
+  async declareSettings(storedJson: string | undefined): Promise<void> {
+    try {
+      await this.settingsKeeper.declare(storedJson);
+      this.loop.poke();
+    } catch (error) {
+      if (error instanceof UnsupportedFormatError) this.loop.giveUp(error);
+      throw error;
+    }
+  }
+
   /** Declares the handler's series, and warns of those `stored` that it no longer declares. */
   async declareSeries(stored: readonly string[]): Promise<void> {
     const { context, handler, name } = this;
@@ -68,6 +80,7 @@ export class HandlerConsumer extends Consumer {
   }
 
   free(): number {
+    if (!this.settingsKeeper.mayClaim) return 0;
     return (this.settings.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 

@@ -17,6 +17,7 @@ export class SettingsKeeper {
   private readonly alarm: Alarm;
   private unwatch?: () => void;
   private isStopped = false;
+  private areAnyStored = false;
   /** Set while the topic may have other settings than these. */
   private contestedSinceMs?: number;
   private hasWarned = false;
@@ -30,20 +31,30 @@ export class SettingsKeeper {
     this.alarm = new Alarm(context.clock, () => void this.look());
   }
 
+  /** Until then, a claim would run under the settings of the code that ran before. */
+  get mayClaim(): boolean {
+    return this.json === NONE || this.unwatch !== undefined;
+  }
+
   /** At boot, these settings replace whatever is stored. */
-  async declare(storedJson = NONE): Promise<void> {
+  async declare(storedJson: string | undefined): Promise<void> {
     const { store } = this.context;
     const { topic, settings } = this;
-    if (storedJson !== this.json) {
+    this.areAnyStored = storedJson !== undefined || this.json !== NONE;
+    if (this.areAnyStored)
       await store.configure(topic, { settings, mode: 'boot', graceMs: GRACE_MS });
-    }
     if (this.isStopped) return;
-    this.unwatch ??= store.watch(topic, { configured: () => this.lookBy(-Infinity) });
+    this.unwatch ??= store.watch(topic, {
+      configured: () => this.lookBy(-Infinity),
+      // A question is published once, and may have gone unheard.
+      resync: () => this.areAnyStored && this.lookBy(-Infinity),
+    });
   }
 
   /** Each claim shows what is stored, which covers news that was missed. */
   compare(storedJson: string | undefined): void {
-    const differs = storedJson !== undefined && storedJson !== this.json;
+    this.areAnyStored = storedJson !== undefined;
+    const differs = this.areAnyStored && storedJson !== this.json;
     if (!differs || !this.unwatch || this.contestedSinceMs !== undefined) return;
     this.contestedSinceMs = this.context.clock.monotonicMs();
     this.lookBy(-Infinity);

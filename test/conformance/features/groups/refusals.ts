@@ -70,7 +70,9 @@ export function refusalsSuite(options) {
       for (const filter of [undefined, {}, { idPrefix: undefined }, { idPrefix: '' }]) {
         await expectRefusal(() => queue.cancelAll('t', filter), 'idPrefix');
       }
-      await expectRefusal(() => queue.cancelAll('t', { group: 'a', idPrefix: '' }), 'idPrefix');
+      for (const idPrefix of ['', undefined]) {
+        await expectRefusal(() => queue.cancelAll('t', { group: 'a', idPrefix }), 'idPrefix');
+      }
       expect(await scannedIds(admin)).toEqual(['_1', 'a1']);
     });
 

@@ -139,7 +139,6 @@ local count, histories, records = #ids, nil, nil
 if count > 0 then
   histories = lease(ids, since, token, now + leaseMs * 1000)
   removeChosen()
-  call('HSET', META, 'servedAt', int(now))
   leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
   records = call('HMGET', DATA, unpack(ids))
   records[count + 1] = joinTexts(found)

@@ -34,14 +34,13 @@ end
 
 -- Each message gets its own microsecond, so that equal delays keep their call order.
 -- A stamp from far ahead means that the clock was set back, and is ignored.
-local from = now
-stamp = tonumber(stamp or 0) or 0
-if stamp >= now and stamp < now + 1000000 then from = stamp + 1 end
+local from, lastUsed = now, tonumber(stamp or 0) or 0
+if lastUsed >= now and lastUsed < now + 1000000 then from = lastUsed + 1 end
 -- So that groups whose messages have no delay join the line in call order.
 if GROUPED then tick = from + count end
 -- On every path, the first write is one that a full Redis refuses.
 ${CREATE_TOPIC_LUA}
-if count > 1 or from > now or not version then call('HSET', META, 'stamp', int(from + count - 1)) end
+if count > 1 or from > now or not stamp then call('HSET', META, 'stamp', int(from + count - 1)) end
 if not large and #blob > ${LARGE_RECORD_BYTES} and math.max(unpack(sizes)) > ${LARGE_RECORD_BYTES} then
   call('HSET', META, 'large', '1')
 end
@@ -80,7 +79,7 @@ if not keeps and not anyHasState() then
       if call('HEXISTS', DATA, id) == 0 then removePending({ id }) end
     end
   end)
-  return reply({ not version, from, statuses })
+  return reply({ not stamp, from, statuses })
 end
 
 ${STATE_LUA}
@@ -110,7 +109,7 @@ for i = 1, count do
     end
   end
 end
-return reply({ not version, from, statuses, keptAt })
+return reply({ not stamp, from, statuses, keptAt })
 `;
 
 export type Values = [

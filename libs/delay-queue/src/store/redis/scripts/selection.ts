@@ -4,7 +4,7 @@ import { CANCEL_LUA } from './cancel.js';
 import { splitTexts } from './script.js';
 import { defineTopicScripts } from './topic.lua.js';
 
-/** A step over a whole topic must outpace its producers, or the end of the walk would keep receding. */
+/** A step must outpace the topic's producers, or the end of the walk would keep receding. */
 const STEP = { seen: 4000, chosen: 1000, bytes: 2 * 1024 * 1024 };
 
 /**
@@ -17,22 +17,28 @@ const STEP = { seen: 4000, chosen: 1000, bytes: 2 * 1024 * 1024 };
 const SELECT_LUA = `
 local prefix, name = unpack(args)
 local kind, from, ids, cursor = string.sub(ARGV[4], 1, 1), string.sub(ARGV[4], 2), {}, ''
-local most = large and 20 or 200
+local bytes = 0
 local function hasPrefix(id) return string.sub(id, 1, #prefix) == prefix end
 
 local isIndexed = GROUPED and name and kind ~= 'h'
   and (kind == 'r' or name ~= '' or call('HLEN', DATA) <= call('HLEN', PLACES))
 if isIndexed then
   local low, high = rowsFrom(name, '0')
-  local rows = call('ZRANGE', INDEX, kind == 'r' and '(' .. from or high, low, 'BYLEX', 'REV', 'LIMIT', '0', int(most))
-  for _, row in ipairs(rows) do
+  local rows = call('ZRANGE', INDEX, kind == 'r' and '(' .. from or high, low, 'BYLEX', 'REV', 'LIMIT', '0', '${STEP.chosen}')
+  for i, row in ipairs(rows) do
     local id = idIn(row, name)
     local mark = markOf(id, name)
-    if hasPrefix(id) and (row == mark or not call('ZSCORE', INDEX, mark)) then ids[#ids + 1] = id end
+    if hasPrefix(id) and (row == mark or not call('ZSCORE', INDEX, mark)) then
+      ids[#ids + 1] = id
+      if large then bytes = bytes + call('HSTRLEN', DATA, id) end
+    end
+    if i == ${STEP.chosen} or bytes >= ${STEP.bytes} then
+      cursor = 'r' .. row
+      break
+    end
   end
-  if #rows == most then cursor = 'r' .. rows[most] end
 elseif GROUPED or not name or name == '' then
-  local after, seen, bytes = kind == 'h' and from or '0', 0, 0
+  local after, seen, most = kind == 'h' and from or '0', 0, large and 20 or 200
   repeat
     local fields
     after, fields = unpack(call('HSCAN', DATA, after, 'COUNT', int(most)))

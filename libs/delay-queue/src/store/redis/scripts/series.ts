@@ -94,7 +94,7 @@ local function take(standing)
   putSeries()
   save()
   announce('changed', id)
-  return reply({ standing, not version })
+  return reply({ standing, not stamp })
 end
 
 if mode == 'boot' then return take('held') end

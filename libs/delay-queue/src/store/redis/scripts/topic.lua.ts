@@ -45,13 +45,13 @@ if not (version or GROUPED) then call('HSET', META, 'format', '1', 'upgradable',
 const format2Lua = (beforeUpgrade: string) => `
 local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS,
   TIMES, INDEX, PLACES, CLAIMED, TURNS, GROUPS, WINDOWS = true, unpack(KEYS)
-local version, stamp, large, paused, declared, upgradable, settings, review, servedAt, ahead = unpack(call('HMGET', META,
-  'format', 'stamp', 'large', 'paused', 'declared', 'upgradable', 'settings', 'review', 'servedAt', 'windowsAhead'))
+local version, stamp, large, paused, declared, upgradable, settings, review, savedAt, ahead = unpack(call('HMGET', META,
+  'format', 'stamp', 'large', 'paused', 'declared', 'upgradable', 'settings', 'review', 'savedAt', 'windowsAhead'))
 if version ~= '2' then
   if version and version ~= '1' or ARGV[5] == '' then return redis.error_reply('FORMAT ' .. (version or '1')) end
   if version and not upgradable and ARGV[5] ~= 'any' then return redis.error_reply('UPGRADE refused') end
 end
-ahead = tonumber(ahead) or 0
+savedAt, ahead = tonumber(savedAt) or 0, tonumber(ahead) or 0
 
 -- Orders what happens in one script. Each step takes more than a microsecond, so no later script is behind.
 local tick = now

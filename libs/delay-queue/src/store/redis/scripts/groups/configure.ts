@@ -5,22 +5,28 @@ import { STORE_SETTINGS_LUA } from './upkeep.lua.js';
 
 /**
  * args: those of a `Configuration`, with the settings as JSON. Values: whether they are in force.
- * `settingsAsked` in meta is when a rival asked whether any process stands by the stored ones.
+ * A rival asks whether any process stands by the stored ones, as for a declared series.
  */
 const CONFIGURE_LUA = `${STORE_SETTINGS_LUA}
 local json, mode, graceMs = unpack(args)
-local askedAt = tonumber(call('HGET', META, 'settingsAsked'))
+local askedAt, isAnswered = unpack(call('HMGET', META, 'settingsAsked', 'settingsAnswered'))
+local isOpen = askedAt and not isAnswered
 if json == (settings or '{}') then
-  if askedAt then call('HDEL', META, 'settingsAsked') end
+  if isOpen then
+    allowWhenFull()
+    call('HSET', META, 'settingsAnswered', '1')
+  end
   return reply(true)
 end
-if mode == 'boot' or not settings or askedAt and now - askedAt >= graceMs * 1000 then
+
+local waitedMs = (now - (tonumber(askedAt) or -math.huge)) / 1000
+if mode == 'boot' or not settings or isOpen and waitedMs >= graceMs then
   storeSettings(json)
   return reply(true)
 end
--- One question at a time, however many would ask it. If it is from the future, the clock has stepped back.
-if not askedAt or askedAt > now then
-  allowWhenFull()
+-- One question at a time, however many processes would ask it. Below 0, the clock has stepped back.
+if waitedMs >= graceMs or waitedMs < 0 then
+  call('HDEL', META, 'settingsAnswered')
   call('HSET', META, 'settingsAsked', int(now))
   call('PUBLISH', CHANNEL, 'p asked ')
 end

@@ -130,7 +130,7 @@ end
 -- Moves a message to another group or priority, and leaves its state and time as they are.
 local function setLabel(id, label)
   local old, at = call('HGET', PLACES, id), pendingAt(id)
-  if labelOf(old) == label then return end
+  if labelOf(old) == label and (old or at) then return end
   if at then return addPending({ id }, { at }, { label }) end
   if call('ZSCORE', LEASES, id) then keepClaim(id) end
   local name = sub(label, 2)

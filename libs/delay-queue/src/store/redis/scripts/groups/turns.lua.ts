@@ -106,11 +106,24 @@ local function turnOf(group)
   return group.servedAt or group.turn and group.turn <= tick and group.turn or nextTick()
 end
 
+-- After a step back, the turns that were given out lie in the future, so claims review them all.
+-- Rate limits keep their pace on a clock of their own: Redis's, plus its steps back.
+local function followClock()
+  if savedAt > now then
+    ahead, review = ahead + savedAt - now, '-'
+    allowWhenFull()
+    call('HSET', META, 'windowsAhead', int(ahead), 'review', review)
+  end
+  if savedAt ~= now then call('HSET', META, 'savedAt', int(now)) end
+  savedAt = now
+end
+
 -- Consumers already wake for this turn, and for the earliest end of a lease.
 local announcedTurn
 
 local function saveGroups()
   if not touched[1] then return end
+  followClock()
   announcedTurn = announcedTurn or firstScore(TURNS)
   local entries, emptied, turns, absent = {}, {}, {}, {}
   for i = 1, #touched do

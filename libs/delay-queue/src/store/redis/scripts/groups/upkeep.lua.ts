@@ -6,7 +6,7 @@ export const STORE_SETTINGS_LUA = `
 local function storeSettings(json)
   allowWhenFull()
   call('HSET', META, 'settings', json, 'review', '-')
-  call('HDEL', META, 'settingsAsked')
+  call('HDEL', META, 'settingsAsked', 'settingsAnswered')
   settings, review = json, '-'
   readSettings()
   call('PUBLISH', CHANNEL, 'p changed ')
@@ -16,15 +16,6 @@ end
 
 /** The chores that claims do for a topic's groups, one bounded step each. */
 export const UPKEEP_LUA = String.raw`
--- Rate limits have a clock of their own that never runs backwards: Redis's, plus its steps back.
-local function followClock()
-  local step = (tonumber(servedAt) or 0) - now
-  if step <= 0 then return end
-  ahead, review = ahead + step, '-'
-  allowWhenFull()
-  call('HSET', META, 'windowsAhead', int(ahead), 'servedAt', int(now), 'review', review)
-end
-
 local function reviewSome()
   if not review then return end
   local names, bound = listGroups(review, ${MAX_REVIEWED_GROUPS})
@@ -52,7 +43,7 @@ local function sweepWindows()
   return #ended == ${MAX_SWEPT_STARTS}
 end
 
-followClock()
+if savedAt > now then followClock() end
 reviewSome()
 local hasChores = sweepWindows() or review
 

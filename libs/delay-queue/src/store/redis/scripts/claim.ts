@@ -1,9 +1,10 @@
 import { uniqueId } from '../../../values/id.js';
+import type { Placement } from '../../../values/placement.js';
 import type { Claim, ClaimedMessage, ClaimRequest } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
 import { CHOOSING_LUA } from './groups/choosing.lua.js';
-import { fromLabel } from './groups/places.lua.js';
+import { readRow } from './groups/places.lua.js';
 import { STORE_SETTINGS_LUA, UPKEEP_LUA } from './groups/upkeep.lua.js';
 import { DUE_ORDER_LUA } from './pending.lua.js';
 import { RATE_LIMIT_LUA } from './rate-limit.lua.js';
@@ -17,12 +18,13 @@ import { defineTopicScripts } from './topic.lua.js';
 const MAX_CLAIM_BYTES = 512 * 1024;
 
 const LEASE_LUA = `
--- Marks ids as running. 'found' is from findDue. Returns the histories of those that have one.
-local function lease(ids, found, token, heldUntil)
+-- Marks ids as running. Their due times stand in 'dueTexts', 'stride' apart. Returns the histories
+-- of those that have one.
+local function lease(ids, dueTexts, stride, token, heldUntil)
   local entries, leases, histories = {}, {}, nil
   local earlier, score = call('HMGET', STATE, unpack(ids)), int(heldUntil)
   for i = 1, #ids do
-    entries[2 * i - 1], entries[2 * i] = ids[i], firstRunEntry(token, found[2 * i])
+    entries[2 * i - 1], entries[2 * i] = ids[i], firstRunEntry(token, dueTexts[stride * i])
     leases[2 * i - 1], leases[2 * i] = score, ids[i]
     if earlier[i] then histories = histories or {} end
   end
@@ -31,7 +33,7 @@ local function lease(ids, found, token, heldUntil)
     for i = 1, #ids do
       local state = parse(ids[i], earlier[i])
       if state then
-        state.phase, state.token, state.due = 'R', token, tonumber(found[2 * i])
+        state.phase, state.token, state.due = 'R', token, tonumber(dueTexts[stride * i])
         state.attempts = state.attempts + 1
         histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
         entries[2 * i] = render(state)
@@ -39,9 +41,7 @@ local function lease(ids, found, token, heldUntil)
     end
   end
 
-  -- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
-  -- A member of more than 64 bytes switches it to a table. This one is never a valid id.
-  local filler = #ids >= 8 and string.rep('\\255', 65)
+  local filler = #ids >= 8 and filler()
   if filler then
     call('ZADD', LEASES, '0', filler, unpack(leases))
     call('ZREM', LEASES, filler)
@@ -63,8 +63,8 @@ end
  * first, and perhaps a rate limit, its window, settings as JSON and whether to take a digest.
  * Values: token; when to claim again (-1 for never); the results of the successes; and, if there
  * are any, for each message with a history its position, attempt, lost leases and last error, and
- * those made dead. Format 2 adds each message's label, and the stored settings.
- * Records: one for each message, then their ids and due times in turn.
+ * those made dead. Format 2 adds the stored settings, or false.
+ * Records: one for each message, then their ids and due times in turn; in format 2, their rows.
  */
 const PREPARE_LUA = `
 local token, max, leaseMs, ackIds, ackTokens, limit, windowMs, _, wantsDigest = unpack(args)
@@ -99,7 +99,7 @@ end
 local histories, records
 if count > 0 then
   allowWhenFull()
-  histories = lease(ids, found, token, now + leaseMs * 1000)
+  histories = lease(ids, found, 2, token, now + leaseMs * 1000)
   removeFirstPending(count)
   leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
   records = call('HMGET', DATA, unpack(ids))
@@ -122,26 +122,17 @@ end
 ${PREPARE_LUA}${UPKEEP_LUA}
 saveGroups()
 
--- 'found' is for the reply. 'since' has the same form, with the times to store.
-local ids, found, since, bytes = {}, {}, {}, 0
-local function isFull() return #ids >= max or bytes > ${MAX_CLAIM_BYTES} end
-local function choose(id, at, dueSince)
-  local text = int(at)
-  ids[#ids + 1] = id
-  append(found, id, text)
-  append(since, id, dueSince and int(dueSince) or text)
-  if large then bytes = bytes + call('HSTRLEN', DATA, id) end
-end
+local maxBytes = ${MAX_CLAIM_BYTES}
 ${CHOOSING_LUA}
-if wantsDigest then chooseDigest() else chooseByTurns(max) end
+if wantsDigest then chooseDigest() else chooseByTurns() end
 
-local count, histories, records = #ids, nil, nil
+local histories, records
 if count > 0 then
-  histories = lease(ids, since, token, now + leaseMs * 1000)
+  histories = lease(ids, dueTexts, 1, token, now + leaseMs * 1000)
   removeChosen()
   leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
   records = call('HMGET', DATA, unpack(ids))
-  records[count + 1] = joinTexts(found)
+  for i = 1, count do records[count + i] = rows[i] end
 end
 saveGroups()
 
@@ -149,7 +140,7 @@ local nextAt = firstTurn()
 if limit then nextAt = math.max(nextAt, countStarts(wantsDigest and math.min(count, 1) or count)) end
 nextAt = math.min(nextAt, leaseEnd, nextChoreAt())
 if nextAt == math.huge then nextAt = -1 end
-return reply({ token, nextAt, acked, histories or {}, buried or {}, labels, settings or nil }, records)
+return reply({ token, nextAt, acked, histories or {}, buried or {}, settings }, records)
 `;
 
 type Values = [
@@ -158,9 +149,42 @@ type Values = [
   acked: SettleCodes,
   histories?: [position: number, attempt: number, lostLeases: number, error: string][],
   buried?: BuriedValues,
-  labels?: string[],
-  settingsJson?: string,
+  settingsJson?: string | false,
 ];
+
+type Records = readonly (Buffer | null)[];
+
+function firstRun(
+  id: string,
+  record: Records[0],
+  dueAtUs: number,
+  placement?: Placement,
+): ClaimedMessage {
+  const dueAtMs = Math.floor(dueAtUs / 1000);
+  return {
+    id,
+    body: readRecord(record),
+    dueAtMs,
+    attempt: 1,
+    lostLeases: 0,
+    lastError: undefined,
+    placement,
+  };
+}
+
+function readInDueOrder(records: Records): ClaimedMessage[] {
+  const found = splitTexts(records.at(-1));
+  return records
+    .slice(0, -1)
+    .map((record, at) => firstRun(found[2 * at]!, record, Number(found[2 * at + 1])));
+}
+
+function readByTurns(records: Records): ClaimedMessage[] {
+  return records.slice(records.length / 2).map((row, at) => {
+    const { id, dueAtUs, placement } = readRow(row!);
+    return firstRun(id, records[at]!, dueAtUs, placement);
+  });
+}
 
 export const claim: Operation<ClaimRequest, Claim, Values> = {
   ...defineTopicScripts(SETTLE_LUA + LEASE_LUA + IN_DUE_ORDER_LUA, {
@@ -180,18 +204,9 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
     return { args };
   },
   decode({ values, records, nowUs, sentAtMs, clock, isResent }, [request]) {
-    const [token, nextAtUs, codes, histories = [], buried = [], labels, settingsJson] = values;
+    const [token, nextAtUs, codes, histories = [], buried = [], settingsJson] = values;
     const acked = decodeSettled(codes, request!.acks ?? [], isResent);
-    const found = splitTexts(records.at(-1));
-    const messages = records.slice(0, -1).map((record, at): ClaimedMessage => ({
-      id: found[2 * at]!,
-      body: readRecord(record),
-      dueAtMs: Math.floor(Number(found[2 * at + 1]) / 1000),
-      attempt: 1,
-      lostLeases: 0,
-      lastError: undefined,
-      placement: fromLabel(labels?.[at]),
-    }));
+    const messages = settingsJson === undefined ? readInDueOrder(records) : readByTurns(records);
     for (const [at, attempt, lostLeases, error] of histories) {
       messages[at] = { ...messages[at]!, attempt, lostLeases, lastError: error || undefined };
     }
@@ -207,7 +222,7 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
         wakeAtMs,
         acked,
         buried: decodeBuried(buried),
-        settingsJson,
+        settingsJson: settingsJson || undefined,
       },
     ];
   },

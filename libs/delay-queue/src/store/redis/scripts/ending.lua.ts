@@ -4,10 +4,10 @@ import { STATE_LUA } from './state.lua.js';
 
 /** Removes all that is left of messages that are in none of the three sets. */
 export const FORGET_LUA = `
-local function forget(ids, places)
+local function forget(ids, groupNames)
   call('HDEL', STATE, unpack(ids))
   call('HDEL', DATA, unpack(ids))
-  if GROUPED then forgetPlaces(ids, places) end
+  if GROUPED then forgetPlaces(ids, groupNames) end
 end
 `;
 

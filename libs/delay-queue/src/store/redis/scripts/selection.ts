@@ -26,7 +26,7 @@ if isIndexed then
   local low, high = rowsFrom(name, '0')
   local rows = call('ZRANGE', INDEX, kind == 'r' and '(' .. from or high, low, 'BYLEX', 'REV', 'LIMIT', '0', '${STEP.chosen}')
   for i, row in ipairs(rows) do
-    local id = idIn(row, name)
+    local id = priorityIn(row, name) == 0 and sub(row, #name + 3) or idIn(row, name)
     local mark = markOf(id, name)
     if hasPrefix(id) and (row == mark or not call('ZSCORE', INDEX, mark)) then
       ids[#ids + 1] = id

@@ -21,6 +21,10 @@ local function writeOrUndo(write, undo)
   error(failure, 0)
 end
 
+-- Redis keeps a small hash or set as a list, which it searches from end to end for each id.
+-- A member of more than 64 bytes switches it to a table. This one is never a valid id or group.
+local function filler() return string.rep('\\255', 65) end
+
 local function firstScore(key)
   return tonumber(call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) or math.huge
 end

@@ -7,49 +7,58 @@ const MAX_SKIPPED_GROUPS = 500;
 
 /**
  * Chooses a claim's messages by turns, and counts them against their groups. The index stays as it
- * is until `removeChosen`. Needs `isFull`, `choose` and `ids` from the claim.
+ * is until `removeChosen`. Needs `max` and `maxBytes`.
  * `store/memory/choosing.ts` mirrors it.
  */
 export const CHOOSING_LUA = String.raw`
-local labels, rows, marks, olderIds = {}, {}, {}, {}
+local count, bytes, ids, rows, dueTexts, marks, olderIds = 0, 0, {}, {}, {}, {}, {}
 
-local function chooseRow(group, row, dueSince)
-  local name = group.name
-  local id = idIn(row, name)
-  choose(id, timeIn(row, name), dueSince)
-  labels[#labels + 1], rows[#rows + 1] = sub(row, #name + 2, #name + 2) .. name, row
-  append(marks, '0', markOf(id, name))
-  group.running = group.running + 1
+local function isFull() return count >= max or bytes > maxBytes end
+
+-- 'dueAt' is the time to store with the attempt.
+local function choose(group, row, dueAt)
+  local id = idIn(row, group.name)
+  count, group.running = count + 1, group.running + 1
+  ids[count], rows[count], dueTexts[count] = id, row, int(dueAt)
+  if large then bytes = bytes + call('HSTRLEN', DATA, id) end
+  return id
+end
+
+local function chooseRow(group, row, dueAt)
+  append(marks, '0', markOf(choose(group, row, dueAt), group.name))
   return true
 end
 
 -- Returns whether the group had a due message.
 local function chooseNext(group)
   local name, holder = group.name, group.holder
+  group.hasDue = false
   if holder then
     local at, place = tonumber(call('ZSCORE', TIMES, holder)), call('HGET', PLACES, holder)
     if not at or at > now then return false end
     group.holder = nil
-    return chooseRow(group, rowOf(holder, place, name, at))
+    return chooseRow(group, rowOf(holder, place, name, at), at)
   end
 
-  local at, row = findHead(name, group.lastRow)
+  local at, row, nextRow = findHead(name, group.lastRow)
   local older = name == '' and call('ZRANGE', DUE, int(#olderIds), int(#olderIds), 'WITHSCORES')
-  local olderAt = older and tonumber(older[2]) or math.huge
-  if olderAt <= now then
+  local olderAt = older and tonumber(older[2])
+  if olderAt and olderAt <= now then
     local priority = row and priorityIn(row, name) or math.huge
     if priority > ${DEFAULT_PRIORITY} or priority == ${DEFAULT_PRIORITY} and olderAt <= at then
-      choose(older[1], olderAt)
-      labels[#labels + 1], olderIds[#olderIds + 1], group.running = labelOf(), older[1], group.running + 1
+      olderIds[#olderIds + 1] = choose(group, rowOf(older[1], placeOf(labelOf(), ''), '', olderAt), olderAt)
       return true
     end
   end
-  group.lastRow = row or group.lastRow
-  return row and chooseRow(group, row)
+  if not row then return false end
+  group.lastRow, group.hasDue = row, nextRow and timeIn(nextRow, name) <= now or false
+  return chooseRow(group, row, at)
 end
 
 local function serve(group)
-  if opensAt(touch(group)) > now or not chooseNext(group) then return false end
+  -- Its exact place in the line does not matter: it stays there, or leaves it.
+  touch(group).turn = group.turn or now
+  if isAtLimit(group) or opensAt(group) > now or not chooseNext(group) then return false end
   group.servedAt = nextTick()
   logStart(group)
   return true
@@ -74,8 +83,8 @@ local function serveLine(most)
   return served
 end
 
-local function chooseByTurns(most)
-  local round = serveLine(most)
+local function chooseByTurns()
+  local round = serveLine(max)
   while round[1] and not isFull() do
     local again = {}
     for i = 1, #round do
@@ -92,7 +101,8 @@ local function chooseDigest()
 
   ${RECORD_LUA}
   local name, isChosen, passedOver = group.name, {}, 0
-  for i = 1, #rows do isChosen[rows[i]] = true end
+  for i = 1, count do isChosen[rows[i]] = true end
+  group.hasDue = false
   local from, to = rowsFrom(name, '1')
   -- Messages that failed together are due in one millisecond.
   local dueBy = now - now % 1000 + 999
@@ -107,14 +117,14 @@ local function chooseDigest()
         if large and not mayCome then bytes = bytes + #record end
       end
       -- From now on it is due, so that a digest which is handed back stays whole.
-      if mayCome then chooseRow(group, row, now - max + #ids) else passedOver = passedOver + 1 end
+      if mayCome then chooseRow(group, row, now - max + count) else passedOver = passedOver + 1 end
     end
   end
 end
 
 local function removeChosen()
   callWith('ZADD', INDEX, marks)
-  callWith('ZREM', INDEX, rows)
+  call('ZREM', INDEX, unpack(rows))
   call('ZREM', TIMES, unpack(ids))
   callWith('ZREM', DUE, olderIds)
 end

@@ -43,7 +43,7 @@ end
 
 local function removeOlder(ids)
   local removed = call('EXISTS', DUE) == 1 and call('ZREM', DUE, unpack(ids)) or 0
-  if removed > 0 then touchNamed('') end
+  if removed > 0 then touchNamed('').hasDue = false end
   return removed
 end
 
@@ -51,32 +51,36 @@ end
 local function addPending(ids, times, labels)
   if #ids == 0 then return 0 end
   local oldPlaces, oldTimes = call('HMGET', PLACES, unpack(ids)), call('ZMSCORE', TIMES, unpack(ids))
-  local last, names, places, scored, rows, stale = {}, {}, {}, {}, {}, {}
+  local last, names, places, scored, rows, stale, changed = {}, {}, {}, {}, {}, {}, {}
   for i = 1, #ids do
     last[ids[i]], names[i] = i, labels and sub(labels[i], 2) or groupOf(oldPlaces[i])
   end
-  loadGroups(names)
+  local turns = call('ZMSCORE', TURNS, unpack(names))
 
   for i = 1, #ids do
     local id, at, name, old = ids[i], times[i], names[i], oldPlaces[i]
     if last[id] == i then
-      local place = withArrival(not labels and old or placeOf(labels and labels[i] or labelOf()), name, at)
-      local row, turn = rowOf(id, place, name, at), groups[name].turn
+      local place = withArrival(not labels and old or placeOf(labels and labels[i] or labelOf(), name), name, at)
+      local row, turn = rowOf(id, place, name, at), tonumber(turns[i])
       append(scored, int(at), id)
       append(rows, '0', row)
       if place ~= old then append(places, id, place) end
-      if not turn or turn > at and turn > now then touch(groups[name]) end
+      if not turn or turn > at and turn > now then changed[#changed + 1] = name end
       if old then
         local oldName = groupOf(old)
         local oldRow = oldTimes[i] and rowOf(id, old, oldName, tonumber(oldTimes[i]))
         append(rows, '0', markOf(id, name))
         if oldRow and oldRow ~= row then stale[#stale + 1] = oldRow end
         if oldName ~= name then stale[#stale + 1] = markOf(id, oldName) end
-        local group = oldRow and touchNamed(oldName)
-        if group and group.holder == id and oldName ~= name then group.holder = nil end
+        if oldRow then
+          local group = touchNamed(oldName)
+          group.hasDue = false
+          if group.holder == id and oldName ~= name then group.holder = nil end
+        end
       end
     end
   end
+  touchAll(changed)
   callWith('ZADD', INDEX, rows)
   callWith('HSET', PLACES, places)
   local added = call('ZADD', TIMES, unpack(scored))
@@ -110,6 +114,7 @@ local function removePending(ids)
   loadGroups(names)
   for i = 1, #names do
     local group = touch(groups[names[i]])
+    group.hasDue = false
     if isRemoved[group.holder or false] then group.holder = nil end
   end
   return removed + removeOlder(ids)
@@ -135,37 +140,38 @@ local function setLabel(id, label)
   if call('ZSCORE', LEASES, id) then keepClaim(id) end
   local name = sub(label, 2)
   call('ZADD', INDEX, '0', markOf(id, name))
-  call('HSET', PLACES, id, placeOf(label))
+  call('HSET', PLACES, id, placeOf(label, name))
   if groupOf(old) ~= name then call('ZREM', INDEX, markOf(id, groupOf(old))) end
 end
 
-local function forgetPlaces(ids, places)
-  local marks = {}
-  places = places or call('HMGET', PLACES, unpack(ids))
-  for i = 1, #ids do marks[i] = markOf(ids[i], groupOf(places[i])) end
+-- 'names' are the ids' groups, if those are known.
+local function forgetPlaces(ids, names)
+  local marks, places = {}, not names and call('HMGET', PLACES, unpack(ids))
+  for i = 1, #ids do marks[i] = markOf(ids[i], names and names[i] or groupOf(places[i])) end
   call('ZREM', INDEX, unpack(marks))
   call('HDEL', PLACES, unpack(ids))
 end
 
--- Takes attempts that are ending off their groups' counts, and returns those groups' names and the
--- messages' places.
+-- Takes attempts that are ending off their groups' counts. Returns those groups' names, and then
+-- the groups that the messages are in now.
 local function endClaims(ids)
-  local names = call('EXISTS', CLAIMED) == 1 and call('HMGET', CLAIMED, unpack(ids)) or {}
-  local places = call('HMGET', PLACES, unpack(ids))
-  for i = 1, #ids do
+  local names, current = call('EXISTS', CLAIMED) == 1 and call('HMGET', CLAIMED, unpack(ids)) or {}, {}
+  for i, place in ipairs(call('HMGET', PLACES, unpack(ids))) do
+    current[i] = groupOf(place)
     if names[i] then
       call('HDEL', CLAIMED, ids[i])
       call('ZREM', INDEX, claimOf(ids[i], names[i]))
     else
-      names[i] = groupOf(places[i])
+      names[i] = current[i]
     end
   end
   loadGroups(names)
   for i = 1, #names do
     local group = touch(groups[names[i]])
-    group.running = math.max(0, group.running - 1)
+    if group.turn == nil and not review and isAtLimit(group) then group.turn = false end
+    if group.running > 0 then group.running = group.running - 1 end
   end
-  return names, places
+  return names, current
 end
 
 -- While an attempt runs, the count keeps an ordered group closed. Between attempts, this does.

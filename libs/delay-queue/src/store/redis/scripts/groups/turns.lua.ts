@@ -1,5 +1,6 @@
 // The only code that knows how a group's entry is written. Most are the first field alone.
 //   running|own concurrency|own max|own window|rate log|starts in that log|holder
+// A + after the first field says that a claim left a due message, which saves the ack a look.
 // `store/memory/group.ts` mirrors it.
 
 /**
@@ -18,11 +19,12 @@ end
 readSettings()
 
 local function parseGroup(group, text)
-  group.text, group.running = text, tonumber(text or 0)
-  if group.running then return end
-  local running, concurrency, max, perMs, log, starts, holder =
-    string.match(text, '^(%d+)|(%d*)|(%d*)|(%d*)|([^|]*)|(%d*)|(.*)$')
-  group.running, group.concurrency = tonumber(running or 0), tonumber(concurrency or '')
+  local running, plus, rest = string.match(text, '^(%d*)(%+?)(.*)')
+  group.text, group.running, group.hasDue = text, tonumber(running) or 0, plus ~= ''
+  if rest == '' then return end
+  local concurrency, max, perMs, log, starts, holder =
+    string.match(rest, '^|(%d*)|(%d*)|(%d*)|([^|]*)|(%d*)|(.*)$')
+  group.concurrency = tonumber(concurrency or '')
   if tonumber(max or '') then group.rateLimit = { max = tonumber(max), perMs = tonumber(perMs) } end
   if tonumber(starts or '') then group.log, group.starts = log, tonumber(starts) end
   if perGroup.ordered and holder ~= '' then group.holder = holder end
@@ -30,39 +32,42 @@ end
 
 -- Returns false for a group that needs no entry.
 local function renderGroup(group)
+  local running = group.running > 0 and string.format(group.hasDue and '%d+' or '%d', group.running)
   local own = group.rateLimit
-  if not (group.concurrency or own or group.log or group.holder) then
-    return group.running > 0 and int(group.running)
-  end
+  if not (group.concurrency or own or group.log or group.holder) then return running end
   return table.concat({
-    int(group.running), group.concurrency and int(group.concurrency) or '',
+    running or '0', group.concurrency and int(group.concurrency) or '',
     own and int(own.max) or '', own and int(own.perMs) or '',
     group.log or '', group.log and int(group.starts) or '', group.holder or '',
   }, '|')
 end
 
--- Afterwards, each of these is in 'groups'.
+-- Afterwards, each of these is in 'groups'. Its 'turn' is nil until that is known.
 local function loadGroups(names)
-  local missing = {}
+  local missing, count = {}, 0
   for i = 1, #names do
     local name = names[i]
     if not groups[name] then
-      missing[#missing + 1] = name
-      groups[name] = { name = name, text = false, running = 0, turn = false, isTouched = false, servedAt = false }
+      count = count + 1
+      missing[count] = name
+      groups[name] = { name = name, text = false, running = 0, hasDue = false, isTouched = false }
     end
   end
-  if not missing[1] then return end
-  local texts, turns = call('HMGET', GROUPS, unpack(missing)), call('ZMSCORE', TURNS, unpack(missing))
-  for i = 1, #missing do
-    local group = groups[missing[i]]
-    if texts[i] then parseGroup(group, texts[i]) end
-    if turns[i] then group.turn = tonumber(turns[i]) end
+  if count == 0 then return end
+  local texts = call('HMGET', GROUPS, unpack(missing))
+  for i = 1, count do
+    if texts[i] then parseGroup(groups[missing[i]], texts[i]) end
   end
 end
 
 local function touch(group)
   if not group.isTouched then group.isTouched, touched[#touched + 1] = true, group end
   return group
+end
+
+local function touchAll(names)
+  loadGroups(names)
+  for i = 1, #names do touch(groups[names[i]]) end
 end
 
 local function touchNamed(name)
@@ -82,10 +87,13 @@ local function logStart(group)
   call('ZADD', WINDOWS, int(now + ahead + rate.perMs * 1000), startOf(group, group.starts))
 end
 
--- When its limits let the group start a message: never, until an attempt ends, if it is full.
+local function isAtLimit(group)
+  local most = group.concurrency or perGroup.concurrency
+  return most and group.running >= most or group.running > 0 and (perGroup.ordered or isDigest)
+end
+
+-- When its rate limit lets the group start a message.
 local function opensAt(group)
-  local most = group.concurrency or perGroup.concurrency or math.huge
-  if group.running >= most or group.running > 0 and (perGroup.ordered or isDigest) then return math.huge end
   local rate = group.rateLimit or perGroup.rateLimit
   if not rate or not isLogging(group, rate) or group.starts < rate.max then return 0 end
   return (call('ZSCORE', WINDOWS, startOf(group, group.starts - rate.max + 1)) or 0) - ahead
@@ -93,14 +101,13 @@ end
 
 -- Returns false for a group that only a write can make ready.
 local function turnOf(group)
-  local at = opensAt(group)
-  if at == math.huge then return false end
+  if isAtLimit(group) then return false end
   local dueAt = group.holder and tonumber(call('ZSCORE', TIMES, group.holder))
   if not dueAt then
-    group.holder, dueAt = nil, findHead(group.name)
+    group.holder, dueAt = nil, group.hasDue and now or findHead(group.name)
     if group.name == '' then dueAt = math.min(dueAt, firstScore(DUE)) end
   end
-  at = math.max(at, dueAt)
+  local at = math.max(opensAt(group), dueAt)
   if at > tick then return at < math.huge and at end
   -- It keeps its place in the line until it is served, and then goes to the back.
   return group.servedAt or group.turn and group.turn <= tick and group.turn or nextTick()
@@ -121,10 +128,20 @@ end
 -- Consumers already wake for this turn, and for the earliest end of a lease.
 local announcedTurn
 
+local function loadTurns()
+  local names = {}
+  for i = 1, #touched do
+    if touched[i].turn == nil then names[#names + 1] = touched[i].name end
+  end
+  if not names[1] then return end
+  for i, turn in ipairs(call('ZMSCORE', TURNS, unpack(names))) do groups[names[i]].turn = turn and tonumber(turn) end
+end
+
 local function saveGroups()
   if not touched[1] then return end
   followClock()
   announcedTurn = announcedTurn or firstScore(TURNS)
+  loadTurns()
   local entries, emptied, turns, absent = {}, {}, {}, {}
   for i = 1, #touched do
     local group = touched[i]
@@ -136,9 +153,13 @@ local function saveGroups()
     if turn ~= group.turn then
       if turn then append(turns, int(turn), name) else absent[#absent + 1] = name end
     end
-    group.text, group.turn, group.isTouched, group.servedAt = text, turn, false, false
+    group.text, group.turn, group.isTouched, group.servedAt = text, turn, false, nil
   end
   touched = {}
+  if #entries >= 16 then
+    append(entries, filler(), '')
+    emptied[#emptied + 1] = filler()
+  end
   callWith('HSET', GROUPS, entries)
   callWith('ZADD', TURNS, turns)
   callWith('HDEL', GROUPS, emptied)

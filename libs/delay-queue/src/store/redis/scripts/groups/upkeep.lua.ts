@@ -21,8 +21,7 @@ local function reviewSome()
   local names, bound = listGroups(review, ${MAX_REVIEWED_GROUPS})
   -- Messages from format 1 are not in the index.
   if review == '-' then names[#names + 1] = '' end
-  loadGroups(names)
-  for i = 1, #names do touch(groups[names[i]]) end
+  touchAll(names)
   review = bound
   call('HDEL', META, 'review')
   if bound then call('HSET', META, 'review', bound) end

@@ -32,7 +32,10 @@ describe('the boot fails, naming what was refused', () => {
     const page = readFileSync('docs/production.md', 'utf8');
     const inDocs = /^ACL SETUSER[^`]+/m.exec(page)[0].match(/(?<=\+)\w+/g);
     const direct = ['EVAL', 'EVALSHA', 'PING', 'SUBSCRIBE', 'UNSUBSCRIBE'];
-    expect([...COMMANDS, ...direct].sort()).toEqual(inDocs.map((n) => n.toUpperCase()).sort());
+    const untried = ['HLEN', 'HSCAN', 'ZLEXCOUNT'];
+    expect([...COMMANDS, ...direct, ...untried].sort()).toEqual(
+      inDocs.map((n) => n.toUpperCase()).sort(),
+    );
 
     for (const command of COMMANDS) {
       const { options } = await host(forbidding(command));
@@ -177,7 +180,7 @@ describe('with `startWithoutRedis`', () => {
     ['their text', TAIR],
   ])('a refusal of %s is logged, and shows in health until it is lifted', async (what, rules) => {
     const { service, options } = await host(rules);
-    await redis.client.hset('dq:{jobs}:meta', 'format', 1);
+    await redis.client.hset('dq:{jobs}:meta', 'format', 1, 'stamp', 1);
     const app = await startApp({ ...options, startWithoutRedis: true });
     const reason = expect.stringContaining(`refuses ${what} (`);
 

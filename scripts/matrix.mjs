@@ -25,7 +25,7 @@ const SUITES = [
   'test/hosted/',
   'test/series/declared',
   'test/webhooks/',
-  'test/faults/closing',
+  'test/faults/(closing|groups)',
   'test/topologies/(access|.*-faults)',
   'test/testing/advance',
 ];

@@ -23,9 +23,11 @@ const LEASE_LUA = `
 local function lease(ids, dueTexts, stride, token, heldUntil)
   local entries, leases, histories = {}, {}, nil
   local earlier, score = call('HMGET', STATE, unpack(ids)), int(heldUntil)
+  local before, after = aroundFirstDue(token)
   for i = 1, #ids do
-    entries[2 * i - 1], entries[2 * i] = ids[i], firstRunEntry(token, dueTexts[stride * i])
-    leases[2 * i - 1], leases[2 * i] = score, ids[i]
+    local id, at = ids[i], 2 * i
+    entries[at - 1], entries[at] = id, before .. dueTexts[stride * i] .. after
+    leases[at - 1], leases[at] = score, id
     if earlier[i] then histories = histories or {} end
   end
   if histories then

@@ -12,12 +12,12 @@ export const SETTLE_LUA = `${FIRST_RUN_LUA}${FORGET_LUA}
 local function settle(ids, tokens, outcomes)
   local LOST, APPLIED, DISCARDED = 0, 1, 2
   local texts, succeeded, others = call('HMGET', STATE, unpack(ids)), {}, nil
-  local shared = type(tokens) == 'string' and undisturbedPrefix(tokens)
+  local shared, find = type(tokens) == 'string' and undisturbedPrefix(tokens), string.find
 
   -- The usual case: successes that nothing has disturbed. Three commands serve them all.
   for i = 1, #ids do
     local isPlain = texts[i] and not (outcomes and outcomes[i])
-    if isPlain and string.find(texts[i], shared or undisturbedPrefix(tokens[i]), 1, true) == 1 then
+    if isPlain and find(texts[i], shared or undisturbedPrefix(tokens[i]), 1, true) == 1 then
       succeeded[#succeeded + 1] = ids[i]
     else
       others = others or {}

@@ -5,7 +5,8 @@
 
 /** The two things that claims and acks usually need of an entry, without parsing it. */
 export const FIRST_RUN_LUA = `
-local function firstRunEntry(token, due) return 'R|' .. token .. '||1|0|' .. due .. '|' end
+-- What stands before and after the due time in the entry of a first attempt.
+local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
 
 -- How an entry starts while its attempt is neither cancelled nor superseded.
 local function undisturbedPrefix(token) return 'R|' .. token .. '||' end

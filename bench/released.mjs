@@ -4,9 +4,9 @@ import { roundsOf, ROWS as COMPARED_ROWS } from './comparison.mjs';
 import { figure, table } from './format.mjs';
 import { runOnFreshRedis } from './launch.mjs';
 import { DUPLICATE_ROWS } from './sections.mjs';
-import { inTurns } from './tools.mjs';
+import { percentile, samplesInTurns } from './tools.mjs';
 
-const TOLERANCE = 0.1;
+const LEAST_RATIO = 0.9;
 /** About half the comparison's, which halves the length of a run too. */
 const WARM_UP_MS = 800;
 
@@ -19,11 +19,13 @@ const ROWS = [
 ];
 export const RELEASED_WORKS = ROWS.map(({ work }) => work);
 
+/** The machine's speed drifts, so each round's two values are compared with each other. */
 function cellsOf({ label, unit, isLowerBetter }, before, now) {
-  const ratio = isLowerBetter ? before / now : now / before;
-  const loss = (isLowerBetter ? now - before : before - now) / before;
-  const mark = loss > TOLERANCE ? ` (**${(100 * loss).toFixed(1)}% worse**)` : '';
-  return [label, figure(before) + unit, figure(now) + unit, `${ratio.toFixed(2)}×${mark}`];
+  const ratios = now.map((value, at) => (isLowerBetter ? before[at] / value : value / before[at]));
+  const [low, ratio, high] = [0.25, 0.5, 0.75].map((share) => percentile(ratios, share).toFixed(2));
+  const medians = [before, now].map((values) => figure(percentile(values, 0.5)) + unit);
+  const mark = percentile(ratios, 0.5) < LEAST_RATIO ? ': **missed**' : '';
+  return [label, ...medians, `${ratio}×${mark}`, ratios.length > 1 ? `${low} to ${high}` : ''];
 }
 
 export async function released(rounds, works = RELEASED_WORKS) {
@@ -31,10 +33,11 @@ export async function released(rounds, works = RELEASED_WORKS) {
   const cells = [];
   for (const [at, row] of rows.entries()) {
     console.log(`${row.label} (${at + 1} of ${rows.length})`);
-    const [before, now] = await inTurns(['released', 'current'], roundsOf(row, rounds), (build) =>
+    const samples = await samplesInTurns(['released', 'current'], roundsOf(row, rounds), (build) =>
       runOnFreshRedis(row.file, row.work, { build, args: row.args }),
     );
-    cells.push(cellsOf(row, before.value, now.value));
+    cells.push(cellsOf(row, ...samples.map((results) => results.map(({ value }) => value))));
   }
-  return table(['Work', `Released (${RELEASES.at(-1).slice(0, 7)})`, 'Today', 'Ratio'], cells);
+  const release = `Released (${RELEASES.at(-1).slice(0, 7)})`;
+  return table(['Work', release, 'Today', 'Ratio', 'Middle half of the rounds'], cells);
 }

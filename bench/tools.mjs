@@ -20,15 +20,21 @@ export function percentile(values, fraction) {
 }
 
 /**
- * Each case's medians. They take turns, so that a slow spell of the machine falls on all, and every
+ * Each case's results. They take turns, so that a slow spell of the machine falls on all, and every
  * other round goes backwards, so that none is always first.
  */
-export async function inTurns(cases, rounds, run) {
+export async function samplesInTurns(cases, rounds, run) {
   const samples = cases.map(() => []);
   for (let round = 0; round < rounds; round++) {
     const turns = round % 2 === 0 ? cases.entries() : [...cases.entries()].reverse();
     for (const [at, one] of turns) samples[at].push(await run(one));
   }
+  return samples;
+}
+
+/** The same, as each case's medians. */
+export async function inTurns(cases, rounds, run) {
+  const samples = await samplesInTurns(cases, rounds, run);
   const medianOf = (results, key) =>
     percentile(
       results.map((result) => result[key]),

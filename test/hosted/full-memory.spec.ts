@@ -48,8 +48,13 @@ it.each([0, 1, 2, 3])(
 
     await redis.client.flushall();
     await redis.client.client('KILL', 'TYPE', 'pubsub');
-    await until(() => declare.mock.results.length > 0);
-    await expect(declare.mock.results[0].value).rejects.toThrow('Out of memory');
+    // The look that follows a boot may reach Redis before the flush, and succeed.
+    const refusal = async () => {
+      const looks = await Promise.allSettled(declare.mock.results.map(({ value }) => value));
+      return looks.find(({ status }) => status === 'rejected')?.reason;
+    };
+    await until(refusal);
+    expect((await refusal()).message).toContain('Out of memory');
     service.inScripts = undefined;
 
     await until(async () => (await queue.get('jobs', 'repeat'))?.state === 'pending');

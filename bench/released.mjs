@@ -22,10 +22,11 @@ export const RELEASED_WORKS = ROWS.map(({ work }) => work);
 /** The machine's speed drifts, so each round's two values are compared with each other. */
 function cellsOf({ label, unit, isLowerBetter }, before, now) {
   const ratios = now.map((value, at) => (isLowerBetter ? before[at] / value : value / before[at]));
-  const [low, ratio, high] = [0.25, 0.5, 0.75].map((share) => percentile(ratios, share).toFixed(2));
+  const [low, ratio, high] = [0.25, 0.5, 0.75].map((share) => percentile(ratios, share));
   const medians = [before, now].map((values) => figure(percentile(values, 0.5)) + unit);
-  const mark = percentile(ratios, 0.5) < LEAST_RATIO ? ': **missed**' : '';
-  return [label, ...medians, `${ratio}×${mark}`, ratios.length > 1 ? `${low} to ${high}` : ''];
+  const mark = ratio < LEAST_RATIO ? ': **missed**' : '';
+  const spread = ratios.length > 1 ? `${low.toFixed(2)} to ${high.toFixed(2)}` : '';
+  return [label, ...medians, `${ratio.toFixed(2)}×${mark}`, spread];
 }
 
 export async function released(rounds, works = RELEASED_WORKS) {

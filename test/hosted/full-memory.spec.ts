@@ -49,12 +49,11 @@ it.each([0, 1, 2, 3])(
     await redis.client.flushall();
     await redis.client.client('KILL', 'TYPE', 'pubsub');
     // The look that follows a boot may reach Redis before the flush, and succeed.
-    const refusal = async () => {
+    const refusal = await until(async () => {
       const looks = await Promise.allSettled(declare.mock.results.map(({ value }) => value));
       return looks.find(({ status }) => status === 'rejected')?.reason;
-    };
-    await until(refusal);
-    expect((await refusal()).message).toContain('Out of memory');
+    });
+    expect(refusal.message).toContain('Out of memory');
     service.inScripts = undefined;
 
     await until(async () => (await queue.get('jobs', 'repeat'))?.state === 'pending');

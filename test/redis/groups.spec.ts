@@ -140,6 +140,26 @@ it('scanning and cancelling a group costs the same beside a large one', async ()
   }
 });
 
+it.each([[{}], [{ group: 'a' }]])('by `idPrefix`, only matches leave Redis: %j', async (place) => {
+  const { queue, admin } = await startApp(quiet());
+  const options = { ...place, ...LATER };
+  const otherIds = range(1000).map((n) => `other:${n}`.padEnd(200, '.'));
+  await queue.scheduleMany(
+    TOPIC,
+    otherIds.map((id) => ({ id, payload: id, ...options })),
+  );
+  await queue.schedule(TOPIC, 1, { id: 'mine:1', ...options });
+  const sentBytes = async () =>
+    Number(/total_net_output_bytes:(\d+)/.exec(await redis.client.info('stats'))[1]);
+
+  const before = await sentBytes();
+  const found = new Set();
+  for await (const { id } of admin.scan(TOPIC, { idPrefix: 'mine:' })) found.add(id);
+  expect([...found]).toEqual(['mine:1']);
+  expect(await queue.cancelAll(TOPIC, { idPrefix: 'mine:' })).toEqual({ cancelled: 1, running: 0 });
+  expect((await sentBytes()) - before).toBeLessThan(otherIds.join('').length / 10);
+});
+
 it('`cancelAll` of a group outpaces a producer whose times are spread', async () => {
   const { queue } = await startApp(quiet());
   const spread = (count) =>

@@ -157,7 +157,7 @@ export class QueuePlayer {
     if (op === 'schedule' || op === 'repeat') {
       const message = this.messageOf({ id: id ?? SERIES_ID, due, ...call });
       const result = await (op === 'repeat'
-        ? queue.repeat(topic, message.id, () => message, message.placement)
+        ? queue.repeat(topic, { ...message, build: () => message })
         : queue.schedule(topic, message));
       return () => expectScheduled(message.id, result, model[op](message, result));
     }

@@ -1,11 +1,16 @@
-export type { BatchMessage, DelayedMessage, TakenMessage } from './consumer/delayed-message.js';
+export type {
+  BatchMessage,
+  DeadNotice,
+  DelayedMessage,
+  TakenMessage,
+} from './consumer/delayed-message.js';
 export type {
   BatchHandlerOptions,
   GroupLimits,
   HandlerDefaults,
   HandlerOptions,
 } from './consumer/handler-options.js';
-export { OnDelayed, OnDelayedBatch } from './consumer/on-delayed.decorator.js';
+export { OnDead, OnDelayed, OnDelayedBatch } from './consumer/on-delayed.decorator.js';
 export {
   DuplicateCheckerService,
   type DuplicateOptions,
@@ -38,7 +43,12 @@ export type {
   TakeOptions,
   When,
 } from './queue/queue-types.js';
-export type { CancelAllResult, GroupCounts, TopicCounts } from './store/admin-store.js';
+export type {
+  CancelAllResult,
+  GroupCounts,
+  HistoryEntry,
+  TopicCounts,
+} from './store/admin-store.js';
 export type {
   CancelResult,
   MessageState,
@@ -59,5 +69,6 @@ export {
 } from './values/errors.js';
 export type { DelayQueueEvents } from './reporting/events.js';
 export type { Id } from './values/id.js';
+export { RetryAfterError } from './values/retry-after.js';
 export type { Serializer } from './values/payload.js';
 export { defineTopic, type Topic } from './values/topic.js';

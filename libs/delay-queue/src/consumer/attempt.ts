@@ -1,6 +1,8 @@
-import type { Delivery } from '../reporting/telemetry.js';
+import type { AsyncResource } from 'node:async_hooks';
+import type { Delivery } from '../reporting/chain.js';
 import type { Lease } from '../store/lease-keeper.js';
 import type { Claim, ClaimedMessage } from '../store/queue-store.js';
+import { type ContextFields, contextOf } from '../values/context.js';
 import { isTimestamp } from '../values/due.js';
 import { readDelay } from '../values/duration.js';
 import { AbortedError, InvalidArgumentError } from '../values/errors.js';
@@ -33,8 +35,11 @@ export class Attempt implements Lease {
   snoozeMs: number | undefined = undefined;
   /** Set by a batch handler for this message alone. */
   failure: Failure | undefined = undefined;
-  /** For a series: its next occurrence, in epoch milliseconds. */
+  /** For a series, in epoch milliseconds: this occurrence, and the next or `Infinity`. */
+  occurrenceMs: number | undefined = undefined;
   nextAtMs: number | undefined = undefined;
+  /** The async context in which the chain called the handler. */
+  scope: AsyncResource | undefined = undefined;
   /** For a digest's messages, once its call has begun. */
   pause: SharedPause | undefined = undefined;
   stopTimeout: (() => void) | undefined = undefined;
@@ -77,7 +82,12 @@ export class Attempt implements Lease {
   abort(code: AbortedError['code']): void {
     if (this.abortCode) return;
     this.abortCode = code;
-    this.controller?.abort(new AbortedError(code));
+    this.inScope(() => this.controller?.abort(new AbortedError(code)));
+  }
+
+  /** For what runs the app's code on this attempt's behalf, from a timer or a reply. */
+  inScope<T>(work: () => T): T {
+    return this.scope ? this.scope.runInAsyncScope(work) : work();
   }
 }
 
@@ -89,6 +99,8 @@ export class Message implements DelayedMessage {
   readonly attempt: number;
   declare group?: string;
   declare priority?: number;
+  declare context?: ContextFields;
+  declare occurrenceAt?: Date;
   readonly #source: Attempt;
 
   constructor(
@@ -101,6 +113,9 @@ export class Message implements DelayedMessage {
     this.attempt = source.stored.attempt;
     this.#source = source;
     if (source.stored.placement) showPlacement(this, source.stored.placement);
+    if (source.occurrenceMs !== undefined) this.occurrenceAt = new Date(source.occurrenceMs);
+    const context = contextOf(source.stored.body.headers);
+    if (context) this.context = context;
   }
 
   get signal() {

@@ -117,14 +117,14 @@ export class ClaimLoop {
   }
 
   private async claim(max: number): Promise<void> {
-    const { leaseMs, rateLimit, shared: settings } = this.demand.settings;
+    const { leaseMs, rateLimit, shared: settings, onDead } = this.demand.settings;
     const look = ++this.looks;
     this.wakeAtMs = Infinity;
     this.claimsOnTheirWay++;
     this.reserved += max;
     try {
       const claim = await this.acks.rideOn((acks) =>
-        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, settings, acks }),
+        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, settings, onDead, acks }),
       );
       this.planNext(claim);
       this.demand.deliver(claim, look);

@@ -1,4 +1,6 @@
 import type { AsyncResource } from 'node:async_hooks';
+import type { Chain } from '../reporting/chain.js';
+import type { ContextLink } from '../reporting/context-link.js';
 import type { Events } from '../reporting/events.js';
 import type { Telemetry } from '../reporting/telemetry.js';
 import type { AdminStore } from '../store/admin-store.js';
@@ -18,6 +20,9 @@ export interface ConsumerContext {
   readonly log: Log;
   readonly events: Events;
   readonly telemetry: Telemetry;
+  readonly chain: Chain;
+  /** It is in the chain too. */
+  readonly contextLink: ContextLink | undefined;
   /** `Infinity` for never. */
   readonly recheckMs: number;
   /** Checked whenever a consumer may have become idle. */

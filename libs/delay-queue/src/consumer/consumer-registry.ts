@@ -2,7 +2,12 @@ import { AsyncResource } from 'node:async_hooks';
 import { isSelected, type Selection } from '../store/admin-store.js';
 import { systemClock } from '../timers/clock.js';
 import { Condition } from '../timers/condition.js';
-import { QueueClosedError, UnsupportedFormatError } from '../values/errors.js';
+import {
+  InvalidArgumentError,
+  QueueClosedError,
+  UnsupportedFormatError,
+} from '../values/errors.js';
+import { quote } from '../values/log.js';
 import type { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { TakenMessage } from './delayed-message.js';
@@ -23,6 +28,8 @@ export class ConsumerRegistry {
   private readonly handlers: HandlerConsumer[] = [];
   private readonly repeating = new Map<string, HandlerConsumer>();
   private readonly takers = new Map<string, TakeConsumer>();
+  /** What `setConcurrency` was given before the handlers were known. */
+  private earlyConcurrency: Map<string, number> | undefined = new Map();
   private isStarted = false;
   private drained?: Promise<void>;
 
@@ -40,11 +47,26 @@ export class ConsumerRegistry {
     return [...this.handlers, ...this.takers.values()];
   }
 
-  add(handler: Handler): void {
+  addAll(handlers: readonly Handler[]): void {
+    const early = this.earlyConcurrency ?? [];
+    this.earlyConcurrency = undefined;
     if (this.drained) return;
-    const consumer = new HandlerConsumer(this.context, handler);
-    this.handlers.push(consumer);
-    if (handler.settings.repeat) this.repeating.set(consumer.name, consumer);
+    for (const handler of handlers) {
+      const consumer = new HandlerConsumer(this.context, handler);
+      this.handlers.push(consumer);
+      if (handler.settings.repeat) this.repeating.set(consumer.name, consumer);
+    }
+    for (const [topic, concurrency] of early) this.setConcurrency(topic, concurrency);
+  }
+
+  setConcurrency(topic: string, concurrency: number): void {
+    if (this.earlyConcurrency) return void this.earlyConcurrency.set(topic, concurrency);
+    const consumer = this.handlers.find(({ name }) => name === topic);
+    if (consumer) return consumer.setConcurrency(concurrency);
+    throw new InvalidArgumentError(
+      `\`setConcurrency\` changes this process alone, which runs no handler for the topic ${quote(topic)}. ` +
+        'Check its spelling, and `consume`.',
+    );
   }
 
   /** The store announces a cancel too, but nobody hears of one that lands as it restarts. */
@@ -70,14 +92,15 @@ export class ConsumerRegistry {
       const found = await store.recover(name, settings.leaseMs).catch(stopIfTooNew);
       if (!found) return;
       executor.reporter.buried(found.buried);
+      await consumer.declare(found);
+      if (consumer.handler.kind === 'notice') return;
       total.pending += found.pending;
       total.overdue += found.overdue;
       total.recovered += found.recovered;
-      await consumer.declareSettings(found.settingsJson);
-      await consumer.declareSeries(found.declared).catch(stopIfTooNew);
     };
     await Promise.all(this.handlers.map(recoverOne));
-    const topics = `${this.handlers.length} ${this.handlers.length === 1 ? 'topic' : 'topics'}`;
+    const count = this.handlers.filter(({ handler }) => handler.kind !== 'notice').length;
+    const topics = `${count} ${count === 1 ? 'topic' : 'topics'}`;
     log.log(
       `Handling ${topics}: ${total.pending} pending, ${total.overdue} overdue, ${total.recovered} recovered.`,
     );

@@ -6,6 +6,7 @@ import { ClaimLoop, type Demand } from './claim-loop.js';
 import type { ConsumerContext } from './consumer-context.js';
 import { Executor } from './executor.js';
 import type { HandlerSettings } from './handler-options.js';
+import type { Handler } from './handler.js';
 import { SeriesRealigner } from './series.js';
 
 /** Takes a topic's messages for this process. A subclass says how many, and who gets them. */
@@ -21,11 +22,11 @@ export abstract class Consumer implements Demand {
     protected readonly context: ConsumerContext,
     readonly name: string,
     readonly settings: HandlerSettings,
-    readonly claimSize: number,
+    kind: Handler['kind'] | 'take',
   ) {
     const acks = new AckBuffer(() => this.loop.poke());
     this.loop = new ClaimLoop(context, name, this, acks);
-    this.executor = new Executor(context, name, settings, acks);
+    this.executor = new Executor(context, name, settings, acks, kind);
     this.series = new SeriesRealigner(context, name, () => this.executor.open);
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
@@ -51,6 +52,8 @@ export abstract class Consumer implements Demand {
     const { error } = this.loop;
     return error && `Topic ${quote(this.name)}: ${errorText(error)}`;
   }
+
+  abstract readonly claimSize: number;
 
   abstract free(): number;
 

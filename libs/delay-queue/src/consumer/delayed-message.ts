@@ -11,6 +11,10 @@ export interface DelayedMessage<Payload = unknown> {
   readonly priority?: number;
   /** When this attempt was due, by the store's clock. Only in a digest can that be in the future. */
   readonly dueAt: Date;
+  /** For a series: the time that its rule gave this occurrence. Unlike `dueAt`, it is the same on every retry. */
+  readonly occurrenceAt?: Date;
+  /** What the module's `context.capture` returned when the message was scheduled, if anything. */
+  readonly context?: Readonly<Record<string, string>>;
   /** Starts at 1. A snooze, a lost lease or a shutdown does not use one. */
   readonly attempt: number;
   /** Aborted, with an `AbortedError`, on cancel, timeout, a lost lease or the end of shutdown. */
@@ -29,4 +33,17 @@ export interface BatchMessage<Payload = unknown> extends DelayedMessage<Payload>
 export interface TakenMessage<Payload = unknown> extends DelayedMessage<Payload> {
   readonly ack: () => Promise<boolean>;
   readonly fail: (error?: unknown) => Promise<boolean>;
+}
+
+/** What `@OnDead` methods get after the payload. */
+export interface DeadNotice {
+  /** For a failed occurrence, the id of its series. */
+  readonly id: string;
+  readonly topic: string;
+  /** Absent if the message had none. */
+  readonly group?: string;
+  /** The number of the message's last attempt. */
+  readonly attempt: number;
+  /** The stored text, as `lastError` shows it. */
+  readonly error: string;
 }

@@ -1,17 +1,19 @@
+import { AsyncResource } from 'node:async_hooks';
 import { LeaseKeeper } from '../store/lease-keeper.js';
 import type { Claim, Outcome, SettleResult } from '../store/queue-store.js';
-import { AbortedError, NonRetryableError } from '../values/errors.js';
-import { errorText } from '../values/log.js';
+import { AbortedError } from '../values/errors.js';
 import { isSeries } from '../values/recurrence.js';
-import { applySchema, type Topic } from '../values/topic.js';
+import type { Topic } from '../values/topic.js';
 import type { AckBuffer } from './ack-buffer.js';
 import { Attempt, type Failure } from './attempt.js';
 import type { ConsumerContext } from './consumer-context.js';
+import { deadPayloadOf, payloadOf } from './decoding.js';
 import type { HandlerSettings } from './handler-options.js';
-import { type Handler, inputOf } from './handler.js';
+import { argumentsOf, type Handler } from './handler.js';
 import { outcomeOf, sharePause } from './outcome.js';
 import { Reporter } from './reporter.js';
-import { planOccurrence } from './series.js';
+import { retryDelayMs } from './retry-policy.js';
+import { occurrenceMsOf, planOccurrence } from './series.js';
 import { Settler } from './settler.js';
 
 const RELEASE: Outcome = { kind: 'release' };
@@ -30,9 +32,10 @@ export class Executor {
     private readonly topic: string,
     private readonly settings: HandlerSettings,
     acks: AckBuffer,
+    private readonly kind: Handler['kind'] | 'take',
   ) {
     const { store, clock } = context;
-    this.reporter = new Reporter(context, topic);
+    this.reporter = new Reporter(context, topic, kind);
     this.settler = new Settler(context, topic, acks);
     this.leases = new LeaseKeeper<Attempt>(clock, settings.leaseMs, {
       renew: ({ id, token }) => store.renew(topic, id, token, settings.leaseMs),
@@ -93,8 +96,10 @@ export class Executor {
     }
     attempt.hasBegun = true;
     try {
-      if (isSeries(attempt.stored.body)) planOccurrence(attempt);
-      attempt.payload = fit(topic, codec.decode(attempt.stored.body));
+      const { body } = attempt.stored;
+      if (body.headers) attempt.occurrenceMs = occurrenceMsOf(attempt.stored);
+      if (isSeries(body)) planOccurrence(attempt);
+      attempt.payload = (this.kind === 'notice' ? deadPayloadOf : payloadOf)(body, topic, codec);
     } catch (error) {
       this.end(attempt, { error });
       return false;
@@ -105,15 +110,15 @@ export class Executor {
   }
 
   private call(handler: Handler, attempts: Attempt[]): unknown {
-    const { instruments } = this.context.telemetry;
-    const input = inputOf(handler, attempts);
-    if (!instruments) return handler.invoke(input);
+    const { chain } = this.context;
+    const args = argumentsOf(handler, attempts);
+    if (chain.isEmpty) return handler.invoke(args);
     const deliveries = attempts.map(({ delivery }) => delivery);
-    return instruments.handling(
-      this.topic,
-      deliveries,
-      async () => void (await handler.invoke(input)),
-    );
+    return chain.handling({ topic: this.topic, kind: handler.kind, deliveries }, async () => {
+      const scope = new AsyncResource('DelayQueueAttempt');
+      for (const attempt of attempts) attempt.scope = scope;
+      await handler.invoke(args);
+    });
   }
 
   private end(attempt: Attempt, failure?: Failure, hasSignal = attempt.hasSignal): void {
@@ -211,8 +216,15 @@ export class Executor {
   }
 
   private outcomeOf(attempt: Attempt, failure: Failure | undefined): Outcome {
-    return outcomeOf(attempt, failure, this.settings.retry, this.context.clock);
+    return outcomeOf(attempt, failure, this.choosePause, this.context.clock);
   }
+
+  private readonly choosePause = (attempt: Attempt, error: unknown) =>
+    attempt.inScope(() =>
+      retryDelayMs(this.settings.retry, attempt.stored.attempt, error, (cause) =>
+        this.reporter.retryMisfired(attempt, cause),
+      ),
+    );
 
   // News from the store, and shutdown.
 
@@ -246,14 +258,5 @@ export class Executor {
     for (const attempt of this.leases.held) attempt.stopTimeout?.();
     this.leases.close();
     this.settler.close();
-  }
-}
-
-/** A stored payload will not come to fit its schema by being retried. */
-function fit(topic: Topic, payload: unknown): unknown {
-  try {
-    return applySchema(topic, payload);
-  } catch (cause) {
-    throw new NonRetryableError(errorText(cause), { cause });
   }
 }

@@ -1,10 +1,10 @@
-import type { Claim } from '../store/queue-store.js';
+import { sourceOfNotices } from '../store/notices.js';
+import type { Claim, Recovery } from '../store/queue-store.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import type { Attempt } from './attempt.js';
 import { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
-import type { HandlerSettings } from './handler-options.js';
 import type { Handler } from './handler.js';
 import { LateCalls } from './late-calls.js';
 import { SeriesKeeper } from './series-keeper.js';
@@ -14,12 +14,6 @@ const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
 const HALVING_CONCURRENCY = 16;
 
-function claimSizeOf({ concurrency, maxSize }: HandlerSettings): number {
-  if (maxSize !== undefined) return maxSize;
-  if (concurrency < HALVING_CONCURRENCY) return concurrency;
-  return Math.min(Math.ceil(concurrency / 2), MAX_CLAIM_SIZE);
-}
-
 function refuseToCall(): never {
   throw new Error(
     'The handler was not called: an earlier call for this message has outlasted its `timeout` and not settled.',
@@ -28,20 +22,37 @@ function refuseToCall(): never {
 
 /** Runs a handler on a topic's messages, within its concurrency. */
 export class HandlerConsumer extends Consumer {
+  private concurrency: number;
   private readonly lateCalls?: LateCalls;
   keeper?: SeriesKeeper;
   private readonly settingsKeeper: SettingsKeeper;
 
   constructor(
     context: ConsumerContext,
-    private readonly handler: Handler,
+    readonly handler: Handler,
   ) {
-    super(context, handler.topic.name, handler.settings, claimSizeOf(handler.settings));
-    const { timeoutMs, concurrency, shared } = handler.settings;
-    this.settingsKeeper = new SettingsKeeper(context, this.name, shared);
+    super(context, handler.topic.name, handler.settings, handler.kind);
+    const { timeoutMs, concurrency, shared = {}, onDead = false } = handler.settings;
+    this.concurrency = concurrency;
+    const source = sourceOfNotices(this.name);
+    this.settingsKeeper = source
+      ? new SettingsKeeper(context, source, { onDead: true })
+      : new SettingsKeeper(context, this.name, { settings: shared, onDead });
     const allStuck = () => context.log.error(this.problem!);
     if (timeoutMs !== undefined)
       this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
+  }
+
+  get claimSize(): number {
+    const { concurrency } = this;
+    const half = Math.min(Math.ceil(concurrency / 2), MAX_CLAIM_SIZE);
+    return this.settings.maxSize ?? (concurrency < HALVING_CONCURRENCY ? concurrency : half);
+  }
+
+  setConcurrency(concurrency: number): void {
+    this.concurrency = concurrency;
+    if (this.lateCalls) this.lateCalls.concurrency = concurrency;
+    this.loop.poke();
   }
 
   override get problem(): string | undefined {
@@ -52,11 +63,12 @@ export class HandlerConsumer extends Consumer {
     );
   }
 
-  /** Rejects, and so fails a boot, if the topic may not move to the format that they need. */
-  async declareSettings(storedJson: string | undefined): Promise<void> {
+  /** Stores the handler's settings and series. Rejects, and so fails a boot, if the topic may not move to the format that they need. */
+  async declare({ stored, declared }: Recovery): Promise<void> {
     try {
-      await this.settingsKeeper.declare(storedJson);
+      await this.settingsKeeper.declare(stored);
       this.loop.poke();
+      await this.declareSeries(declared);
     } catch (error) {
       if (error instanceof UnsupportedFormatError) this.loop.giveUp(error);
       throw error;
@@ -64,7 +76,7 @@ export class HandlerConsumer extends Consumer {
   }
 
   /** Declares the handler's series, and warns of those `stored` that it no longer declares. */
-  async declareSeries(stored: readonly string[]): Promise<void> {
+  private async declareSeries(stored: readonly string[]): Promise<void> {
     const { context, handler, name } = this;
     const { repeat } = handler.settings;
     if (this.loop.isStopped) return;
@@ -81,17 +93,22 @@ export class HandlerConsumer extends Consumer {
 
   free(): number {
     if (!this.settingsKeeper.mayClaim) return 0;
-    return (this.settings.concurrency - this.running) * (this.settings.maxSize ?? 1);
+    return (this.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 
   protected receive(attempts: Attempt[], claim: Claim): void {
-    this.settingsKeeper.compare(claim.settingsJson);
+    this.settingsKeeper.compare(claim.stored);
     if (this.settings.maxSize === undefined) for (const one of attempts) this.enqueue([one]);
     else if (attempts.length > 0) this.enqueue(attempts);
   }
 
   private enqueue(attempts: Attempt[]): void {
     const { lateCalls, handler } = this;
+    if (this.running >= this.concurrency) {
+      // The concurrency was lowered while their claim was on its way.
+      for (const attempt of attempts) this.executor.handBack(attempt);
+      return;
+    }
     this.running++;
     if (!lateCalls?.forbid(attempts)) return this.start(attempts, handler);
     // The earlier call may be about to heed its signal.

@@ -1,26 +1,26 @@
 import { DEFAULT_SERIES_ID, type TopicSettings } from '../store/queue-store.js';
-import { backoffMs } from '../timers/backoff.js';
 import { readBoolean, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { LIMIT_KEYS, type RateLimit, readLimits, readRateLimit } from '../values/limits.js';
 import { readRule, type RepeatRule, type Rule, RULE_KEYS } from '../values/recurrence.js';
-
-/** Pauses that double, less up to a quarter for jitter. */
-export interface Backoff {
-  /** Counting the first. Default 20. */
-  attempts?: number;
-  /** The pause after the first failure. Default `'1s'`. */
-  delay?: Duration;
-  /** Default `'5m'`, or `delay` if that is longer. */
-  maxDelay?: Duration;
-}
+import { readHistory, readKeepDead, type Retention } from '../values/retention.js';
+import {
+  type Backoff,
+  DEFAULT_BACKOFF,
+  readRetry,
+  type RetryFunction,
+  type RetryPolicy,
+} from './retry-policy.js';
 
 export interface HandlerDefaults {
   /** Handler calls at once in this process. Default 10. */
   concurrency?: number;
-  /** A backoff, a ladder with one pause for each retry, or `false` for a single attempt. */
-  retry?: Backoff | readonly Duration[] | false;
+  /**
+   * A backoff, a ladder with one pause for each retry, a function that chooses each pause, or `false`
+   * for a single attempt. If the function throws, the default applies.
+   */
+  retry?: Backoff | readonly Duration[] | RetryFunction | false;
   /**
    * How long a dead process keeps its messages. Default `'15s'`. A process whose event loop is
    * blocked for two thirds of this can lose its messages, which then run again.
@@ -30,6 +30,21 @@ export interface HandlerDefaults {
   timeout?: Duration | false;
   /** Runs the app's guards, interceptors and filters around the handler. Default `false`. */
   enhancers?: boolean;
+  /**
+   * Keeps dead letters for a time, or only the newest, or with `false` none. Default for ever, which
+   * `{}` also means. It is stored with the topic, and removes the letters that are there already.
+   */
+  keepDead?: { for?: Duration; max?: number } | false;
+  /**
+   * Remembers each id's last ending for `admin.history`, without its payload. `max` is 100,000 ids by
+   * default. Default `false`. It is stored with the topic, and leaving it out deletes the history.
+   *
+   * @example
+   * ```ts
+   * history: { for: '7d' }
+   * ```
+   */
+  history?: { for: Duration; max?: number } | false;
 }
 
 /** Limits on one group, across all processes and for `take` too. */
@@ -75,10 +90,6 @@ export interface BatchHandlerOptions extends Omit<HandlerOptions, 'repeat' | 'pe
   maxSize: number;
 }
 
-export type RetryPolicy =
-  | { readonly attempts: number; readonly delayMs: number; readonly maxDelayMs?: number }
-  | { readonly ladderMs: readonly number[] };
-
 export interface HandlerSettings {
   readonly concurrency: number;
   readonly retry: RetryPolicy;
@@ -86,15 +97,17 @@ export interface HandlerSettings {
   readonly timeoutMs?: number;
   readonly enhancers: boolean;
   readonly rateLimit?: RateLimit;
-  /** What is stored with the topic, if anything is. */
+  readonly history?: Retention;
+  readonly keepDead?: Retention;
+  /** What is stored with the topic, if anything is. Only a handler has it. */
   readonly shared?: TopicSettings;
+  /** This process has an `@OnDead` for the topic. */
+  readonly onDead?: boolean;
   readonly repeat?: { readonly rule: Rule; readonly id: unknown; readonly payload: unknown };
   /** Set for a batch handler. */
   readonly maxSize?: number;
 }
 
-const DEFAULT_BACKOFF = { attempts: 20, delayMs: 1000 };
-const DEFAULT_MAX_DELAY_MS = 300_000;
 const BUILT_IN: HandlerSettings = {
   concurrency: 10,
   retry: DEFAULT_BACKOFF,
@@ -106,34 +119,20 @@ const MIN_LEASE_MS = 100;
 /** As many as one claim can take and stay short. */
 const MAX_BATCH_SIZE = 500;
 
-const DEFAULT_KEYS = ['concurrency', 'retry', 'lease', 'timeout', 'enhancers'] as const;
+const DEFAULT_KEYS = [
+  'concurrency',
+  'retry',
+  'lease',
+  'timeout',
+  'enhancers',
+  'keepDead',
+  'history',
+] as const;
 const KEYS = {
   defaults: DEFAULT_KEYS,
   single: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'repeat'],
   batch: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'maxSize', 'digest'],
 } as const;
-
-function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
-  if (value === false) return { ladderMs: [] };
-  if (Array.isArray(value)) {
-    return { ladderMs: Array.from(value, (step, at) => readDuration(step, `retry[${at}]`, 0)) };
-  }
-  if (typeof value !== 'object')
-    refuse('retry', '{ attempts, delay, maxDelay }, a list of pauses or false', value);
-  const { attempts, delay, maxDelay } = readOptions(value, 'retry', [
-    'attempts',
-    'delay',
-    'maxDelay',
-  ]);
-  return {
-    ...('attempts' in inherited ? inherited : DEFAULT_BACKOFF),
-    ...(attempts !== undefined && {
-      attempts: attempts === Infinity ? attempts : readCount(attempts, 'retry.attempts'),
-    }),
-    ...(delay !== undefined && { delayMs: readDuration(delay, 'retry.delay', 0) }),
-    ...(maxDelay !== undefined && { maxDelayMs: readDuration(maxDelay, 'retry.maxDelay', 0) }),
-  };
-}
 
 function readPerGroup(value: unknown, isBatch: boolean): TopicSettings['perGroup'] {
   const given = readOptions(value, 'perGroup', [...LIMIT_KEYS, 'ordered']);
@@ -152,12 +151,14 @@ function readPerGroup(value: unknown, isBatch: boolean): TopicSettings['perGroup
   return { ...limits, ordered: true };
 }
 
-function readShared(given: { perGroup?: unknown; digest?: unknown }, isBatch: boolean) {
-  const perGroup = readPerGroup(given.perGroup, isBatch);
+function readShared(
+  given: { perGroup?: unknown; digest?: unknown },
+  { history, keepDead, maxSize }: HandlerSettings,
+): TopicSettings | undefined {
+  const perGroup = readPerGroup(given.perGroup, maxSize !== undefined);
   const digest = given.digest !== undefined && readBoolean(given.digest, 'digest');
-  return perGroup || digest
-    ? { ...(perGroup && { perGroup }), ...(digest && { digest }) }
-    : undefined;
+  if (!(perGroup || digest || history || keepDead)) return undefined;
+  return { perGroup, digest: digest || undefined, history, keepDead };
 }
 
 function readRepeat(value: unknown) {
@@ -165,14 +166,21 @@ function readRepeat(value: unknown) {
   return { rule: readRule(options), id: options.id ?? DEFAULT_SERIES_ID, payload: options.payload };
 }
 
+/** `overrides` is the topic's entry in the module's `handlers`. */
 export function readHandlerSettings(
   kind: keyof typeof KEYS,
   value: unknown,
   inherited = BUILT_IN,
+  overrides?: unknown,
 ): HandlerSettings {
-  const given = readOptions(value, kind === 'defaults' ? 'handlerDefaults' : 'options', KEYS[kind]);
+  const own = readOptions(value, kind === 'defaults' ? 'handlerDefaults' : 'options', KEYS[kind]);
+  const above = readOptions(overrides, 'handlers', KEYS[kind]);
+  // An unset environment variable leaves the decorator's option standing.
+  const given: typeof own = Object.fromEntries(
+    KEYS[kind].map((key) => [key, above[key] === undefined ? own[key] : above[key]]),
+  );
   const { concurrency, retry, lease, timeout, enhancers, rateLimit, repeat, maxSize } = given;
-  return {
+  const settings = {
     ...inherited,
     ...(concurrency !== undefined && { concurrency: readCount(concurrency, 'concurrency') }),
     ...(retry !== undefined && { retry: readRetry(retry, inherited.retry) }),
@@ -182,16 +190,10 @@ export function readHandlerSettings(
     }),
     ...(enhancers !== undefined && { enhancers: readBoolean(enhancers, 'enhancers') }),
     ...(rateLimit !== undefined && { rateLimit: readRateLimit(rateLimit, 'rateLimit') }),
-    shared: readShared(given, kind === 'batch'),
+    ...(given.history !== undefined && { history: readHistory(given.history) }),
+    ...(given.keepDead !== undefined && { keepDead: readKeepDead(given.keepDead) }),
     ...(repeat !== undefined && { repeat: readRepeat(repeat) }),
     ...(kind === 'batch' && { maxSize: readCount(maxSize, 'maxSize', { max: MAX_BATCH_SIZE }) }),
   };
-}
-
-/** The pause after a failed attempt, or `undefined` if it was the last. */
-export function retryDelayMs(policy: RetryPolicy, attempt: number): number | undefined {
-  if ('ladderMs' in policy) return policy.ladderMs[attempt - 1];
-  if (attempt >= policy.attempts) return undefined;
-  const { delayMs, maxDelayMs = Math.max(delayMs, DEFAULT_MAX_DELAY_MS) } = policy;
-  return backoffMs(attempt, delayMs, maxDelayMs);
+  return kind === 'defaults' ? settings : { ...settings, shared: readShared(given, settings) };
 }

@@ -17,7 +17,7 @@ export class LateCalls {
   constructor(
     private readonly clock: Clock,
     private readonly timeoutMs: number,
-    private readonly concurrency: number,
+    public concurrency: number,
     private readonly allStuck: () => void,
   ) {}
 

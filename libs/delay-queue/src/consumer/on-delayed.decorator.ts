@@ -1,12 +1,12 @@
 import type { Given, TopicRef } from '../values/topic.js';
-import type { BatchMessage, DelayedMessage } from './delayed-message.js';
+import type { BatchMessage, DeadNotice, DelayedMessage } from './delayed-message.js';
 import type { BatchHandlerOptions, HandlerOptions } from './handler-options.js';
 
 const HANDLERS_KEY = 'nestjs-delay-queue:handlers';
 
 /** As written. It is checked at boot, where an error can name the class and the method. */
 export interface HandlerDeclaration {
-  readonly kind: 'single' | 'batch';
+  readonly kind: 'single' | 'batch' | 'notice';
   readonly topic: unknown;
   readonly options: unknown;
 }
@@ -49,4 +49,24 @@ export function OnDelayedBatch<Payload = any>(
   options: BatchHandlerOptions,
 ): HandlerDecorator<[messages: BatchMessage<Payload>[]]> {
   return declare({ kind: 'batch', topic, options });
+}
+
+/**
+ * Calls the method with `(payload, notice)` for each message of the topic that dies. The notice is
+ * stored with the death, so it survives a crash and may come twice.
+ *
+ * @example
+ * ```ts
+ * class Invoices {
+ *   \@OnDead('invoice.send')
+ *   async giveUp(invoice: Invoice, { error }: DeadNotice) {
+ *     await this.invoices.markFailed(invoice.id, error);
+ *   }
+ * }
+ * ```
+ */
+export function OnDead<Payload = any>(
+  topic: TopicRef<any, Payload>,
+): HandlerDecorator<[payload: Payload, notice: DeadNotice]> {
+  return declare({ kind: 'notice', topic, options: undefined });
 }

@@ -8,7 +8,7 @@ import { locate } from '../values/arguments.js';
 import { stepWarning } from '../values/cron-text.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { errorText, quote } from '../values/log.js';
-import { nextOccurrenceMs, type Rule } from '../values/recurrence.js';
+import { isSeries, nextOccurrenceMs, type Rule, ruleOf } from '../values/recurrence.js';
 import { applySchema } from '../values/topic.js';
 import type { ConsumerContext } from './consumer-context.js';
 import { contestPauseMs, GRACE_MS } from './contest.js';
@@ -32,6 +32,8 @@ function silentSinceMs(standing: Standing | undefined, nowMs: number): number | 
   const { body, dueAtMs } = standing.rival;
   const fromMs = Number(body.headers?.repeatFrom);
   try {
+    // Intervals that count from a `startAt` do not say when they were declared.
+    if (fromMs === ruleOf(body.headers).startAtMs) return undefined;
     return nextOccurrenceMs(body.headers, fromMs) === dueAtMs ? fromMs : undefined;
   } catch {
     return undefined;
@@ -46,7 +48,8 @@ export class SeriesKeeper {
   readonly id: string;
   private readonly name: string;
   private readonly by: string;
-  private readonly messageFrom: (fromMs: number) => NewMessage;
+  private readonly messageFrom: (fromMs: number) => NewMessage | undefined;
+  private readonly rule: Rule;
   private readonly alarm: Alarm;
   private unwatch?: () => void;
   private standing?: Standing;
@@ -67,11 +70,12 @@ export class SeriesKeeper {
       this.id = readSeriesId(id);
       applySchema(handler.topic, payload);
       const bytes = context.codec.encode(payload);
-      this.messageFrom = (fromMs) => seriesMessage(this.id, rule, bytes, fromMs);
+      this.messageFrom = (fromMs) => seriesMessage(this.id, rule, { bytes }, fromMs);
     } catch (error) {
       throw locate(error, `The handler ${handler.label}`);
     }
     this.name = `Series ${quote(this.id)} of topic ${quote(handler.topic.name)}`;
+    this.rule = rule;
     this.by = fingerprint(rule, payload);
     this.alarm = new Alarm(context.clock, () => void this.lookAgain());
     const warning = 'cron' in rule && stepWarning(rule.cron);
@@ -81,6 +85,7 @@ export class SeriesKeeper {
   /** At boot, the series is stored whatever its id holds. */
   async declare(): Promise<void> {
     await this.look('boot');
+    if (this.standing?.kind === 'over') return this.warnOfSurvivor();
     if (this.isStopped || this.standing?.kind === 'alone') return;
     // This begins with a resync, which covers what was said since the look.
     this.unwatch ??= this.context.store.watch(this.handler.topic.name, {
@@ -102,6 +107,18 @@ export class SeriesKeeper {
     this.isStopped = true;
     this.alarm.clear();
     this.unwatch?.();
+  }
+
+  /** A rule with nothing left is skipped, so it does not end a series under an earlier rule. */
+  private async warnOfSurvivor(): Promise<void> {
+    const { store, log } = this.context;
+    const { topic, label } = this.handler;
+    const body = (await store.get(topic.name, this.id))?.body;
+    if (!body || !isSeries(body) || body.headers?.repeat === JSON.stringify(this.rule)) return;
+    log.warn(
+      `${this.name} still fires under an earlier rule, since that of ${label} has no occurrence left. ` +
+        `End it with queue.cancel(${quote(topic.name)}, ${quote(this.id)}).`,
+    );
   }
 
   private lookBy(atMs: number): void {
@@ -129,12 +146,20 @@ export class SeriesKeeper {
     let untilNextMs = Infinity;
     const build = (nowMs: number) => {
       const message = this.messageFrom(nowMs);
+      if (!message) return undefined;
       untilNextMs = message.due.ms - nowMs;
       // So that an occurrence which fell due under a rival that never fired is not lost.
       const fromMs = mode === 'boot' ? undefined : silentSinceMs(this.standing, nowMs);
       return fromMs !== undefined && fromMs < nowMs ? this.messageFrom(fromMs) : message;
     };
-    const declaration = { id, by, mode, graceMs: GRACE_MS, build };
+    const declaration = {
+      id,
+      by,
+      mode,
+      graceMs: GRACE_MS,
+      build,
+      hasEnd: this.rule.endAtMs !== undefined,
+    };
     const standing = await store.declare(this.handler.topic.name, declaration);
     const { kind } = standing;
     const nowMs = clock.monotonicMs();
@@ -146,6 +171,7 @@ export class SeriesKeeper {
       log.warn(`${this.name} was missing from the store, and is declared again.`);
     if (kind === 'taken') log.log(`${this.name} is back on the rule that this process declares.`);
     if (kind === 'alone') return;
+    if (kind === 'over') return this.stop();
 
     // A loss that breaks no connection shows only when somebody looks.
     const waitsMs = [recheckMs];

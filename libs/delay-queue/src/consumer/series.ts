@@ -10,6 +10,18 @@ import { isSeries, nextOccurrenceMs } from '../values/recurrence.js';
 import type { Attempt } from './attempt.js';
 import type { ConsumerContext } from './consumer-context.js';
 
+/** The time of the occurrence that a series, or its dead letter, has in hand. */
+export function occurrenceMsOf({ body, dueAtMs, lastError }: StoredMessage): number | undefined {
+  const { headers } = body;
+  const notedMs = Number(headers?.occurrence);
+  if (!isSeries(body)) return Number.isNaN(notedMs) ? undefined : notedMs;
+  // One that was moved to run early is an extra, and must not pass for the occurrence that follows.
+  if (!(notedMs < dueAtMs)) return dueAtMs;
+  // The first release moves a series on without noting it.
+  const isFresh = lastError === undefined && nextOccurrenceMs(headers, dueAtMs - 1) === dueAtMs;
+  return isFresh ? dueAtMs : notedMs;
+}
+
 /** Finds when a series goes on, and throws if this occurrence should not run. */
 export function planOccurrence(attempt: Attempt): void {
   const { body, dueAtMs, lostLeases, lastError } = attempt.stored;

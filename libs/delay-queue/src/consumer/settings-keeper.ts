@@ -1,4 +1,4 @@
-import type { TopicSettings } from '../store/queue-store.js';
+import type { Configuration, StoredSettings } from '../store/queue-store.js';
 import { Alarm } from '../timers/clock.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { errorText, quote } from '../values/log.js';
@@ -7,8 +7,10 @@ import { contestPauseMs, GRACE_MS } from './contest.js';
 
 const NONE = '{}';
 
+const hasAny = (stored?: StoredSettings) => stored?.json !== undefined || !!stored?.onDead;
+
 /**
- * Keeps a handler's `perGroup` and `digest`, or its lack of them, in force while its process runs.
+ * Keeps what a process wants stored with a topic, or its lack of that, in force while it runs.
  * The last process to boot has its way. The others ask from time to time whether it still runs, and
  * take over once it does not. While all agree, this sends nothing.
  */
@@ -25,9 +27,9 @@ export class SettingsKeeper {
   constructor(
     private readonly context: ConsumerContext,
     private readonly topic: string,
-    private readonly settings: TopicSettings = {},
+    private readonly wanted: Pick<Configuration, 'settings' | 'onDead'>,
   ) {
-    this.json = JSON.stringify(settings);
+    this.json = JSON.stringify(wanted.settings ?? {});
     this.alarm = new Alarm(context.clock, () => void this.look());
   }
 
@@ -37,12 +39,11 @@ export class SettingsKeeper {
   }
 
   /** At boot, these settings replace whatever is stored. */
-  async declare(storedJson: string | undefined): Promise<void> {
+  async declare(stored: StoredSettings | undefined): Promise<void> {
     const { store } = this.context;
-    const { topic, settings } = this;
-    this.areAnyStored = storedJson !== undefined || this.json !== NONE;
-    if (this.areAnyStored)
-      await store.configure(topic, { settings, mode: 'boot', graceMs: GRACE_MS });
+    const { topic, wanted } = this;
+    this.areAnyStored = hasAny(stored) || this.json !== NONE || !!wanted.onDead;
+    if (this.areAnyStored) this.planAfter(await this.configure('boot'));
     if (this.isStopped) return;
     this.unwatch ??= store.watch(topic, {
       configured: () => this.lookBy(-Infinity),
@@ -52,9 +53,11 @@ export class SettingsKeeper {
   }
 
   /** Each claim shows what is stored, which covers news that was missed. */
-  compare(storedJson: string | undefined): void {
-    this.areAnyStored = storedJson !== undefined;
-    const differs = this.areAnyStored && storedJson !== this.json;
+  compare(stored: StoredSettings | undefined): void {
+    if (!stored || !this.wanted.settings) return;
+    this.areAnyStored ||= hasAny(stored);
+    const differs =
+      (stored.json ?? this.json) !== this.json || (stored.onDead && !this.wanted.onDead);
     if (!differs || !this.unwatch || this.contestedSinceMs !== undefined) return;
     this.contestedSinceMs = this.context.clock.monotonicMs();
     this.lookBy(-Infinity);
@@ -70,23 +73,35 @@ export class SettingsKeeper {
     if (!this.isStopped) this.alarm.setNoLaterThan(atMs);
   }
 
+  private configure(mode: Configuration['mode']): Promise<boolean> {
+    return this.context.store.configure(this.topic, { ...this.wanted, mode, graceMs: GRACE_MS });
+  }
+
   private async look(): Promise<void> {
-    const { store, clock, log, recheckMs } = this.context;
-    const { topic, settings } = this;
     try {
-      if (await store.configure(topic, { settings, mode: 'keep', graceMs: GRACE_MS })) {
-        this.contestedSinceMs = undefined;
-        this.hasWarned = false;
-        return;
-      }
+      this.planAfter(await this.configure('keep'));
     } catch (error) {
       if (this.isStopped || error instanceof UnsupportedFormatError) return this.stop();
       if (!this.hasWarned) {
-        log.warn(`The settings of topic ${quote(topic)} could not be checked: ${errorText(error)}`);
+        this.context.log.warn(
+          `The settings of topic ${quote(this.topic)} could not be checked: ${errorText(error)}`,
+        );
       }
       this.hasWarned = true;
+      this.planAfter(false);
     }
+  }
+
+  private planAfter(areInForce: boolean): void {
+    const { clock, recheckMs } = this.context;
     const nowMs = clock.monotonicMs();
+    if (areInForce) {
+      this.contestedSinceMs = undefined;
+      this.hasWarned = false;
+      // With no claims on the topic itself, a loss that breaks no connection shows only to a look.
+      if (!this.wanted.settings) this.lookBy(nowMs + recheckMs);
+      return;
+    }
     this.contestedSinceMs ??= nowMs;
     this.lookBy(nowMs + Math.min(recheckMs, contestPauseMs(nowMs - this.contestedSinceMs)));
   }

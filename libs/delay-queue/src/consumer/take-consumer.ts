@@ -29,6 +29,7 @@ const IDLE_MS = 3000;
 
 /** Serves the callers of `take` on one topic, first come first served. Closes once it is idle. */
 export class TakeConsumer extends Consumer {
+  readonly claimSize = MAX_CLAIM_SIZE;
   private readonly waiters = new Set<Waiter>();
   private readonly idleCheck: Alarm;
 
@@ -38,7 +39,7 @@ export class TakeConsumer extends Consumer {
     settings: HandlerSettings,
     private readonly closed: () => void,
   ) {
-    super(context, name, settings, MAX_CLAIM_SIZE);
+    super(context, name, settings, 'take');
     this.idleCheck = new Alarm(context.clock, () => this.closeIfIdle());
     this.loop.start();
   }

@@ -43,18 +43,15 @@ export function createInvoker(
       : // Looked up at each call, so that a test's spy is seen.
         (...args) => instance[key]!(...args);
 
-  const call = (method: Method, input: Parameters<Handler['invoke']>[0]) =>
-    finish(Array.isArray(input) ? method(input) : method(input.payload, input));
-
   const scopedEnhancers = contexts ? scopedGlobalEnhancers(module) : [];
   if (isShared && scopedEnhancers.length === 0) {
     const method = bind(wrapper.instance as Instance);
-    return (input) => call(method, input);
+    return (args) => finish(method(...args));
   }
 
-  return async (input) => {
+  return async (args) => {
     const contextId = ContextIdFactory.create();
-    moduleRef.registerRequestByContextId(input, contextId);
+    moduleRef.registerRequestByContextId(args.at(-1), contextId);
     for (const enhancer of scopedEnhancers) {
       const instance = await resolve(enhancer.host!, enhancer, contextId);
       // Nest looks a transient one up by the provider that it serves.
@@ -64,7 +61,7 @@ export function createInvoker(
     const instance: unknown = isShared
       ? wrapper.instance
       : await resolve(module, wrapper, contextId);
-    return call(bind(instance as Instance, contextId), input);
+    return finish(bind(instance as Instance, contextId)(...args));
   };
 }
 

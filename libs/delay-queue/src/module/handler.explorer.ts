@@ -2,13 +2,17 @@ import { Inject, Injectable } from '@nestjs/common';
 import { MetadataScanner, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { ExternalContextCreator } from '@nestjs/core/helpers/external-context-creator.js';
 import type { Handler } from '../consumer/handler.js';
-import { type HandlerSettings, readHandlerSettings } from '../consumer/handler-options.js';
+import { readHandlerSettings } from '../consumer/handler-options.js';
 import { declarationsOf, type HandlerDeclaration } from '../consumer/on-delayed.decorator.js';
+import { noticeQueueOf } from '../store/notices.js';
 import { locate } from '../values/arguments.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import { readTopic } from '../values/topic.js';
 import { createInvoker, type HandlerSite } from './handler-invoker.js';
+import type { Settings } from './settings.js';
+
+type Configured = Pick<Settings, 'handlerDefaults' | 'handlers'>;
 
 const labelOf = ({ prototype, key }: HandlerSite) => `${prototype.constructor.name}.${key}`;
 
@@ -27,17 +31,17 @@ export class HandlerExplorer {
     @Inject(ExternalContextCreator) private readonly contexts: ExternalContextCreator,
   ) {}
 
-  explore(defaults: HandlerSettings): Handler[] {
+  explore(configured: Configured): Handler[] {
     const byTopic = new Map<string, Handler>();
     for (const site of this.newSites()) {
       this.explored.add(site.prototype);
       const label = labelOf(site);
       for (const declaration of declarationsOf(site.prototype, site.key)) {
-        const handler = this.read(site, label, declaration, defaults);
+        const handler = this.read(site, label, declaration, configured);
         const rival = byTopic.get(handler.topic.name);
         if (rival) {
           throw new InvalidArgumentError(
-            `Topic ${quote(handler.topic.name)} has two handlers, ${rival.label} and ${label}. Keep one` +
+            `Topic ${quote(readTopic(declaration.topic).name)} has two ${handler.kind === 'notice' ? '@OnDead methods' : 'handlers'}, ${rival.label} and ${label}. Keep one` +
               (rival.label === label ? ': list the class in one module, and export it.' : '.'),
           );
         }
@@ -59,16 +63,30 @@ export class HandlerExplorer {
   private read(
     site: HandlerSite,
     label: string,
-    declared: HandlerDeclaration,
-    defaults: HandlerSettings,
-  ) {
+    { kind, options, topic: named }: HandlerDeclaration,
+    { handlerDefaults, handlers }: Configured,
+  ): Handler {
+    let place = `The handler ${label}`;
     try {
-      const topic = readTopic(declared.topic);
-      const settings = readHandlerSettings(declared.kind, declared.options, defaults);
+      let topic = readTopic(named);
+      let settings = handlerDefaults;
+      if (kind === 'notice') {
+        topic = { name: noticeQueueOf(topic.name), schema: topic.schema };
+      } else {
+        const overrides = handlers.get(topic.name);
+        if (overrides !== undefined) place += `, with \`handlers[${quote(topic.name)}]\``;
+        settings = readHandlerSettings(kind, options, handlerDefaults, overrides);
+      }
       const contexts = settings.enhancers ? this.contexts : undefined;
-      return { label, topic, settings, invoke: createInvoker(site, this.moduleRef, contexts) };
+      return {
+        kind,
+        label,
+        topic,
+        settings,
+        invoke: createInvoker(site, this.moduleRef, contexts),
+      };
     } catch (error) {
-      throw locate(error, `The handler ${label}`);
+      throw locate(error, place);
     }
   }
 

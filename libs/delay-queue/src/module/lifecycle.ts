@@ -3,7 +3,8 @@ import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import type { Handler } from '../consumer/handler.js';
 import { Alarm, systemClock } from '../timers/clock.js';
 import { InvalidArgumentError, StoreUnavailableError } from '../values/errors.js';
-import { errorText, quote } from '../values/log.js';
+import { errorText } from '../values/log.js';
+import { chooseHandlers } from './handler-choice.js';
 import { HandlerExplorer } from './handler.explorer.js';
 import { afterLazyLoads, isLazilyLoaded } from './lazy-modules.js';
 import { Runtime } from './runtime.js';
@@ -53,7 +54,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
       );
     }
     try {
-      for (const handler of this.chooseHandlers()) consumers.add(handler);
+      consumers.addAll(this.findHandlers());
       if (settings.startWithoutRedis) void this.recoverInBackground();
       else await this.recover();
     } catch (error) {
@@ -90,22 +91,14 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
     return performance.now() - startMs;
   }
 
-  private chooseHandlers(): Handler[] {
+  private findHandlers(): Handler[] {
     if (lifecyclesOf(this.modules).length > 1) {
       throw new InvalidArgumentError(
         'DelayQueueModule is configured twice, so each handler would run in two queues. Call forRoot in the root module only.',
       );
     }
-    const { consume, handlerDefaults } = this.runtime.settings;
-    const handlers = this.explorer.explore(handlerDefaults);
-    for (const name of consume ?? []) {
-      if (!handlers.some(({ topic }) => topic.name === name)) {
-        throw new InvalidArgumentError(
-          `\`consume\` lists the topic ${quote(name)}, which has no handler. Check its spelling.`,
-        );
-      }
-    }
-    return handlers.filter(({ topic }) => consume?.has(topic.name) ?? true);
+    const { settings, log } = this.runtime;
+    return chooseHandlers(this.explorer.explore(settings), settings, log);
   }
 
   private warnOfLatecomers(): void {

@@ -4,7 +4,12 @@ import type {
   OptionalFactoryDependency,
   Type,
 } from '@nestjs/common';
-import type { HandlerDefaults } from '../consumer/handler-options.js';
+import type {
+  BatchHandlerOptions,
+  HandlerDefaults,
+  HandlerOptions,
+} from '../consumer/handler-options.js';
+import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
 import type { RedisSource } from '../store/redis/connection/redis-source.js';
 import type { Duration } from '../values/duration.js';
@@ -36,6 +41,25 @@ export interface DelayQueueOptions {
   /** Defaults for every `@OnDelayed` and `take`. */
   handlerDefaults?: HandlerDefaults;
   /**
+   * Overrides a topic's decorator, option by option, so that options can come from injected config.
+   * One that is `undefined` overrides nothing. A topic that has no handler fails the boot.
+   *
+   * @example
+   * ```ts
+   * handlers: { 'mail.send': { concurrency: config.get('MAIL_CONCURRENCY') } }
+   * ```
+   */
+  handlers?: Readonly<Record<string, HandlerOptions | Partial<BatchHandlerOptions> | undefined>>;
+  /**
+   * Carries text fields from the caller of `schedule` to the handler, its log lines and its events.
+   *
+   * @example
+   * ```ts
+   * context: { capture: () => storage.getStore(), run: (fields, next) => storage.run(fields, next) }
+   * ```
+   */
+  context?: ContextOptions;
+  /**
    * How long Redis may stay silent, or refuse a call, before the call rejects. Default `'5s'`. Too
    * short, and a busy Redis fails calls.
    */
@@ -49,8 +73,8 @@ export interface DelayQueueOptions {
   /** Boots without Redis, and recovers when it comes. Default `false`: the boot fails. */
   startWithoutRedis?: boolean;
   /**
-   * Lets groups, priorities, `perGroup` and `digest` move a topic that an earlier release created to
-   * stored format 2. Default `false`: they are refused there. Set it once no process runs that release,
+   * Lets groups, priorities, `perGroup`, `digest` and `endAt` move a topic that an earlier release
+   * created to stored format 2. Default `false`: they are refused there. Set it once no process runs that release,
    * which cannot use such a topic. There is no way back.
    */
   upgradeFormat?: boolean;

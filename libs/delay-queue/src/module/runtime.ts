@@ -4,6 +4,8 @@ import { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import type { DuplicatesContext } from '../duplicates/duplicate-checker.service.js';
 import { OnceRunner } from '../duplicates/once-runner.js';
 import type { QueueContext } from '../queue/queue-context.js';
+import { Chain } from '../reporting/chain.js';
+import { ContextLink } from '../reporting/context-link.js';
 import { Events } from '../reporting/events.js';
 import { Telemetry } from '../reporting/telemetry.js';
 import type { Backend } from '../store/backend.js';
@@ -24,6 +26,7 @@ export class Runtime implements QueueContext {
   readonly log: Log = new Logger('DelayQueue');
   readonly events = new Events(this.log);
   readonly telemetry = new Telemetry();
+  readonly chain = new Chain();
   readonly settings: Settings;
   readonly clock: Clock;
   readonly codec: PayloadCodec;
@@ -38,18 +41,21 @@ export class Runtime implements QueueContext {
     testClock: Clock | null,
     private readonly scheduler: SchedulerRegistry,
   ) {
-    const { log, events, telemetry } = this;
+    const { log, events, telemetry, chain } = this;
     const settings = (this.settings = readSettings(options, !!testClock));
     const clock = (this.clock = testClock ?? systemClock);
     const codec = (this.codec = new PayloadCodec(settings.maxPayloadBytes, settings.serializer));
     this.backend = this.createBackend();
     this.takeTimeoutMs = settings.handlerDefaults.timeoutMs ?? DEFAULT_TAKE_TIMEOUT_MS;
 
+    const contextLink = settings.context && new ContextLink(settings.context);
+    if (contextLink) chain.wrapIn(contextLink);
+
     // A virtual clock loses no wake-ups, and would stop at every recheck on its way.
     const recheckMs = testClock ? Infinity : settings.recheckMs;
     const { queue: store, admin } = this.backend;
     this.consumers = new ConsumerRegistry(
-      { store, admin, clock, codec, log, events, telemetry, recheckMs },
+      { store, admin, clock, codec, log, events, telemetry, chain, contextLink, recheckMs },
       settings.handlerDefaults,
       settings.shutdownTimeoutMs,
     );

@@ -1,4 +1,5 @@
 import { readHandlerSettings } from '../consumer/handler-options.js';
+import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
 import { readTemplate } from '../store/redis/connection/redis-source.js';
 import {
@@ -21,6 +22,8 @@ const KEYS = [
   'prefix',
   'consume',
   'handlerDefaults',
+  'handlers',
+  'context',
   'commandTimeout',
   'heartbeat',
   'recheck',
@@ -69,6 +72,27 @@ function readConsume(value: unknown): ReadonlySet<string> | undefined {
   } catch (error) {
     throw locate(error, '`consume`');
   }
+}
+
+/** Each entry is checked with the decorator that it overrides. */
+function readHandlers(value: unknown = {}): ReadonlyMap<string, unknown> {
+  if (Object.prototype.toString.call(value) !== '[object Object]') {
+    refuse('handlers', "a plain object, as in { 'order.expire': { concurrency: 20 } }", value);
+  }
+  const entries = Object.entries(value as object);
+  return new Map(
+    entries.map(([name, options]) => [readName(name, 'each key of handlers'), options]),
+  );
+}
+
+function readContext(value: unknown): ContextOptions | undefined {
+  if (value === undefined) return undefined;
+  if (typeof value !== 'object' || value === null) refuse('context', '{ capture, run }', value);
+  const given = value as Record<string, unknown>;
+  for (const key of ['capture', 'run']) {
+    if (typeof given[key] !== 'function') refuse(`context.${key}`, 'a function', given[key]);
+  }
+  return value as ContextOptions;
 }
 
 function readPeriod(value: unknown, name: string): number {
@@ -128,6 +152,8 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
     prefix: readName(prefix, 'prefix'),
     consume: readConsume(consume),
     handlerDefaults: readHandlerSettings('defaults', given.handlerDefaults),
+    handlers: readHandlers(given.handlers),
+    context: readContext(given.context),
     commandTimeoutMs: readDuration(commandTimeout, 'commandTimeout', MIN_PERIOD_MS),
     heartbeatMs: readPeriod(heartbeat, 'heartbeat'),
     recheckMs: readPeriod(recheck, 'recheck'),

@@ -1,5 +1,5 @@
 import type { GroupLimits } from '../consumer/handler-options.js';
-import type { GroupCounts, ReplayResult, TopicCounts } from '../store/admin-store.js';
+import type { GroupCounts, HistoryEntry, ReplayResult, TopicCounts } from '../store/admin-store.js';
 import type { FoundMessage, MessageState } from '../store/queue-store.js';
 import { assertProvided, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Id, readId } from '../values/id.js';
@@ -105,6 +105,19 @@ export class DelayQueueAdmin {
     if (limits === undefined) refuse('limits', '{ concurrency, rateLimit } or null', limits);
     const given = readOptions(limits ?? undefined, 'limits', LIMIT_KEYS);
     return this.store.limitGroup(name, readGroup(group), readLimits(given, '', 0));
+  }
+
+  /**
+   * Tells how an id last ended, on a topic whose handler has `history`. `undefined` means that nothing
+   * is known: it has not ended yet, or the entry has expired.
+   *
+   * @example
+   * ```ts
+   * const hasFired = (await admin.history('reminder', orderId))?.outcome === 'completed';
+   * ```
+   */
+  async history(topic: TopicRef, id: Id): Promise<HistoryEntry | undefined> {
+    return this.store.history(readTopic(topic).name, readId(id));
   }
 
   /** Makes a dead letter due now, with its attempts reset. Any other id is `'missing'`. */

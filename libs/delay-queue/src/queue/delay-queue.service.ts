@@ -8,9 +8,16 @@ import type {
   ScheduleResult,
 } from '../store/queue-store.js';
 import { readSeriesId, seriesMessage } from '../store/series-message.js';
-import { assertProvided, locate, readChoice, readOptions, refuse } from '../values/arguments.js';
+import {
+  assertProvided,
+  locate,
+  readChoice,
+  readCount,
+  readOptions,
+  refuse,
+} from '../values/arguments.js';
 import { stepWarning } from '../values/cron-text.js';
-import { readDue } from '../values/due.js';
+import { readDue, readDueOrNow } from '../values/due.js';
 import { readDelay, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { type Id, readId, uniqueId } from '../values/id.js';
@@ -19,6 +26,7 @@ import type { Body } from '../values/payload.js';
 import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
 import { readRule, RULE_KEYS } from '../values/recurrence.js';
 import { applySchema, type Given, readTopic, type Topic, type TopicRef } from '../values/topic.js';
+import { readMaxWaitMs } from './max-wait.js';
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
@@ -32,7 +40,7 @@ import {
 import { readSelection } from './selection.js';
 
 const WHEN_KEYS = ['delay', 'at'] as const;
-const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists'] as const;
+const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists', 'maxWait'] as const;
 const ITEM_KEYS = ['payload', ...SCHEDULE_KEYS] as const;
 const IF_EXISTS = ['replace', 'keep'] as const;
 
@@ -50,11 +58,19 @@ export class DelayQueueService {
     assertProvided(context, 'DelayQueueService');
   }
 
-  /** Resolves once the store has the message. An id names one message, and the newest wins. */
+  /**
+   * Stores a message for its handler, and resolves once the store has it. With neither `delay` nor `at`
+   * it is due now. An id names one message, and the newest wins.
+   *
+   * @example
+   * ```ts
+   * await queue.schedule('order.expire', { id }, { id, delay: '30m' });
+   * ```
+   */
   async schedule<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
-    options: ScheduleOptions,
+    options?: ScheduleOptions,
   ): Promise<ScheduleResult> {
     const { store, context } = this;
     const checked = readTopic(topic);
@@ -63,9 +79,8 @@ export class DelayQueueService {
       payload,
       readOptions(options, 'options', SCHEDULE_KEYS),
     );
-    const { instruments } = context.telemetry;
-    if (!instruments) return await store.schedule(checked.name, message);
-    return instruments.scheduling(checked.name, 1, (headers) =>
+    if (context.chain.isEmpty) return await store.schedule(checked.name, message);
+    return context.chain.scheduling({ topic: checked.name, count: 1 }, (headers) =>
       store.schedule(checked.name, withHeaders(message, headers)),
     );
   }
@@ -87,9 +102,8 @@ export class DelayQueueService {
       }
     });
     if (messages.length === 0) return [];
-    const { instruments } = context.telemetry;
-    if (!instruments) return store.scheduleMany(checked.name, messages);
-    return instruments.scheduling(checked.name, messages.length, (headers) =>
+    if (context.chain.isEmpty) return store.scheduleMany(checked.name, messages);
+    return context.chain.scheduling({ topic: checked.name, count: messages.length }, (headers) =>
       store.scheduleMany(
         checked.name,
         messages.map((message) => withHeaders(message, headers)),
@@ -116,11 +130,18 @@ export class DelayQueueService {
       this.warnings.add(warning);
       this.context.log.warn(`Series ${quote(id)} of topic ${quote(checked.name)}: ${warning}`);
     }
-    return store.repeat(
-      checked.name,
-      id,
-      (nowMs) => seriesMessage(id, rule, bytes, nowMs),
-      placement,
+    const call = { topic: checked.name, count: 1, isSeries: true };
+    const result = await this.context.chain.scheduling(call, (headers) =>
+      store.repeat(checked.name, {
+        id,
+        placement,
+        hasEnd: rule.endAtMs !== undefined,
+        build: (nowMs) => seriesMessage(id, rule, { bytes, headers }, nowMs),
+      }),
+    );
+    if (result) return result;
+    throw new InvalidArgumentError(
+      'The rule has no occurrence left by its `endAt`. To end a series now, use `cancel`.',
     );
   }
 
@@ -206,6 +227,17 @@ export class DelayQueueService {
     return consumers.take(request);
   }
 
+  /**
+   * Changes how many calls of a topic's handler run at once, in this process and until it ends. Calls
+   * that are running go on. It throws if this process runs no handler for the topic.
+   */
+  setConcurrency(topic: TopicRef, concurrency: number): void {
+    this.context.consumers.setConcurrency(
+      readTopic(topic).name,
+      readCount(concurrency, 'concurrency'),
+    );
+  }
+
   /** Stops claiming for good and waits for running handlers, as shutdown does. `schedule` still works. */
   drain(): Promise<void> {
     return this.context.consumers.drain();
@@ -229,14 +261,18 @@ export class DelayQueueService {
     payload: unknown,
     options: { [Key in (typeof SCHEDULE_KEYS)[number]]?: unknown },
   ): NewMessage {
-    const { id, ifExists } = options;
-    return {
+    const { id, ifExists, maxWait } = options;
+    const { clock } = this.context;
+    const message = {
       id: id === undefined ? uniqueId() : readId(id),
-      due: readDue(options, this.context.clock),
+      due: readDueOrNow(options, clock),
       keep: ifExists !== undefined && readChoice(ifExists, 'ifExists', IF_EXISTS) === 'keep',
       placement: readPlacement(options),
       body: { bytes: this.encode(topic, payload) },
     };
+    return maxWait === undefined
+      ? message
+      : { ...message, maxWaitMs: readMaxWaitMs(options, message, clock) };
   }
 
   /** Stores the schema's input. The handler's process applies it again, so a transform runs once. */

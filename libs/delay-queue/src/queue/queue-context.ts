@@ -1,6 +1,6 @@
 import type { ConsumerRegistry } from '../consumer/consumer-registry.js';
+import type { Chain } from '../reporting/chain.js';
 import type { Events } from '../reporting/events.js';
-import type { Telemetry } from '../reporting/telemetry.js';
 import type { Backend } from '../store/backend.js';
 import type { Clock } from '../timers/clock.js';
 import type { Log } from '../values/log.js';
@@ -14,7 +14,7 @@ export interface QueueContext {
   readonly clock: Clock;
   readonly log: Log;
   readonly events: Events;
-  readonly telemetry: Telemetry;
+  readonly chain: Chain;
   readonly takeTimeoutMs: number;
   /** Throws `QueueClosedError` after shutdown. */
   assertOpen(): void;

@@ -2,7 +2,7 @@ import type { FoundMessage, MessageState } from '../store/queue-store.js';
 import type { Duration } from '../values/duration.js';
 import type { Id } from '../values/id.js';
 import { showPlacement } from '../values/placement.js';
-import type { RepeatRule } from '../values/recurrence.js';
+import { type RepeatRule, type SeriesRule, showRule } from '../values/recurrence.js';
 
 /** When a message is due: exactly one of the two. */
 export type When =
@@ -25,12 +25,18 @@ export interface GroupOptions {
   priority?: number;
 }
 
-export type ScheduleOptions = When &
+/** With neither `delay` nor `at`, the message is due now. */
+export type ScheduleOptions = (When | { delay?: never; at?: never }) &
   GroupOptions & {
     /** Names the message within its topic. Default: a generated one. */
     id?: Id;
     /** What to do if the id is pending or running. Default `'replace'`. */
     ifExists?: 'replace' | 'keep';
+    /**
+     * Debounces an `id`: each call pushes its time forward by `delay`, but never past this long after
+     * the first call. A claim, a `reschedule` or a call without it clears that cap.
+     */
+    maxWait?: Duration;
   };
 
 export type ScheduleItem<Payload = unknown> = ScheduleOptions & { payload: Payload };
@@ -64,6 +70,8 @@ export interface MessageInfo<Payload = unknown> {
   group?: string;
   /** Absent if the message has no group and the default priority, 3. */
   priority?: number;
+  /** The rule, if the message is a series. */
+  repeat?: SeriesRule;
 }
 
 /** @internal */
@@ -79,5 +87,7 @@ export function toInfo<Payload>(topic: string, found: FoundMessage, payload: Pay
   };
   if (lastError !== undefined) info.lastError = lastError;
   if (found.placement) showPlacement(info, found.placement);
+  const repeat = showRule(found.body);
+  if (repeat) info.repeat = repeat;
   return info;
 }

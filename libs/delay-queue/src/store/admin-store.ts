@@ -34,6 +34,17 @@ export interface GroupCounts {
   running: number;
 }
 
+/** How a message, or an occurrence of a series, last ended. */
+export interface HistoryEntry {
+  outcome: 'completed' | 'cancelled' | 'dead';
+  /** When its last attempt was due or, if it was cancelled while it waited, would have been. */
+  dueAt: Date;
+  /** By the store's clock. */
+  endedAt: Date;
+  /** Attempts started; 0 if it was cancelled before its first. */
+  attempt: number;
+}
+
 /** Chooses the messages that fit both fields. */
 export interface Selection {
   readonly group?: string;
@@ -55,6 +66,7 @@ export interface AdminStore {
   counts(topic: string): Promise<TopicCounts>;
   /** Pending messages by due time, running ones by lease end, dead ones oldest first. */
   list(topic: string, state: MessageState, offset: number, limit: number): Promise<FoundMessage[]>;
+  history(topic: string, id: string): Promise<HistoryEntry | undefined>;
   /** Makes a dead letter due now, with no attempts used. */
   replay(topic: string, id: string): Promise<ReplayResult>;
   /** Replays the letters that were dead at the call, and counts them. */

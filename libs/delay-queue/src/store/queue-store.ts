@@ -2,6 +2,7 @@ import type { Due } from '../values/due.js';
 import type { Limits, RateLimit } from '../values/limits.js';
 import type { Body } from '../values/payload.js';
 import type { Placement } from '../values/placement.js';
+import type { Retention } from '../values/retention.js';
 
 export type MessageState = 'pending' | 'running' | 'dead';
 
@@ -12,6 +13,18 @@ export interface NewMessage {
   /** Leave a live message with this id as it is. */
   readonly keep: boolean;
   readonly placement?: Placement;
+  /** Caps the due time at this long from now, or at the cap that the id has already. */
+  readonly maxWaitMs?: number;
+}
+
+/** A series, which is made once the store's time is known. */
+export interface NewSeries {
+  readonly id: string;
+  /** Returns `undefined` if the rule has no occurrence left. The store then changes nothing. */
+  readonly build: (nowMs: number) => NewMessage | undefined;
+  readonly placement?: Placement;
+  /** The rule has an `endAt`, which only format 2 can hold. */
+  readonly hasEnd?: boolean;
 }
 
 export interface ScheduleResult {
@@ -53,6 +66,16 @@ export interface Owned {
 export interface TopicSettings {
   readonly perGroup?: Limits & { readonly ordered?: true };
   readonly digest?: true;
+  readonly history?: Retention;
+  readonly keepDead?: Retention;
+}
+
+export const usesGroups = (settings?: TopicSettings) => !!(settings?.perGroup ?? settings?.digest);
+
+/** What a topic has stored. */
+export interface StoredSettings {
+  readonly json?: string;
+  readonly onDead: boolean;
 }
 
 /**
@@ -60,7 +83,10 @@ export interface TopicSettings {
  * - `keep`: store them if the topic has none, or has a rival's that no process stands by.
  */
 export interface Configuration {
-  readonly settings: TopicSettings;
+  /** Absent for a process that only takes notices, and so has no say in these. */
+  readonly settings?: TopicSettings;
+  /** Whether deaths should store notices. A process that wants them has its way in either mode. */
+  readonly onDead?: boolean;
   readonly mode: 'boot' | 'keep';
   /** How long the processes behind a rival's settings have to answer for them. */
   readonly graceMs: number;
@@ -77,12 +103,16 @@ export interface ClaimRequest {
    * `digest`, the claim takes messages of one group only.
    */
   readonly settings?: TopicSettings;
+  /** This process has an `@OnDead` for the topic, which is stored first in the same way. */
+  readonly onDead?: boolean;
 }
 
 /** A message that recovery made dead, for having lost too many leases. */
 export interface Buried {
   readonly id: string;
   readonly attempt: number;
+  /** Its `context` header. */
+  readonly context?: string;
 }
 
 export interface Claim {
@@ -98,14 +128,16 @@ export interface Claim {
   /** Monotonic: when to claim again. `Infinity` if there is nothing to wait for. */
   readonly wakeAtMs: number;
   readonly buried: readonly Buried[];
-  /** The topic's settings as JSON, if it has any stored. */
-  readonly settingsJson?: string;
+  /** Absent if the topic has no settings that change what it does. */
+  readonly stored?: StoredSettings;
 }
 
 export interface Pause {
   readonly delayMs: number;
   /** Counts from this time on the store's clock, in microseconds, and not from the call. */
   readonly fromUs?: number;
+  /** For a series: the time of the occurrence, which its next attempt must still know. */
+  readonly occurrenceMs?: number;
 }
 
 /** How an attempt ends. */
@@ -116,8 +148,16 @@ export type Outcome =
   /** These two give the attempt back. A released message keeps its place in the order. */
   | ({ readonly kind: 'snooze' } & Pause)
   | { readonly kind: 'release' }
-  /** A series moves on. With an error, the occurrence is kept as the series' one dead letter. */
-  | { readonly kind: 'next'; readonly atMs: number; readonly error?: string };
+  /**
+   * A series moves on, or ends if `atMs` is `Infinity`. With an error, the occurrence is kept as the
+   * series' one dead letter.
+   */
+  | {
+      readonly kind: 'next';
+      readonly atMs: number;
+      readonly error?: string;
+      readonly occurrenceMs?: number;
+    };
 
 /**
  * - `discarded`: the lease was held, but the attempt had been cancelled or superseded.
@@ -133,13 +173,11 @@ export interface Recovery {
   readonly buried: readonly Buried[];
   /** The ids of the live series that some handler's `repeat` has declared. */
   readonly declared: readonly string[];
-  /** As in a `Claim`. */
-  readonly settingsJson?: string;
+  readonly stored?: StoredSettings;
 }
 
 /** A handler's `repeat`, put to the store at boot and again whenever it may have been undone. */
-export interface Declaration {
-  readonly id: string;
+export interface Declaration extends NewSeries {
   /** The same in every process that declares the same rule and payload. */
   readonly by: string;
   /**
@@ -150,7 +188,6 @@ export interface Declaration {
   readonly mode: 'boot' | 'keep' | 'ended';
   /** How long the processes behind a rival have to answer for it. */
   readonly graceMs: number;
-  readonly build: (nowMs: number) => NewMessage;
 }
 
 /** What a declaration found, or did. */
@@ -158,6 +195,8 @@ export type Standing =
   | { readonly kind: 'held' | 'restored' | 'taken' | 'ended' | 'overridden' }
   /** Another handler's series has the id. Its processes have been asked whether they still run. */
   | { readonly kind: 'contested'; readonly rival: Pick<StoredMessage, 'body' | 'dueAtMs'> }
+  /** The rule has no occurrence left. */
+  | { readonly kind: 'over' }
   /** No other process can reach this store, so there is nothing to keep watch for. */
   | { readonly kind: 'alone' };
 
@@ -192,15 +231,10 @@ export interface QueueStore {
   scheduleMany(topic: string, messages: readonly NewMessage[]): Promise<ScheduleResult[]>;
   /**
    * Schedules what `build` makes of the store's time, unless the id is a live series with the same
-   * rule: that keeps its time and takes only the payload and the placement. Under another rule, an occurrence that has
-   * fallen due and not finished is kept too.
+   * rule: that keeps its time and takes only the payload, context and placement. Under another rule,
+   * an occurrence that has fallen due and not finished is kept too.
    */
-  repeat(
-    topic: string,
-    id: string,
-    build: (nowMs: number) => NewMessage,
-    placement?: Placement,
-  ): Promise<ScheduleResult>;
+  repeat(topic: string, series: NewSeries): Promise<ScheduleResult | undefined>;
   declare(topic: string, declaration: Declaration): Promise<Standing>;
   /** Resolves to whether these settings are in force. If not, their rivals have been asked. */
   configure(topic: string, configuration: Configuration): Promise<boolean>;

@@ -18,38 +18,43 @@ const SMALLEST_EPOCH_MS = 1e11;
 const TIMESTAMP_REACH_MS = 366 * 24 * 3_600_000;
 
 /** A time, and perhaps a zone in brackets, as Temporal and Java write it (RFC 9557). */
-function parseIso(text: string): number {
+function parseIso(text: string, option: string): number {
   const [, iso = text.trim(), name] = /^([^[]*)\[([^\]]*)\]$/.exec(text.trim()) ?? [];
-  const zone = name === undefined ? 'system' : readZone(name, 'at');
+  const zone = name === undefined ? 'system' : readZone(name, option);
   // Apart from the zone, since the library would let that overrule the offset.
   const time = DateTime.fromISO(iso.replace(/(?<=^[\d-]{10}) /, 'T'), { setZone: true, zone });
   // It also reads a time with no date, as today's.
   if (!time.isValid || !/^\d{4}-?[\dW]{2}/.test(iso)) {
-    refuse('at', "ISO 8601 text such as '2030-01-31T09:00:00+08:00'", text);
+    refuse(option, "ISO 8601 text such as '2030-01-31T09:00:00+08:00'", text);
   }
   if (time.zone.type === 'system') {
-    refuse('at', "written with an offset, such as 'Z' or '+08:00' (it has no offset)", text);
+    refuse(option, "written with an offset, such as 'Z' or '+08:00' (it has no offset)", text);
   }
   // 'Z' and '-00:00' give an instant, and claim nothing of local time.
   if (name && !/(Z|-00:?00)$/i.test(iso) && time.setZone(zone).offset !== time.offset) {
-    refuse('at', 'written with the offset that its zone has at that time, or with only one', text);
+    refuse(
+      option,
+      'written with the offset that its zone has at that time, or with only one',
+      text,
+    );
   }
   return time.toMillis();
 }
 
-function readEpochMs(value: unknown): number {
+export function readEpochMs(value: unknown, option: string): number {
   if (isDate(value)) {
-    if (Number.isNaN(value.getTime())) throw new InvalidArgumentError('`at` is an invalid Date.');
+    if (Number.isNaN(value.getTime()))
+      throw new InvalidArgumentError(`\`${option}\` is an invalid Date.`);
     return value.getTime();
   }
-  if (typeof value === 'string' && !/^\s*\d{9,}\s*$/.test(value)) return parseIso(value);
+  if (typeof value === 'string' && !/^\s*\d{9,}\s*$/.test(value)) return parseIso(value, option);
   const epochMs = typeof value === 'string' ? Number(value) : value;
   if (typeof epochMs !== 'number' || !Number.isFinite(epochMs)) {
-    refuse('at', 'a Date, epoch milliseconds or ISO 8601 text', value);
+    refuse(option, 'a Date, epoch milliseconds or ISO 8601 text', value);
   }
   if (epochMs < SMALLEST_EPOCH_MS) {
     throw new InvalidArgumentError(
-      `\`at\` is ${epochMs}, which looks like epoch seconds. Multiply it by 1000, or use \`delay\`.`,
+      `\`${option}\` is ${epochMs}, which looks like epoch seconds. Multiply it by 1000${option === 'at' ? ', or use `delay`' : ''}.`,
     );
   }
   return Math.ceil(epochMs);
@@ -74,7 +79,14 @@ export function readDue({ delay, at }: { delay?: unknown; at?: unknown }, clock:
     );
   }
   if (delay !== undefined) return { kind: 'delay', ms: readDelay(delay, 'delay') };
-  const atMs = readEpochMs(at);
+  const atMs = readEpochMs(at, 'at');
   if (atMs > clock.epochMs() + MAX_DURATION_MS) refuse('at', 'at most 100 years from now', atMs);
   return { kind: 'at', ms: Math.max(0, atMs) };
+}
+
+const NOW: Due = { kind: 'delay', ms: 0 };
+
+/** Options that name neither mean now. One that is named but `undefined` is most likely a slip. */
+export function readDueOrNow(options: { delay?: unknown; at?: unknown }, clock: Clock): Due {
+  return 'delay' in options || 'at' in options ? readDue(options, clock) : NOW;
 }

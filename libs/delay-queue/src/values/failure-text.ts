@@ -1,6 +1,7 @@
 import { isNativeError } from 'node:util/types';
 import { DelayQueueError, NonRetryableError } from './errors.js';
 import { errorText, MAX_ERROR_CHARS } from './log.js';
+import { RetryAfterError } from './retry-after.js';
 
 const MAX_ERRORS = 6;
 
@@ -11,7 +12,8 @@ function causesOf(error: unknown): unknown[] {
   try {
     if (!isError(error)) return [];
     // The library's own errors leave their cause out of the message where it could quote a payload.
-    if (error instanceof DelayQueueError && !(error instanceof NonRetryableError)) return [];
+    const isThrownByApp = error instanceof NonRetryableError || error instanceof RetryAfterError;
+    if (error instanceof DelayQueueError && !isThrownByApp) return [];
     const { cause, errors } = error as AggregateError;
     const parts: unknown[] = error.name === 'AggregateError' ? errors.slice(0, MAX_ERRORS) : [];
     return [...parts, cause].filter((one) => isError(one) || (typeof one === 'string' && one));

@@ -1,14 +1,15 @@
-import { show } from './arguments.js';
+import { refuse, show } from './arguments.js';
 import { nextCronMs } from './cron.js';
 import { normalizeCron, readCronText } from './cron-text.js';
-import { type Duration, readDuration } from './duration.js';
+import { readEpochMs } from './due.js';
+import { type Duration, MAX_DURATION_MS, readDuration } from './duration.js';
 import { InvalidArgumentError } from './errors.js';
 import { errorText } from './log.js';
 import type { Body } from './payload.js';
 import { isZone, readZone } from './time-zone.js';
 
 /** When a series fires: by a cron expression of five or six fields, or at a fixed interval. */
-export type RepeatRule =
+export type RepeatRule = (
   | {
       cron: string;
       /** An IANA name such as `'Asia/Shanghai'`. Default `'UTC'`. */
@@ -16,19 +17,34 @@ export type RepeatRule =
       every?: undefined;
     }
   | {
-      /** Elapsed time from the declaration, so `timeZone` has no effect on it. */
+      /** Elapsed time from `startAt` or the declaration, so `timeZone` has no effect on it. */
       every: Duration;
       timeZone?: string;
       cron?: undefined;
-    };
+    }
+) & {
+  /** The earliest time at which it fires, written like `at`. With `every`, it fires first then. */
+  startAt?: Date | number | string;
+  /** The latest time at which it fires. It needs stored format 2: see the module's `upgradeFormat`. */
+  endAt?: Date | number | string;
+};
+
+/** A stored series' rule. Passed to `repeat`, it is the same rule. `every` is in milliseconds. */
+export type SeriesRule = (
+  | { cron: string; timeZone: string; every?: undefined }
+  | { every: number; cron?: undefined; timeZone?: undefined }
+) & { startAt?: Date; endAt?: Date };
 
 /** A checked rule, in the one form that is stored and compared. */
-export type Rule = { cron: string; timeZone: string } | { everyMs: number };
+export type Rule = ({ cron: string; timeZone: string } | { everyMs: number }) & {
+  startAtMs?: number;
+  endAtMs?: number;
+};
 
-export const RULE_KEYS = ['cron', 'every', 'timeZone'] as const;
+export const RULE_KEYS = ['cron', 'every', 'timeZone', 'startAt', 'endAt'] as const;
+type GivenRule = { readonly [Key in (typeof RULE_KEYS)[number]]?: unknown };
 
-export function readRule(options: { cron?: unknown; every?: unknown; timeZone?: unknown }): Rule {
-  const { cron, every, timeZone = 'UTC' } = options;
+function readPace({ cron, every, timeZone = 'UTC' }: GivenRule): Rule {
   if ((cron === undefined) === (every === undefined)) {
     throw new InvalidArgumentError(
       "Give exactly one of `cron` and `every`, as in { every: '1h' }.",
@@ -50,22 +66,75 @@ export function readRule(options: { cron?: unknown; every?: unknown; timeZone?: 
   }
 }
 
+function readBoundMs(value: unknown, name: string): number {
+  const ms = Math.max(0, readEpochMs(value, name));
+  if (ms > Date.now() + MAX_DURATION_MS) refuse(name, 'at most 100 years from now', ms);
+  return ms;
+}
+
+export function readRule(options: GivenRule): Rule {
+  const rule = readPace(options);
+  if (options.startAt !== undefined) rule.startAtMs = readBoundMs(options.startAt, 'startAt');
+  if (options.endAt !== undefined) rule.endAtMs = readBoundMs(options.endAt, 'endAt');
+  if ((rule.endAtMs ?? Infinity) < (rule.startAtMs ?? 0)) {
+    throw new InvalidArgumentError('`endAt` is before `startAt`, so the series would never fire.');
+  }
+  return rule;
+}
+
 /** The headers that make a message a series, declared at `nowMs`. */
 export function seriesHeaders(rule: Rule, nowMs: number): Record<string, string> {
-  return { repeat: JSON.stringify(rule), repeatFrom: String(Math.floor(nowMs)) };
+  const fromMs = ('everyMs' in rule ? rule.startAtMs : undefined) ?? Math.floor(nowMs);
+  return { repeat: JSON.stringify(rule), repeatFrom: String(fromMs) };
 }
 
 export function isSeries(body: Body): boolean {
   return body.headers?.repeat !== undefined;
 }
 
-/** A series' first occurrence after `afterMs`. Throws if the stored rule cannot be read. */
-export function nextOccurrenceMs(headers: Body['headers'], afterMs: number): number {
-  const rule = JSON.parse(headers?.repeat ?? '') as Rule;
-  if ('cron' in rule) return nextCronMs(rule, afterMs);
-  // Counted from the declaration and not from the last run, so that lateness never adds up.
-  const fromMs = Number(headers?.repeatFrom);
-  const nextMs = fromMs + (Math.floor((afterMs - fromMs) / rule.everyMs) + 1) * rule.everyMs;
+/** For a copy of one occurrence, which must not repeat. */
+export function withoutSeries(headers: Body['headers']): Record<string, string> {
+  const rest = { ...headers };
+  delete rest.repeat;
+  delete rest.repeatFrom;
+  delete rest.repeatAfter;
+  return rest;
+}
+
+/** Throws if the stored rule cannot be read. */
+export const ruleOf = (headers: Body['headers']) => JSON.parse(headers?.repeat ?? '') as Rule;
+
+/** `undefined` for a message that is no series, or whose rule is damaged. */
+export function showRule(body: Body): SeriesRule | undefined {
+  if (!isSeries(body)) return undefined;
+  try {
+    const rule = ruleOf(body.headers);
+    return {
+      ...('cron' in rule ? { cron: rule.cron, timeZone: rule.timeZone } : { every: rule.everyMs }),
+      ...(rule.startAtMs !== undefined && { startAt: new Date(rule.startAtMs) }),
+      ...(rule.endAtMs !== undefined && { endAt: new Date(rule.endAtMs) }),
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Counted from a fixed time and not from the last run, so that lateness never adds up. */
+function nextIntervalMs(fromMs: number, everyMs: number, afterMs: number): number {
+  const nextMs = fromMs + (Math.floor((afterMs - fromMs) / everyMs) + 1) * everyMs;
   if (!(nextMs > afterMs)) throw new Error('The rule has no interval.');
   return nextMs;
+}
+
+/** A series' first occurrence after `afterMs`, or `Infinity`. Throws if its rule cannot be read. */
+export function nextOccurrenceMs(headers: Body['headers'], afterMs: number): number {
+  const rule = ruleOf(headers);
+  const { startAtMs = -Infinity, endAtMs = Infinity } = rule;
+  if (afterMs >= endAtMs) return Infinity;
+  const sinceMs = Math.max(afterMs, startAtMs - 1);
+  const nextMs =
+    'cron' in rule
+      ? nextCronMs(rule, sinceMs)
+      : nextIntervalMs(Number(headers?.repeatFrom), rule.everyMs, sinceMs);
+  return nextMs <= endAtMs ? nextMs : Infinity;
 }

@@ -19,7 +19,9 @@ class QueueObserver implements OnApplicationShutdown {
     const measures = new Measures(meter);
     const spans = new Spans(trace.getTracer(SCOPE));
     measures.countOutcomes(runtime.events);
-    runtime.telemetry.instruments = new OpenTelemetryInstruments(spans, measures);
+    const instruments = new OpenTelemetryInstruments(spans, measures);
+    runtime.telemetry.instruments = instruments;
+    runtime.chain.wrapIn(instruments);
     this.stopObserving = observeBacklog(meter, new DelayQueueAdmin(runtime));
   };
 

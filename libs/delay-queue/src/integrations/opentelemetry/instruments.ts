@@ -1,5 +1,6 @@
 import { context, diag, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import type { Delivery, Instruments, Scheduled } from '../../reporting/telemetry.js';
+import type { Delivery, Handling, Link, Scheduling } from '../../reporting/chain.js';
+import type { Instruments } from '../../reporting/telemetry.js';
 import type { Body } from '../../values/payload.js';
 import { errorTypeOf } from './conventions.js';
 import type { Measures } from './measures.js';
@@ -16,17 +17,18 @@ function safely<T>(step: () => T): T | undefined {
 }
 
 /** Records the queue's work, and never changes its order or its results. */
-export class OpenTelemetryInstruments implements Instruments {
+export class OpenTelemetryInstruments implements Instruments, Link {
   constructor(
     private readonly spans: Spans,
     private readonly measures: Measures,
   ) {}
 
-  async scheduling<T extends Scheduled>(
-    topic: string,
-    count: number,
+  async scheduling<T>(
+    { topic, count, isSeries }: Scheduling,
     send: (headers: Body['headers']) => Promise<T>,
   ): Promise<T> {
+    // Every occurrence for years would link to the one span that declared the series.
+    if (isSeries) return send(undefined);
     const startMs = performance.now();
     const span = safely(() => this.spans.startSending(topic, count));
     let id: string | undefined;
@@ -34,7 +36,7 @@ export class OpenTelemetryInstruments implements Instruments {
     try {
       // The span is not made active: one write to Redis can carry the calls of many requests.
       const result = await send(span && safely(() => this.spans.headersOf(span)));
-      if ('id' in result) id = result.id;
+      ({ id } = result as { id?: string });
       return result;
     } catch (error) {
       errorType = errorTypeOf(error);
@@ -45,7 +47,9 @@ export class OpenTelemetryInstruments implements Instruments {
     }
   }
 
-  async handling(topic: string, deliveries: readonly Delivery[], run: () => Promise<void>) {
+  async handling({ topic, kind, deliveries }: Handling, run: () => Promise<void>) {
+    // A notice is no attempt at the message, and would be counted as one.
+    if (kind === 'notice') return run();
     const startMs = performance.now();
     safely(() => this.measures.delivered('process', topic, deliveries));
     const span = safely(() => this.spans.startDelivery('process', topic, deliveries));

@@ -1,6 +1,6 @@
 import type { Attributes, Counter, Histogram, Meter } from '@opentelemetry/api';
 import type { Events } from '../../reporting/events.js';
-import type { Delivery } from '../../reporting/telemetry.js';
+import type { Delivery } from '../../reporting/chain.js';
 import { type Operation, operationAttributes, topicAttributes } from './conventions.js';
 
 /** The boundaries that the messaging conventions advise. */

@@ -10,7 +10,7 @@ import {
   trace,
   type Tracer,
 } from '@opentelemetry/api';
-import type { Delivery } from '../../reporting/telemetry.js';
+import type { Delivery } from '../../reporting/chain.js';
 import type { Body } from '../../values/payload.js';
 import { operationAttributes } from './conventions.js';
 

@@ -17,7 +17,8 @@ export function recoverLeases(topic: MemoryTopic, leaseMs: number, nowMs: number
   for (; topic.running.firstMs <= nowMs; recovered++) {
     const entry = topic.running.first!;
     endAttempt(topic, entry, { kind: 'lost', leaseMs });
-    if (entry.phase === 'dead') buried.push({ id: entry.id, attempt: entry.attempts });
+    const { id, phase, attempts: attempt, body } = entry;
+    if (phase === 'dead') buried.push({ id, attempt, context: body.headers?.context });
   }
   return { recovered, buried };
 }
@@ -36,6 +37,7 @@ function start(topic: MemoryTopic, entry: Entry, token: string, untilMs: number)
   entry.phase = 'running';
   entry.token = token;
   entry.hasRun = true;
+  entry.cap = undefined;
   entry.attempts++;
   entry.claimedIn = groupNameOf(entry);
   if (topic.groups) topic.groups.of(entry).running++;

@@ -1,5 +1,5 @@
 // Every way in which an attempt ends. The Lua in store/redis/scripts/ending.lua.ts does the same.
-import { isSeries } from '../../values/recurrence.js';
+import { isSeries, withoutSeries } from '../../values/recurrence.js';
 import {
   FAILED_OCCURRENCE_SUFFIX,
   LOST_LEASES_ERROR,
@@ -17,6 +17,10 @@ export function endAttempt(topic: MemoryTopic, entry: Entry, ending: Ending): bo
   if (isToResume(topic, entry, ending)) entry.successor = undefined;
   const { id, body, placement, successor } = entry;
   const counts = entry.phase === 'running' && !successor;
+  const hasSucceeded =
+    ending.kind === 'done' || (ending.kind === 'next' && ending.error === undefined);
+  // The work is done even if the id has been scheduled again. A cancel has noted its own ending.
+  if (hasSucceeded && entry.phase === 'running') topic.tracking?.noteEnding('completed', entry);
   topic.lift(entry);
   if (counts) apply(topic, entry, ending);
   else if (successor) topic.addPending(topic.create(id, body, placement), successor);
@@ -39,11 +43,13 @@ function after(topic: MemoryTopic, { delayMs, fromUs }: Pause): DueTime {
 }
 
 function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
+  if ('occurrenceMs' in ending && ending.occurrenceMs !== undefined)
+    setOccurrence(entry, ending.occurrenceMs);
   switch (ending.kind) {
     case 'done':
       return topic.forget(entry);
     case 'dead':
-      return topic.bury(entry, ending.error);
+      return die(topic, entry, ending.error);
     // An attempt that ran to its end shows that the message does not kill its process.
     case 'retry':
       entry.lostLeases = 0;
@@ -58,6 +64,8 @@ function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
       return topic.addPending(entry, entry);
     case 'next':
       if (ending.error !== undefined) keepFailedOccurrence(topic, entry, ending.error);
+      if (ending.atMs === Infinity) return topic.forget(entry);
+      setOccurrence(entry, ending.atMs);
       return topic.addPending(
         topic.create(entry.id, entry.body, entry.placement),
         topic.timeOf({ kind: 'at', ms: ending.atMs }),
@@ -67,25 +75,36 @@ function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
   }
 }
 
+function die(topic: MemoryTopic, entry: Entry, error: string): void {
+  topic.tracking?.noteDeath(entry, error);
+  topic.bury(entry, error);
+}
+
+/** A series' body says which occurrence is in hand, since a retry's due time does not. */
+function setOccurrence(entry: Entry, ms: number): void {
+  const { body } = entry;
+  if (isSeries(body))
+    entry.body = { ...body, headers: { ...body.headers, occurrence: String(ms) } };
+}
+
 function loseLease(topic: MemoryTopic, entry: Entry, leaseMs: number): void {
   // A series outlives its occurrence: the consumer that claims it next moves it on.
   if (++entry.lostLeases >= MAX_LOST_LEASES && !isSeries(entry.body))
-    return topic.bury(entry, LOST_LEASES_ERROR);
+    return die(topic, entry, LOST_LEASES_ERROR);
   entry.attempts--;
   if (entry.lostLeases === 1) return topic.addPending(entry, entry);
+  setOccurrence(entry, Math.min(Number(entry.body.headers?.occurrence ?? Infinity), entry.dueAtMs));
   topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: Math.floor(Math.random() * leaseMs) }));
 }
 
 function keepFailedOccurrence(topic: MemoryTopic, series: Entry, error: string): void {
+  topic.tracking?.noteDeath(series, error);
   const id = series.id + FAILED_OCCURRENCE_SUFFIX;
   const earlier = topic.entries.get(id);
   if (earlier && earlier.phase !== 'dead') return;
   if (earlier) topic.lift(earlier);
 
-  const headers = { ...series.body.headers };
-  delete headers.repeat;
-  delete headers.repeatFrom;
-  delete headers.repeatAfter;
+  const headers = withoutSeries(series.body.headers);
   const letter = topic.create(id, { bytes: series.body.bytes, headers }, series.placement);
   letter.dueAtMs = series.dueAtMs;
   letter.attempts = series.attempts;

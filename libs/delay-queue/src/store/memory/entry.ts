@@ -8,6 +8,8 @@ export interface DueTime {
   dueAtMs: number;
   /** 0 for a fixed time, so that those go first and by id. */
   order: number;
+  /** Under `maxWait`, the latest that later calls may make it. */
+  cap?: DueTime;
 }
 
 export interface Entry extends Placed, DueTime {

@@ -4,6 +4,7 @@ import type { Clock } from '../../timers/clock.js';
 import type { Limits } from '../../values/limits.js';
 import { NO_GROUP } from '../../values/placement.js';
 import { type AdminStore, isSelected, type Selection, type TopicCounts } from '../admin-store.js';
+import { sourceOfNotices } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
 import { type Entry, viewOf } from './entry.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
@@ -17,6 +18,10 @@ function idsFor(topic: MemoryTopic | undefined, { group }: Selection): string[] 
   return [...((isIndexed ? topic.groups!.byName.get(group)?.ids : topic?.entries.keys()) ?? [])];
 }
 
+function expiredIn(topic: MemoryTopic | undefined, state: MessageState): number {
+  return state === 'dead' ? (topic?.tracking?.expiredLetters ?? 0) : 0;
+}
+
 export class MemoryAdminStore implements AdminStore {
   constructor(
     private readonly all: MemoryTopics,
@@ -24,7 +29,7 @@ export class MemoryAdminStore implements AdminStore {
   ) {}
 
   async topics() {
-    return [...this.all.keys()];
+    return [...this.all.keys()].filter((name) => !sourceOfNotices(name));
   }
 
   async counts(name: string): Promise<TopicCounts> {
@@ -34,20 +39,25 @@ export class MemoryAdminStore implements AdminStore {
       pending: topic?.pending.size ?? 0,
       due: topic?.pending.countUpTo(nowMs) ?? 0,
       running: topic?.running.size ?? 0,
-      dead: topic?.dead.size ?? 0,
+      dead: (topic?.dead.size ?? 0) - expiredIn(topic, 'dead'),
       oldestDueAgeMs: Math.max(0, nowMs - (topic?.pending.firstMs ?? Infinity)),
       paused: topic?.paused ?? false,
     };
   }
 
   async list(name: string, state: MessageState, offset: number, limit: number) {
-    const entries = this.all.get(name)?.[state].slice(offset, limit) ?? [];
+    const topic = this.all.get(name);
+    const entries = topic?.[state].slice(offset + expiredIn(topic, state), limit) ?? [];
     return entries.flatMap((entry) => viewOf(entry) ?? []);
+  }
+
+  async history(name: string, id: string) {
+    return this.all.get(name)?.tracking?.lastEnding(id);
   }
 
   async replay(name: string, id: string) {
     const topic = this.all.get(name);
-    const entry = topic?.entries.get(id);
+    const entry = topic?.find(id);
     if (!topic || entry?.phase !== 'dead') return 'missing';
     topic.lift(entry);
     this.revive(topic, entry);
@@ -73,7 +83,7 @@ export class MemoryAdminStore implements AdminStore {
     const topic = this.all.get(name);
     let seen = 0;
     for (const id of idsFor(topic, selection)) {
-      const found = viewOf(topic!.entries.get(id));
+      const found = viewOf(topic!.find(id));
       if (found && isSelected(selection, found)) yield found;
       if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
     }
@@ -84,8 +94,8 @@ export class MemoryAdminStore implements AdminStore {
     const counts = { cancelled: 0, running: 0, missing: 0 };
     let seen = 0;
     for (const id of idsFor(topic, selection)) {
-      const found = viewOf(topic!.entries.get(id));
-      if (found && isSelected(selection, found)) counts[topic!.saving(cancel(topic!, id))]++;
+      const found = viewOf(topic!.find(id));
+      if (found && isSelected(selection, found)) counts[topic!.sweeping(cancel(topic!, id))]++;
       if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
     }
     return { cancelled: counts.cancelled, running: counts.running };
@@ -118,6 +128,7 @@ export class MemoryAdminStore implements AdminStore {
   ): Promise<number> {
     const topic = this.all.get(name);
     if (!topic) return 0;
+    while (expiredIn(topic, state) > 0) topic.sweeping(undefined);
     const total = topic[state].size;
     let taken = 0;
     for (let entry; taken < total && (entry = topic[state].first);) {

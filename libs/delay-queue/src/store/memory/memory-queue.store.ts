@@ -2,13 +2,14 @@
 import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import { uniqueId } from '../../values/id.js';
-import type { Placement } from '../../values/placement.js';
+import { noticeQueueOf } from '../notices.js';
 import type {
   Claim,
   ClaimRequest,
   Configuration,
   Declaration,
   NewMessage,
+  NewSeries,
   Outcome,
   QueueStore,
   TopicWatcher,
@@ -37,33 +38,29 @@ export class MemoryQueueStore implements QueueStore {
     return topic.saving(messages.map((message) => schedule(topic, message, nowMs)));
   }
 
-  async repeat(
-    name: string,
-    _id: string,
-    build: (nowMs: number) => NewMessage,
-    placement?: Placement,
-  ) {
+  async repeat(name: string, { build, placement, hasEnd }: NewSeries) {
     const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
-    if (placement) topic.useGroups();
-    return topic.saving(repeat(topic, { ...build(nowMs), placement }, nowMs));
+    const message = build(nowMs);
+    if (!message) return undefined;
+    if (placement || hasEnd) topic.useGroups();
+    return topic.saving(repeat(topic, { ...message, placement }, nowMs));
   }
 
-  async configure(name: string, { settings }: Configuration) {
+  async configure(name: string, { settings, onDead = false }: Configuration) {
     const topic = this.topics.open(name);
-    if (Object.keys(settings).length > 0) topic.useGroups();
-    topic.groups?.configure(settings);
-    return topic.saving(true);
+    if (settings) topic.configure(settings);
+    this.setOnDead(name, onDead);
+    return topic.sweeping(true);
   }
 
-  async declare(name: string, { id, build }: Declaration) {
-    await this.repeat(name, id, build);
-    return { kind: 'alone' } as const;
+  async declare(name: string, series: Declaration) {
+    return { kind: (await this.repeat(name, series)) ? 'alone' : 'over' } as const;
   }
 
   async cancel(name: string, id: string) {
     const topic = this.topics.get(name);
-    return topic ? topic.saving(cancel(topic, id)) : 'missing';
+    return topic ? topic.sweeping(cancel(topic, id)) : 'missing';
   }
 
   async reschedule(name: string, id: string, due: Due) {
@@ -72,13 +69,15 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   async get(name: string, id: string) {
-    return viewOf(this.topics.get(name)?.entries.get(id));
+    return viewOf(this.topics.get(name)?.find(id));
   }
 
   /** As with Redis, the claim is made at once and its answer comes in a later turn of the loop. */
   claim(name: string, request: ClaimRequest): Promise<Claim> {
     const topic = this.topics.open(name);
-    const claim = topic.saving(this.claimNow(topic, request));
+    if (request.settings && !topic.settings) topic.configure(request.settings);
+    if (request.onDead) this.setOnDead(name, true);
+    const claim = topic.sweeping(this.claimNow(topic, request));
     return new Promise((resolve) => setImmediate(resolve, claim));
   }
 
@@ -88,13 +87,13 @@ export class MemoryQueueStore implements QueueStore {
 
   async settle(name: string, id: string, token: string, outcome: Outcome) {
     const topic = this.topics.open(name);
-    return topic.saving(settle(topic, id, token, outcome));
+    return topic.sweeping(settle(topic, id, token, outcome));
   }
 
   async recover(name: string, leaseMs: number) {
     const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
-    const recovery = topic.saving(recoverLeases(topic, leaseMs, nowMs));
+    const recovery = topic.sweeping(recoverLeases(topic, leaseMs, nowMs));
     const { pending } = topic;
     // Nothing here outlives the process that declared it.
     return { ...recovery, pending: pending.size, overdue: pending.countUpTo(nowMs), declared: [] };
@@ -106,8 +105,13 @@ export class MemoryQueueStore implements QueueStore {
     return () => void watchers.delete(watcher);
   }
 
+  private setOnDead(name: string, isWanted: boolean): void {
+    const topic = this.topics.open(name);
+    if (isWanted) topic.useTracking().notices = this.topics.open(noticeQueueOf(name));
+    else if (topic.tracking) topic.tracking.notices = undefined;
+  }
+
   private claimNow(topic: MemoryTopic, request: ClaimRequest): Claim {
-    if (request.settings && !topic.groups?.settings) topic.useGroups().configure(request.settings);
     const acked = (request.acks ?? []).map(({ id, token }) =>
       settle(topic, id, token, { kind: 'done' }),
     );

@@ -2,23 +2,28 @@ import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
 import { NO_GROUP, type Placement } from '../../values/placement.js';
-import type { TopicWatcher } from '../queue-store.js';
+import { type TopicSettings, type TopicWatcher, usesGroups } from '../queue-store.js';
 import { byId, type DueTime, type Entry, groupNameOf, isActive } from './entry.js';
 import { Groups } from './groups.js';
 import { type Placed, Timeline } from './timeline.js';
+import { Tracking } from './tracking.js';
 
 /** A topic's messages. Every entry is on exactly one of the three timelines. */
 export class MemoryTopic {
   readonly entries = new Map<string, Entry>();
   readonly pending = new Timeline<Entry>({ counted: true, breakTie: byId });
   readonly running = new Timeline<Entry>({ breakTie: byId });
-  readonly dead = new Timeline<Entry>();
+  readonly dead = new Timeline<Entry>({ counted: true });
   readonly watchers = new Set<TopicWatcher>();
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
   paused = false;
   /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
   groups: Groups | undefined;
+  /** Set from the first use of `history`, `keepDead` or `@OnDead`. */
+  tracking: Tracking | undefined;
+  /** The handler's, once one has stored them. */
+  settings: TopicSettings | undefined;
   private lastOrder = 0;
   /** Consumers already wake for this. */
   private firstTurnMs = Infinity;
@@ -27,6 +32,29 @@ export class MemoryTopic {
 
   useGroups(): Groups {
     return (this.groups ??= new Groups(this));
+  }
+
+  useTracking(): Tracking {
+    return (this.tracking ??= new Tracking(this));
+  }
+
+  configure(settings: TopicSettings): void {
+    this.settings = settings;
+    if (usesGroups(settings)) this.useGroups();
+    if (settings.history || settings.keepDead) this.useTracking();
+    this.groups?.configure(settings);
+  }
+
+  /** The entry of an id, unless it is a dead letter that has expired. */
+  find(id: string): Entry | undefined {
+    const entry = this.entries.get(id);
+    return entry && this.tracking?.isExpired(entry) ? undefined : entry;
+  }
+
+  /** For a step that may end messages, as `saving` is for any other. */
+  sweeping<Result>(result: Result): Result {
+    this.tracking?.sweep();
+    return this.saving(result);
   }
 
   /** Every step that changes the topic passes its result through this, so that turns are up to date. */
@@ -67,6 +95,7 @@ export class MemoryTopic {
       lastError: undefined,
       token: undefined,
       successor: undefined,
+      cap: undefined,
       placement,
       arrival: 0,
       claimedIn: NO_GROUP,
@@ -94,11 +123,12 @@ export class MemoryTopic {
   }
 
   /** Without groups, every message sends a wake-up, which is free here. */
-  addPending(entry: Entry, { dueAtMs, order }: DueTime): void {
+  addPending(entry: Entry, { dueAtMs, order, cap }: DueTime): void {
     entry.phase = 'pending';
     entry.token = undefined;
     entry.dueAtMs = dueAtMs;
     entry.order = order;
+    entry.cap = cap;
     this.pending.add(entry, dueAtMs);
     if (!this.groups) return this.paused ? undefined : this.wake(dueAtMs);
     entry.arrival ||= this.nextOrder();

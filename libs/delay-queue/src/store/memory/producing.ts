@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Due } from '../../values/due.js';
+import type { Body } from '../../values/payload.js';
 import { isSeries } from '../../values/recurrence.js';
 import type { CancelResult, NewMessage, RescheduleResult, ScheduleResult } from '../queue-store.js';
-import { type Entry, isActive, viewOf } from './entry.js';
+import { type DueTime, type Entry, isActive, viewOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
 
 export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number): ScheduleResult {
@@ -13,7 +14,12 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
     return { id, dueAt: new Date(known.dueAtMs), status: 'kept' };
   }
 
-  const time = topic.timeOf(message.due, nowMs);
+  let time = topic.timeOf(message.due, nowMs);
+  if (message.maxWaitMs !== undefined) {
+    const { cap = { ...time, dueAtMs: nowMs + message.maxWaitMs } }: Partial<DueTime> =
+      entry?.successor ?? entry ?? {};
+    time = { ...(time.dueAtMs < cap.dueAtMs ? time : cap), cap };
+  }
   if (entry && isActive(entry)) {
     entry.body = body;
     entry.successor = time;
@@ -36,7 +42,8 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   const { headers } = entry.body;
   const dueAt = new Date(known.dueAtMs);
   if (headers?.repeat === body.headers?.repeat) {
-    rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers } });
+    const renewed = withHeaderOf(body.headers, 'context', headers);
+    rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers: renewed } });
     return { id, dueAt, status: 'kept' };
   }
 
@@ -44,7 +51,8 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   if (entry.phase === 'pending') {
     const hasBegun = entry.hasRun && entry.dueAtMs < message.due.ms;
     if (entry.dueAtMs > nowMs && !hasBegun) return schedule(topic, message, nowMs);
-    rewrite(topic, entry, message);
+    const inHand = withHeaderOf(headers, 'occurrence', body.headers);
+    rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers: inHand } });
     return { id, dueAt, status: 'replaced' };
   }
   const { token: repeatAfter = '' } = entry;
@@ -52,6 +60,14 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
     entry.phase === 'running' && (!entry.successor || headers?.repeatAfter === repeatAfter);
   const marked = { ...body, headers: { ...body.headers, repeatAfter } };
   return schedule(topic, isInHand ? { ...message, body: marked } : message, nowMs);
+}
+
+/** `headers`, but with one as `source` has it or lacks it. */
+function withHeaderOf(source: Body['headers'], name: string, headers: Body['headers']) {
+  const result = { ...headers };
+  if (source?.[name] === undefined) delete result[name];
+  else result[name] = source[name];
+  return result;
 }
 
 /** Gives a series another body and placement, and leaves its state and time as they are. */
@@ -63,8 +79,12 @@ function rewrite(topic: MemoryTopic, entry: Entry, { body, placement }: NewMessa
 }
 
 export function cancel(topic: MemoryTopic, id: string): CancelResult {
-  const entry = topic.entries.get(id);
+  const entry = topic.find(id);
   if (!entry) return 'missing';
+  const { phase, successor } = entry;
+  if (phase === 'pending' || phase === 'running') topic.tracking?.noteEnding('cancelled', entry);
+  else if (successor)
+    topic.tracking?.noteEnding('cancelled', { id, dueAtMs: successor.dueAtMs, attempts: 0 });
   if (!isActive(entry)) {
     topic.lift(entry);
     topic.forget(entry);

@@ -11,7 +11,7 @@ export interface Placed {
 export class Timeline<Item extends Placed> {
   private readonly tree: OrderedMap<Placed, Item>;
 
-  /** Only a `counted` timeline answers `countUpTo`, and its writes cost more. */
+  /** Only a `counted` timeline answers `countUpTo` and `rankOf`, and its writes cost more. */
   constructor({
     counted,
     breakTie,
@@ -59,6 +59,11 @@ export class Timeline<Item extends Placed> {
   countUpTo(ms: number): number {
     const after = this.tree.upperBound({ placeMs: ms, order: Infinity });
     return after.equals(this.tree.end()) ? this.size : after.index;
+  }
+
+  /** How many items come before one that is on the timeline. */
+  rankOf(item: Item): number {
+    return this.tree.find(item).index;
   }
 
   slice(offset: number, limit: number): Item[] {

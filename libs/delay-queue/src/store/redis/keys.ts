@@ -1,3 +1,5 @@
+import { noticeQueueOf, sourceOfNotices } from '../notices.js';
+
 /** Duplicate records are spread over this many hash tags, so that a Cluster can batch them. */
 const BUCKETS = 256;
 const BUCKET_TAGS = Array.from({ length: BUCKETS }, (_, bucket) => `{${bucket}}`);
@@ -30,11 +32,18 @@ export class Keys {
     const parts = ['due', 'data', 'state', 'leases', 'dead', 'meta', 'starts'];
     if (format === 2)
       parts.push('times', 'index', 'places', 'claimed', 'turns', 'groups', 'windows');
-    return parts.map((part) => `${this.root}:{${name}}:${part}`);
+    return parts.map((part) => this.part(name, part));
+  }
+
+  /** What the scripts of a tracked topic take after those. */
+  tracking(name: string): string[] {
+    const notices = ['due', 'data', 'meta'].map((part) => this.part(noticeQueueOf(name), part));
+    return [this.part(name, 'history'), this.part(name, 'ended'), ...notices];
   }
 
   topicChannel(name: string): string {
-    return `${this.root}:{${name}}:wake:${this.db}`;
+    const source = sourceOfNotices(name);
+    return source ? `${this.topicChannel(source)}:notices` : this.part(name, `wake:${this.db}`);
   }
 
   mark(key: string): string {
@@ -48,5 +57,11 @@ export class Keys {
   /** Holds the newest send that a process has given up on, for as long as that could still land. */
   fence(bucket: string, processId: string): string {
     return `${this.root}:fence:${bucket}:${processId}`;
+  }
+
+  /** Notices share their topic's hash tag, so that the script of a death can store one. */
+  private part(name: string, part: string): string {
+    const source = sourceOfNotices(name);
+    return source ? this.part(source, `notices:${part}`) : `${this.root}:{${name}}:${part}`;
   }
 }

@@ -6,6 +6,7 @@ import { walk } from './calls/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import { counts, listIds, purgeSome, replay, replaySome, setPaused } from './scripts/admin.js';
 import { countGroups, limitGroup, unlimitGroup } from './scripts/groups/admin.js';
+import { history } from './scripts/history.js';
 import { cancelSome, selectSome } from './scripts/selection.js';
 import type { TopicRegistry } from './topic-registry.js';
 
@@ -33,6 +34,10 @@ export class RedisAdminStore implements AdminStore {
     // Some have moved on since their ids were read. A running id shows as its successor, as in `get`.
     const states = state === 'running' ? ['running', 'pending'] : [state];
     return found.flatMap((message) => (message && states.includes(message.state) ? message : []));
+  }
+
+  history(topic: string, id: string) {
+    return this.queue.lane(topic).call(history, id, id);
   }
 
   replay(topic: string, id: string) {

@@ -1,10 +1,10 @@
 import type { Due } from '../../values/due.js';
-import type { Placement } from '../../values/placement.js';
 import type {
   ClaimRequest,
   Configuration,
   Declaration,
   NewMessage,
+  NewSeries,
   Outcome,
   QueueStore,
   ScheduleResult,
@@ -15,9 +15,9 @@ import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
 import { cancel } from './scripts/cancel.js';
-import { claim, claimWithSettings } from './scripts/claim.js';
+import { claimFor } from './scripts/claim.js';
+import { configureFor } from './scripts/configure.js';
 import { get } from './scripts/get.js';
-import { clearSettings, storeSettings } from './scripts/groups/configure.js';
 import { recover } from './scripts/recover.js';
 import { renew } from './scripts/renew.js';
 import { reschedule } from './scripts/reschedule.js';
@@ -27,7 +27,8 @@ import { settle, settleUnawaited } from './scripts/settle.js';
 import type { TopicFormats } from './topic-formats.js';
 import type { TopicRegistry } from './topic-registry.js';
 
-const bytesOf = ({ body }: NewMessage) => body.bytes?.length ?? 0;
+const bytesOf = ({ body }: NewMessage) =>
+  (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
 
 export class RedisQueueStore implements QueueStore {
   // A topic is new again after Redis has lost its data.
@@ -63,21 +64,23 @@ export class RedisQueueStore implements QueueStore {
     return outcomes as ScheduleResult[];
   }
 
-  repeat(topic: string, id: string, build: (nowMs: number) => NewMessage, placement?: Placement) {
+  repeat(topic: string, series: NewSeries) {
     this.registry.note(topic);
-    const operation = placement ? this.series.repeatPlaced : this.series.repeat;
-    return this.lane(topic).call(operation, { build, placement }, id);
+    return this.lane(topic).call(this.operationsFor(series).repeat, { ...series }, series.id);
   }
 
-  declare(topic: string, declaration: Declaration) {
+  async declare(topic: string, series: Declaration) {
     this.registry.note(topic);
-    return this.lane(topic).call(this.series.declare, { ...declaration }, declaration.id);
+    const { declare } = this.operationsFor(series);
+    return (
+      (await this.lane(topic).call(declare, { ...series }, series.id)) ??
+      ({ kind: 'over' } as const)
+    );
   }
 
   configure(topic: string, configuration: Configuration) {
-    const isEmpty = Object.keys(configuration.settings).length === 0;
     this.registry.note(topic);
-    return this.lane(topic).call(isEmpty ? clearSettings : storeSettings, configuration);
+    return this.lane(topic).call(configureFor(configuration), configuration);
   }
 
   cancel(topic: string, id: string) {
@@ -94,7 +97,7 @@ export class RedisQueueStore implements QueueStore {
 
   claim(topic: string, request: ClaimRequest) {
     this.registry.note(topic);
-    return this.lane(topic).call(request.settings ? claimWithSettings : claim, request);
+    return this.lane(topic).call(claimFor(request), request);
   }
 
   async renew(topic: string, id: string, token: string, leaseMs: number) {
@@ -129,6 +132,10 @@ export class RedisQueueStore implements QueueStore {
         watcher.wake(Math.min(byDelayMs, clock?.toMonotonicMs(Number(first)) ?? Infinity) || 0);
       },
     });
+  }
+
+  private operationsFor({ placement, hasEnd }: NewSeries) {
+    return placement || hasEnd ? this.series.inFormat2 : this.series.inAnyFormat;
   }
 
   private readonly targetOf = (name: string): Target => ({

@@ -4,13 +4,17 @@ import type { Keys } from './keys.js';
 export interface TopicFormat {
   isSecond: boolean;
   readonly format2Keys: readonly string[];
+  /** It has had `history`, `keepDead` or an `@OnDead`. The scripts for that serve any topic. */
+  isTracked: boolean;
+  readonly trackingKeys: readonly string[];
   /** Which topics a call that needs format 2 may move to it. */
   readonly upgrades: 'new' | 'any';
 }
 
-/** Outlives the lanes, so that a process learns once that a topic is in format 2. */
+/** Outlives the lanes, so that a process learns once that a topic is in format 2, or is tracked. */
 export class TopicFormats {
   private readonly inFormat2 = new Set<string>();
+  private readonly tracked = new Set<string>();
 
   constructor(
     private readonly keys: Keys,
@@ -18,7 +22,7 @@ export class TopicFormats {
   ) {}
 
   of(topic: string): TopicFormat {
-    const { inFormat2 } = this;
+    const { inFormat2, tracked } = this;
     return {
       get isSecond() {
         return inFormat2.has(topic);
@@ -28,6 +32,14 @@ export class TopicFormats {
         else inFormat2.delete(topic);
       },
       format2Keys: this.keys.topic(topic, 2),
+      get isTracked() {
+        return tracked.has(topic);
+      },
+      set isTracked(isTracked) {
+        if (isTracked) tracked.add(topic);
+        else tracked.delete(topic);
+      },
+      trackingKeys: this.keys.tracking(topic),
       upgrades: this.upgradeFormat ? 'any' : 'new',
     };
   }

@@ -1,3 +1,4 @@
+import { sourceOfNotices } from '../notices.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
 import { register, scanRegistry } from './scripts/registry.js';
@@ -13,7 +14,7 @@ export class TopicRegistry {
 
   /** Lists a topic, unless this process has already. No message waits for this. */
   note(topic: string): void {
-    if (!this.known.has(topic)) this.add(topic);
+    if (!this.known.has(topic) && !sourceOfNotices(topic)) this.add(topic);
   }
 
   add(topic: string): void {

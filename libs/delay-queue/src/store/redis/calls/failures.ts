@@ -27,15 +27,15 @@ export function overLimit(message: string, confirmed?: number): StoreUnavailable
   return new StoreUnavailableError(message, { outcome: 'not-applied', confirmed });
 }
 
-/** The format that a script found its topic in, if it was not its own. */
-export const formatIn = ({ message }: ScriptFailure) => /^FORMAT (\d+)$/.exec(message)?.[1];
+/** The format that a script found its topic in, if it was not its own; or 'tracked'. */
+export const formatIn = ({ message }: ScriptFailure) => /^FORMAT (\d+|tracked)$/.exec(message)?.[1];
 
 /** Why the topic's format rules a call out, if that is what Redis said. */
 export function formatRefusal(topic: string, failure: ScriptFailure): Error | undefined {
   if (failure.kind === 'no-upgrade') {
     return new UnsupportedFormatError(
-      `Topic ${quote(topic)} was created by an earlier release, and groups, priorities, \`perGroup\` ` +
-        'and `digest` need stored format 2, which that release cannot use. Nothing was changed. Once no ' +
+      `Topic ${quote(topic)} was created by an earlier release, and groups, priorities, \`perGroup\`, ` +
+        '`digest` and `endAt` need stored format 2, which that release cannot use. Nothing was changed. Once no ' +
         'process runs it, pass `upgradeFormat: true` to DelayQueueModule. There is no way back.',
     );
   }

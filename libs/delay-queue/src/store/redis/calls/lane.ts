@@ -244,8 +244,9 @@ export class Lane {
   private learnFormat(failure: ScriptFailure, nowMs: number): boolean {
     const { format } = this.target;
     const found = formatIn(failure);
-    if (!format || (found !== '1' && found !== '2')) return false;
-    format.isSecond = found === '2';
+    if (!format || (found !== '1' && found !== '2' && found !== 'tracked')) return false;
+    if (found === 'tracked') format.isTracked = true;
+    else format.isSecond = found === '2';
     this.resumeAtMs ??= nowMs;
     return true;
   }

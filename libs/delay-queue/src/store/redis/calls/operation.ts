@@ -40,6 +40,10 @@ export interface Operation<Input, Result, Values = never> {
   readonly format2?: Script;
   /** It moves a topic to format 2, if that is allowed. */
   readonly needsFormat2?: boolean;
+  /** What to run in place of those two on a tracked topic, if that makes a difference. */
+  readonly tracked?: { readonly script: Script; readonly format2: Script };
+  /** It may begin the tracking of a topic. */
+  readonly needsTracking?: boolean;
   /** The most calls in one run. Default 1. */
   readonly maxBatch?: number;
   /** It is sent at once, behind all the calls that are queued. */
@@ -48,6 +52,7 @@ export interface Operation<Input, Result, Values = never> {
   readonly isForLease?: boolean;
   /** `'read'` and `'repeatable'` calls are sent again when their reply is lost. Default `'write'`. */
   readonly effect?: 'read' | 'repeatable' | 'write';
-  encode(inputs: Input[], sending: Sending): Request;
+  /** With no request, nothing is sent and each call resolves to `undefined`. */
+  encode(inputs: Input[], sending: Sending): Request | undefined;
   decode(reply: Reply<Values>, inputs: Input[]): Result[];
 }

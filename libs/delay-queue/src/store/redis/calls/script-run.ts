@@ -84,19 +84,24 @@ export class ScriptRun {
     const inputs = this.calls.map(({ input }) => input);
     const serverNowMs = clock.toServerMs(sentAtMs);
     const sending = { serverNowMs, number, lastLost: isResent ? lastLost : 0 };
-    const { args, keys, blob } = operation.encode(inputs, sending);
+    const request = operation.encode(inputs, sending);
+    if (!request) return [];
+    const { args, keys, blob } = request;
     const deadline = String(Math.floor(serverNowMs + leftMs - DEADLINE_MARGIN_MS));
     const argv = [deadline, target.channel, wire.pack(args)];
     if (blob) argv.push(blob);
 
-    let { script } = operation;
     let allKeys = keys ? target.keys.concat(keys) : target.keys;
     const { format } = target;
+    const tracked = (operation.needsTracking || format?.isTracked) && operation.tracked;
+    const scripts = tracked || operation;
+    let { script } = scripts;
     if (format && (operation.needsFormat2 || format.isSecond)) {
-      [script, allKeys] = [operation.format2!, format.format2Keys];
+      [script, allKeys] = [scripts.format2!, format.format2Keys];
       if (!blob) argv.push('');
       argv.push(operation.needsFormat2 ? format.upgrades : '');
     }
+    if (tracked) allKeys = allKeys.concat(format!.trackingKeys);
     const connection = master.connection;
     let reply;
     master.window.take(this.bytes);

@@ -5,6 +5,7 @@ import { ANNOUNCE_ENDED_LUA } from './declarations.lua.js';
 import { FORGET_LUA } from './ending.lua.js';
 import { splitTexts } from './script.js';
 import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
+import { EXPIRY_LUA } from './tracking.lua.js';
 
 /** An operation on a topic that takes one call at a time, and whose values are its result. */
 function single<Args extends unknown[], Result>(
@@ -12,7 +13,7 @@ function single<Args extends unknown[], Result>(
   lua: string,
 ): Operation<Args, Result, Result> {
   return {
-    ...defineTopicScripts(SHARED_LUA + lua),
+    ...defineTopicScripts(SHARED_LUA + lua, { tracking: EXPIRY_LUA }),
     effect,
     encode: ([args]) => ({ args: args! }),
     decode: ({ values }) => [values],
@@ -20,8 +21,11 @@ function single<Args extends unknown[], Result>(
 }
 
 const SHARED_LUA = `${FORGET_LUA}
+local function expiredLetters() return TRACKED and countExpired(DEAD, keepDead) or 0 end
+
 local function list(state, first, count)
   if state == 'pending' then return listPending(first, first + count - 1) end
+  if state == 'dead' then first = first + expiredLetters() end
   return call('ZRANGE', state == 'dead' and DEAD or LEASES, int(first), int(first + count - 1))
 end
 
@@ -44,7 +48,7 @@ export const counts = single<[], TopicCounts>(
   `
 local pending, due = countPending()
 return reply({
-  pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD),
+  pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD) - expiredLetters(),
   oldestDueAgeMs = math.floor(math.max(0, now - firstPendingAt()) / 1000), paused = paused ~= false,
 })
 `,
@@ -62,7 +66,9 @@ export const listIds: Operation<
 export const replay = single<[id: string], ReplayResult>(
   'write',
   `
-if not call('ZSCORE', DEAD, args[1]) then return reply('missing') end
+if not call('ZSCORE', DEAD, args[1]) or TRACKED and isExpired(DEAD, keepDead, args[1]) then
+  return reply('missing')
+end
 revive(args)
 return reply('replayed')
 `,
@@ -83,7 +89,7 @@ export const purgeSome = single<[most: number, state: MessageState], number>(
   `
 local ids = listStep(args[2], args[1])
 if #ids == 0 then return reply(0) end
-if args[2] == 'pending' then removePending(ids) else call('ZREMRANGEBYRANK', DEAD, '0', int(#ids - 1)) end
+if args[2] == 'pending' then removePending(ids) else call('ZREM', DEAD, unpack(ids)) end
 forget(ids)
 ${ANNOUNCE_ENDED_LUA}
 return reply(#ids)

@@ -5,6 +5,7 @@ import { FORGET_LUA } from './ending.lua.js';
 import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
+import { TRACKING_LUA } from './tracking.lua.js';
 
 const RESULTS = ['missing', 'cancelled', 'running'] as const;
 
@@ -13,6 +14,20 @@ export const CANCEL_LUA = `${FORGET_LUA}
 local MISSING, CANCELLED, RUNNING = 0, 1, 2
 local results = CANCELLED
 ${ANNOUNCE_ENDED_LUA}
+if TRACKED and history then
+  ${STATE_LUA}
+  local texts, times = call('HMGET', STATE, unpack(ids)), pendingTimes(ids)
+  for i = 1, #ids do
+    local state = parse(ids[i], texts[i]) or { attempts = 0 }
+    if state.phase == 'R' then
+      noteEnding(ids[i], 'C', state.attempts, state.due)
+    elseif state.successor then
+      noteEnding(ids[i], 'C', 0, state.successor)
+    elseif times[i] then
+      noteEnding(ids[i], 'C', state.attempts, tonumber(times[i]))
+    end
+  end
+end
 if removePending(ids) == #ids then
   -- The usual case: all were pending.
   forget(ids)
@@ -29,7 +44,7 @@ else
       save(id, state)
       call('PUBLISH', CHANNEL, 'c ' .. state.token .. ' ' .. id)
     elseif state then
-      results[i] = CANCELLED
+      results[i] = TRACKED and isExpired(DEAD, keepDead, id) and MISSING or CANCELLED
       call('HDEL', STATE, id)
       call('ZREM', DEAD, id)
     end
@@ -42,7 +57,9 @@ end
 `;
 
 /** args: ids. Values: a result for each. */
-const scripts = defineTopicScripts(`local ids = args ${CANCEL_LUA} return reply(results)`);
+const scripts = defineTopicScripts(`local ids = args ${CANCEL_LUA} return reply(results)`, {
+  tracking: TRACKING_LUA,
+});
 
 export const cancel: Operation<string, CancelResult, Codes<0 | 1 | 2>> = {
   ...scripts,

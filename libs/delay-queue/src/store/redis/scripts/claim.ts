@@ -1,11 +1,17 @@
 import { uniqueId } from '../../../values/id.js';
 import type { Placement } from '../../../values/placement.js';
-import type { Claim, ClaimedMessage, ClaimRequest } from '../../queue-store.js';
+import {
+  type Claim,
+  type ClaimedMessage,
+  type ClaimRequest,
+  usesGroups,
+} from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { readRecord } from '../record.js';
+import { decodeStored, STORE_SETTINGS_LUA, STORED_LUA, type StoredValues } from './configure.js';
 import { CHOOSING_LUA } from './groups/choosing.lua.js';
 import { readRow } from './groups/places.lua.js';
-import { STORE_SETTINGS_LUA, UPKEEP_LUA } from './groups/upkeep.lua.js';
+import { UPKEEP_LUA } from './groups/upkeep.lua.js';
 import { DUE_ORDER_LUA } from './pending.lua.js';
 import { RATE_LIMIT_LUA } from './rate-limit.lua.js';
 import { type BuriedValues, decodeBuried, RECOVERY_LUA } from './recover.js';
@@ -13,6 +19,7 @@ import { splitTexts } from './script.js';
 import { decodeSettled, encodeOwned, SETTLE_LUA, type SettleCodes } from './settle.js';
 import { STATE_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
+import { TRACKING_LUA } from './tracking.lua.js';
 
 /** A claim ends with the message that takes it past this. */
 const MAX_CLAIM_BYTES = 512 * 1024;
@@ -62,14 +69,20 @@ end
 /**
  * Starts a claim in either format.
  * args: token, most messages, lease in milliseconds, the ids and tokens of successes to record
- * first, and perhaps a rate limit, its window, settings as JSON and whether to take a digest.
+ * first, and perhaps a rate limit, its window, settings as JSON, whether to take a digest and
+ * whether deaths must store notices.
  * Values: token; when to claim again (-1 for never); the results of the successes; and, if there
  * are any, for each message with a history its position, attempt, lost leases and last error, and
- * those made dead. Format 2 adds the stored settings, or false.
+ * those made dead. Format 2 or tracking adds the stored settings, and whether it is format 2.
  * Records: one for each message, then their ids and due times in turn; in format 2, their rows.
  */
 const PREPARE_LUA = `
-local token, max, leaseMs, ackIds, ackTokens, limit, windowMs, _, wantsDigest = unpack(args)
+local token, max, leaseMs, ackIds, ackTokens, limit, windowMs, json, wantsDigest, wantsNotices = unpack(args)
+if json or wantsNotices then
+  ${STORE_SETTINGS_LUA}
+  if json and not settings then storeSettings(json) end
+  if wantsNotices and not onDead then storeOnDead(true) end
+end
 local acked = ackIds[1] and settle(ackIds, ackTokens) or 0
 if paused then return reply({ token, -1, acked }) end
 
@@ -113,15 +126,12 @@ if limit then nextAt = math.max(nextAt, countStarts(count)) end
 nextAt = math.min(nextAt, leaseEnd)
 -- A nil would end the list before the dead.
 if buried then histories = histories or {} end
-return reply({ token, nextAt == math.huge and -1 or nextAt, acked, histories, buried }, records)
+if nextAt == math.huge then nextAt = -1 end
+if TRACKED then return reply({ token, nextAt, acked, histories or {}, buried or {}, ${STORED_LUA} }, records) end
+return reply({ token, nextAt, acked, histories, buried }, records)
 `;
 
-const BY_TURNS_LUA = `
-if args[8] and not settings then
-  ${STORE_SETTINGS_LUA}
-  storeSettings(args[8])
-end
-${PREPARE_LUA}${UPKEEP_LUA}
+const BY_TURNS_LUA = `${PREPARE_LUA}${UPKEEP_LUA}
 saveGroups()
 
 local maxBytes = ${MAX_CLAIM_BYTES}
@@ -142,7 +152,7 @@ local nextAt = firstTurn()
 if limit then nextAt = math.max(nextAt, countStarts(wantsDigest and math.min(count, 1) or count)) end
 nextAt = math.min(nextAt, leaseEnd, nextChoreAt())
 if nextAt == math.huge then nextAt = -1 end
-return reply({ token, nextAt, acked, histories or {}, buried or {}, settings }, records)
+return reply({ token, nextAt, acked, histories or {}, buried or {}, ${STORED_LUA}, true }, records)
 `;
 
 type Values = [
@@ -151,7 +161,8 @@ type Values = [
   acked: SettleCodes,
   histories?: [position: number, attempt: number, lostLeases: number, error: string][],
   buried?: BuriedValues,
-  settingsJson?: string | false,
+  stored?: StoredValues,
+  isByTurns?: true,
 ];
 
 type Records = readonly (Buffer | null)[];
@@ -191,6 +202,7 @@ function readByTurns(records: Records): ClaimedMessage[] {
 export const claim: Operation<ClaimRequest, Claim, Values> = {
   ...defineTopicScripts(SETTLE_LUA + LEASE_LUA + IN_DUE_ORDER_LUA, {
     grouped: SETTLE_LUA + LEASE_LUA + BY_TURNS_LUA,
+    tracking: TRACKING_LUA,
   }),
   // Behind the acks that freed its slots.
   isUrgent: true,
@@ -198,17 +210,19 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
   // The leases of a claim whose reply was lost run out like those of a dead process.
   effect: 'repeatable',
   encode([request]) {
-    const { max, leaseMs, rateLimit, settings, acks = [] } = request!;
+    const { max, leaseMs, rateLimit, settings, onDead = false, acks = [] } = request!;
     const [ids, tokens] = encodeOwned(acks);
     const args: unknown[] = [uniqueId(), max, leaseMs, ids, tokens];
-    if (rateLimit || settings) args.push(rateLimit?.max ?? false, rateLimit?.perMs ?? false);
-    if (settings) args.push(JSON.stringify(settings), settings.digest ?? false);
+    if (rateLimit || settings || onDead) {
+      args.push(rateLimit?.max ?? false, rateLimit?.perMs ?? false);
+      args.push(settings ? JSON.stringify(settings) : false, settings?.digest ?? false, onDead);
+    }
     return { args };
   },
   decode({ values, records, nowUs, sentAtMs, clock, isResent }, [request]) {
-    const [token, nextAtUs, codes, histories = [], buried = [], settingsJson] = values;
+    const [token, nextAtUs, codes, histories = [], buried = [], stored, isByTurns] = values;
     const acked = decodeSettled(codes, request!.acks ?? [], isResent);
-    const messages = settingsJson === undefined ? readInDueOrder(records) : readByTurns(records);
+    const messages = isByTurns ? readByTurns(records) : readInDueOrder(records);
     for (const [at, attempt, lostLeases, error] of histories) {
       messages[at] = { ...messages[at]!, attempt, lostLeases, lastError: error || undefined };
     }
@@ -224,11 +238,19 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
         wakeAtMs,
         acked,
         buried: decodeBuried(buried),
-        settingsJson: settingsJson || undefined,
+        stored: stored && decodeStored(stored),
       },
     ];
   },
 };
 
-/** For a handler that has settings. */
-export const claimWithSettings: typeof claim = { ...claim, needsFormat2: true };
+const groupedClaim = { ...claim, needsFormat2: true };
+const trackedClaim = { ...claim, needsTracking: true };
+const groupedTrackedClaim = { ...groupedClaim, needsTracking: true };
+
+/** The claim that can store this request's settings again, should the topic have lost them. */
+export function claimFor({ settings, onDead }: ClaimRequest): typeof claim {
+  const needsTracking = onDead || settings?.history || settings?.keepDead;
+  if (usesGroups(settings)) return needsTracking ? groupedTrackedClaim : groupedClaim;
+  return needsTracking ? trackedClaim : claim;
+}

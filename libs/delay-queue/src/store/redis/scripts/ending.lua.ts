@@ -41,12 +41,24 @@ local function keepFailedOccurrence(seriesId, state, failure, moment)
   bury(id, state, failure, moment)
 end
 
--- By kind of outcome. 'ms' is a delay, but an epoch time for 'next' and the lease for 'lost'.
+-- A series' record says which occurrence is in hand, since a retry's due time does not.
+local function setOccurrence(id, ms)
+  local record = call('HGET', DATA, id)
+  local headers = headersOf(record)
+  if not headers['repeat'] or headers.occurrence == int(ms) then return end
+  headers.occurrence = int(ms)
+  call('HSET', DATA, id, withHeaders(record, headers))
+end
+
+-- By kind of outcome. 'ms' is a delay, but an epoch time (-1 for never) for 'next' and the lease for 'lost'.
 local ENDINGS = {}
 
 function ENDINGS.done(id) forget({ id }) end
 
-function ENDINGS.dead(id, state, _, failure, moment) bury(id, state, failure, moment) end
+function ENDINGS.dead(id, state, _, failure, moment)
+  if TRACKED then noteDeath(id, state, failure) end
+  bury(id, state, failure, moment)
+end
 
 -- An attempt that ran to its end shows that the message does not kill its process.
 function ENDINGS.retry(id, state, ms, failure, moment)
@@ -65,19 +77,29 @@ function ENDINGS.release(id, state)
 end
 
 function ENDINGS.next(id, state, ms, failure, moment)
-  if failure ~= '' then keepFailedOccurrence(id, state, failure, moment) end
+  if failure ~= '' then
+    if TRACKED then noteDeath(id, state, failure) end
+    keepFailedOccurrence(id, state, failure, moment)
+  end
+  if ms < 0 then return forget({ id }) end
+  setOccurrence(id, ms)
   addPending({ id }, { ms * 1000 })
   call('HDEL', STATE, id)
 end
 
 function ENDINGS.lost(id, state, ms, _, moment)
   state.losses = state.losses + 1
+  local headers = state.losses > 1 and headersOf(call('HGET', DATA, id))
   -- A series outlives its occurrence: the consumer that claims it next moves it on.
-  if state.losses >= ${MAX_LOST_LEASES} and not headersOf(call('HGET', DATA, id))['repeat'] then
-    return bury(id, state, ${JSON.stringify(LOST_LEASES_ERROR)}, moment)
+  if state.losses >= ${MAX_LOST_LEASES} and not headers['repeat'] then
+    state.context = headers.context
+    return ENDINGS.dead(id, state, ms, ${JSON.stringify(LOST_LEASES_ERROR)}, moment)
   end
   state.attempts = math.max(0, state.attempts - 1)
   if state.losses == 1 then return requeue(id, state, state.due) end
+  if headers['repeat'] then
+    setOccurrence(id, math.min(tonumber(headers.occurrence or '') or math.huge, math.floor(state.due / 1000)))
+  end
   -- Redis 6.2 seeds math.random alike for every script.
   local random = tonumber(string.sub(redis.sha1hex(id .. int(now)), 1, 6), 16) / 0x1000000
   requeue(id, state, now + math.floor(random * ms * 1000))
@@ -94,11 +116,16 @@ end
 -- Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded.
 -- Each attempt gets its own microsecond, so that those which end together keep their order.
 local ended = 0
-local function endAttempt(id, state, kind, ms, failure, moment)
+local function endAttempt(id, state, kind, ms, failure, moment, occurrence)
   local groupName = GROUPED and endClaims({ id })[1]
   if isToResume(id, state, kind, ms) then state.successor = nil end
   local counts = state.phase == 'R' and not state.successor
+  -- The work is done even if the id has been scheduled again. A cancel has noted its own ending.
+  if TRACKED and state.phase == 'R' and (kind == 'done' or kind == 'next' and failure == '') then
+    noteEnding(id, 'S', state.attempts, state.due)
+  end
   if counts then
+    if occurrence then setOccurrence(id, occurrence) end
     ENDINGS[kind](id, state, ms, failure, moment or now + ended)
     if GROUPED and state.phase == 'P' then hold(id, groupName) end
   else

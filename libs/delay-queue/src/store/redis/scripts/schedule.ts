@@ -1,7 +1,7 @@
 import type { Due } from '../../../values/due.js';
 import type { NewMessage, ScheduleResult } from '../../queue-store.js';
 import type { Operation, Reply, Request } from '../calls/operation.js';
-import { joinRecords } from '../record.js';
+import { joinRecords, RECORD_LUA } from '../record.js';
 import { PLAIN_LABEL, toLabel } from './groups/places.lua.js';
 import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
@@ -19,13 +19,30 @@ local function dueAt(code, from) return code >= 0 and from + code * 1000 or (-1 
 `;
 
 /**
- * args: ids; due codes; record sizes; keep flags and labels, each false if no message has one.
+ * Caps `at`, and writes the cap into the record with the due time that it goes with. Whatever moves
+ * the message, replaces its record or claims it thereby voids the cap, and need not know of it.
+ */
+const DEBOUNCE_LUA = `${RECORD_LUA}
+local isWaiting = phase == 'P' and (not state or state.successor)
+local cap, cappedAt = string.match(isWaiting and headersOf(call('HGET', DATA, id)).cap or '', '^(%d+) (%d+)$')
+cap = cap and tonumber(cappedAt) == knownAt and tonumber(cap) or from + i - 1 + maxWaits[i] * 1000
+at = math.min(at, cap)
+-- A reschedule to a fixed time gives whole milliseconds, and must not hit this one.
+if at % 1000 == 0 then at = at + 1 end
+local headers = headersOf(records[2 * i])
+headers.cap = int(cap) .. ' ' .. int(at)
+records[2 * i] = withHeaders(records[2 * i], headers)
+`;
+
+/**
+ * args: ids; due codes; record sizes; keep flags, labels and longest waits, each false if no message has one.
  * Blob: the records.
- * Values: whether the topic is new; the time that delays count from; statuses; kept due times.
+ * Values: whether the topic is new; the time that delays count from; statuses; the due times of those
+ * that were kept or have a longest wait.
  */
 export const SCHEDULE_LUA = `
 local CREATED, REPLACED, KEPT = 0, 1, 2
-local ids, dues, sizes, keeps, labels = unpack(args)
+local ids, dues, sizes, keeps, labels, maxWaits = unpack(args)
 local count, blob, sub = #ids, ARGV[4], string.sub
 if GROUPED and not labels then
   labels = {}
@@ -63,7 +80,7 @@ local function anyHasState()
 end
 
 local statuses = {}
-if not keeps and not anyHasState() then
+if not (keeps or maxWaits) and not anyHasState() then
   -- The usual case: each id is new or has never run, and two commands serve them all.
   local added = addPending(ids, times, labels)
   writeOrUndo(function()
@@ -92,6 +109,10 @@ for i = 1, count do
     statuses[i], keptAt[#keptAt + 1] = KEPT, knownAt
   else
     statuses[i] = phase == 'P' and REPLACED or CREATED
+    if maxWaits and maxWaits[i] then
+      ${DEBOUNCE_LUA}
+      keptAt[#keptAt + 1] = at
+    end
     local function saveRecord() call('HSET', DATA, id, records[2 * i]) end
     if isActive(state) then
       saveRecord()
@@ -120,6 +141,7 @@ export type Values = [
 ];
 
 export const isPlaced = ({ placement }: NewMessage) => placement !== undefined;
+const isDebounced = ({ maxWaitMs }: NewMessage) => maxWaitMs !== undefined;
 
 export function encode(messages: NewMessage[]): Request {
   const { blob, sizes } = joinRecords(messages.map(({ body }) => body));
@@ -127,16 +149,19 @@ export function encode(messages: NewMessage[]): Request {
   const dues = messages.map(({ due }) => encodeDue(due));
   const keeps = messages.some(({ keep }) => keep) && messages.map(({ keep }) => keep);
   const labels = messages.some(isPlaced) && messages.map(({ placement }) => toLabel(placement));
-  return { args: [ids, dues, sizes, keeps, labels], blob };
+  const maxWaits =
+    messages.some(isDebounced) && messages.map(({ maxWaitMs }) => maxWaitMs ?? false);
+  return { args: [ids, dues, sizes, keeps, labels, maxWaits], blob };
 }
 
 export function decode({ values }: Reply<Values>, messages: NewMessage[]): ScheduleResult[] {
   const [, fromUs, statuses, keptAtUs = []] = values;
   let kept = 0;
-  return messages.map(({ id, due }, at) => {
+  return messages.map(({ id, due, maxWaitMs }, at) => {
     const status = STATUSES[codeAt(statuses, at)];
     let dueAtMs = due.kind === 'at' ? due.ms : Math.floor((fromUs + at) / 1000) + due.ms;
-    if (status === 'kept') dueAtMs = Math.floor(keptAtUs[kept++]! / 1000);
+    if (status === 'kept' || maxWaitMs !== undefined)
+      dueAtMs = Math.floor(keptAtUs[kept++]! / 1000);
     return { id, dueAt: new Date(dueAtMs), status };
   });
 }

@@ -3,6 +3,7 @@ import { type Paging, pagedOperation } from '../calls/paging.js';
 import { CANCEL_LUA } from './cancel.js';
 import { splitTexts } from './script.js';
 import { defineTopicScripts } from './topic.lua.js';
+import { TRACKING_LUA } from './tracking.lua.js';
 
 /** A step must outpace the topic's producers, or the end of the walk would keep receding. */
 const STEP = { seen: 4000, chosen: 1000, bytes: 2 * 1024 * 1024 };
@@ -80,7 +81,7 @@ for i = 1, #ids do
 end
 return reply({ cancelled = counts[CANCELLED], running = counts[RUNNING] }, { cursor })
 `,
-    { isRare: true },
+    { isRare: true, tracking: TRACKING_LUA },
   ),
   argsOf,
   pageOf: ({ values }) => values as CancelAllResult,

@@ -1,8 +1,8 @@
-import type { Placement } from '../../../values/placement.js';
 import {
   type Declaration,
   DEFAULT_SERIES_ID,
   type NewMessage,
+  type NewSeries,
   type ScheduleResult,
   type Standing,
 } from '../../queue-store.js';
@@ -20,12 +20,11 @@ ${DECLARATIONS_LUA}${LIVE_SERIES_LUA}
 local id, record, label = args[1][1], ARGV[4], args[5] and args[5][1] or '${PLAIN_LABEL}'
 local headers, stored, declaration = headersOf(record), liveSeries(id), declarations[id]
 local isSameRule = stored and stored.headers['repeat'] == headers['repeat']
-local renewed = isSameRule and withHeaders(record, stored.headers)
-local isUnchanged = isSameRule and renewed == withHeaders(stored.record, stored.headers)
-  and not (GROUPED and labelAt(id) ~= label)
+local isUnchanged = isSameRule and headers.context == stored.headers.context
+  and withHeaders(record, {}) == withHeaders(stored.record, {}) and not (GROUPED and labelAt(id) ~= label)
 
-local function rewrite(text)
-  call('HSET', DATA, id, text)
+local function rewrite(newHeaders)
+  call('HSET', DATA, id, withHeaders(record, newHeaders))
   if GROUPED then setLabel(id, label) end
 end
 
@@ -38,7 +37,8 @@ local function putSeries()
   if not stored then return schedule() end
   local state, at = stored.state, stored.at
   if isSameRule then
-    if not isUnchanged then rewrite(renewed) end
+    stored.headers.context = headers.context
+    if not isUnchanged then rewrite(stored.headers) end
     return reply({ false, now, 2, { at } })
   end
 
@@ -46,7 +46,8 @@ local function putSeries()
   if not isActive(state) then
     local hasBegun = state and at < dueAt(args[2][1], now)
     if at > now and not hasBegun then return schedule() end
-    rewrite(record)
+    headers.occurrence = stored.headers.occurrence
+    rewrite(headers)
     return reply({ false, now, 1, { at } })
   end
   local result = schedule()
@@ -74,7 +75,7 @@ return result
  * Values: the standing; whether the topic is new; a rival's due time. Records: the rival's.
  */
 const DECLARE_LUA = `
-local by, mode, graceMs = unpack(args, 6)
+local by, mode, graceMs = unpack(args, 7)
 local nowMs = math.floor(now / 1000)
 -- It adds one message at most, and a full Redis should not stop the app that would drain it.
 local function save()
@@ -121,15 +122,14 @@ end
 return reply({ 'contested', false, stored.at }, { withHeaders('\\2', stored.headers) })
 `;
 
-interface Built {
-  readonly build: (nowMs: number) => NewMessage;
-  readonly placement?: Placement;
+interface Built extends NewSeries {
   /** What `build` made when the call was last sent. */
   message?: NewMessage;
 }
 
 function encodeBuilt(series: Built, { serverNowMs }: Sending) {
-  return encode([(series.message = { ...series.build(serverNowMs), placement: series.placement })]);
+  const message = series.build(serverNowMs);
+  return message && encode([(series.message = { ...message, placement: series.placement })]);
 }
 
 type DeclareValues = [kind: Standing['kind'], isNewTopic?: boolean, rivalAtUs?: number];
@@ -139,7 +139,7 @@ const declareScripts = defineTopicScripts(SERIES_LUA + DECLARE_LUA);
 
 /** `topicCreated` is called when a series is the first message that its topic has held. */
 export function seriesOperations(topicCreated: (name: string) => void) {
-  const repeat: Operation<Built, ScheduleResult, Values> = {
+  const repeat: Operation<Built, ScheduleResult | undefined, Values> = {
     ...repeatScripts,
     encode: ([series], sending) => encodeBuilt(series!, sending),
     decode(reply, [series]) {
@@ -150,13 +150,13 @@ export function seriesOperations(topicCreated: (name: string) => void) {
       return [result];
     },
   };
-  const declare: Operation<Declaration, Standing, DeclareValues> = {
+  const declare: Operation<Declaration, Standing | undefined, DeclareValues> = {
     ...declareScripts,
     effect: 'repeatable',
     encode([declaration], sending) {
       const { by, mode, graceMs } = declaration!;
-      const { args, blob } = encodeBuilt(declaration!, sending);
-      return { args: [...args, by, mode, graceMs], blob };
+      const request = encodeBuilt(declaration!, sending);
+      return request && { ...request, args: [...request.args, by, mode, graceMs] };
     },
     decode({ values: [kind, isNewTopic, atUs], records, name }) {
       if (isNewTopic) topicCreated(name);
@@ -164,5 +164,11 @@ export function seriesOperations(topicCreated: (name: string) => void) {
       return [{ kind, rival: { body: readRecord(records[0]), dueAtMs: Math.floor(atUs! / 1000) } }];
     },
   };
-  return { repeat, declare, repeatPlaced: { ...repeat, needsFormat2: true } };
+  return {
+    inAnyFormat: { repeat, declare },
+    inFormat2: {
+      repeat: { ...repeat, needsFormat2: true },
+      declare: { ...declare, needsFormat2: true },
+    },
+  };
 }

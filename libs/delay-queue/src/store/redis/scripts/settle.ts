@@ -1,9 +1,10 @@
-import type { Outcome, Owned, SettleResult } from '../../queue-store.js';
+import type { Outcome, Owned, Pause, SettleResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { ENDING_LUA, FORGET_LUA } from './ending.lua.js';
 import { codeAt, type Codes } from './script.js';
-import { FIRST_RUN_LUA } from './state.lua.js';
+import { attemptsAndDueIn, FIRST_RUN_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
+import { TRACKING_LUA } from './tracking.lua.js';
 
 const RESULTS = ['lost', 'applied', 'discarded'] as const;
 
@@ -19,6 +20,10 @@ local function settle(ids, tokens, outcomes)
     local isPlain = texts[i] and not (outcomes and outcomes[i])
     if isPlain and find(texts[i], shared or undisturbedPrefix(tokens[i]), 1, true) == 1 then
       succeeded[#succeeded + 1] = ids[i]
+      if TRACKED and history then
+        local attempts, due = ${attemptsAndDueIn('texts[i]')}
+        noteEnding(ids[i], 'S', attempts or 1, tonumber(due or '') or now)
+      end
     else
       others = others or {}
       others[#others + 1] = i
@@ -48,9 +53,16 @@ end
 
 function encodeOutcome(outcome: Outcome) {
   if (outcome.kind === 'done') return false;
-  const ms = 'atMs' in outcome ? outcome.atMs : 'delayMs' in outcome ? outcome.delayMs : 0;
-  const fromUs = 'fromUs' in outcome && outcome.fromUs;
-  return [outcome.kind, ms, ('error' in outcome && outcome.error) || '', fromUs ?? false];
+  const fields: Partial<Pause & { atMs: number; error: string }> & Pick<Outcome, 'kind'> = outcome;
+  const {
+    kind,
+    delayMs = 0,
+    atMs = delayMs,
+    error = '',
+    fromUs = false,
+    occurrenceMs = false,
+  } = fields;
+  return [kind, atMs === Infinity ? -1 : atMs, error, fromUs, occurrenceMs];
 }
 
 export type SettleCodes = Codes<0 | 1 | 2>;
@@ -75,7 +87,9 @@ export function decodeSettled(
 
 /** args: those of `settle` in Lua. Values: results. */
 export const settle: Operation<Owned & { readonly outcome: Outcome }, SettleResult, SettleCodes> = {
-  ...defineTopicScripts(`${SETTLE_LUA} return reply(settle(unpack(args)))`),
+  ...defineTopicScripts(`${SETTLE_LUA} return reply(settle(unpack(args)))`, {
+    tracking: TRACKING_LUA,
+  }),
   maxBatch: 128,
   isForLease: true,
   encode(inputs) {

@@ -12,6 +12,10 @@ local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
 local function undisturbedPrefix(token) return 'R|' .. token .. '||' end
 `;
 
+/** An expression for the attempts and the due time in the entry of an undisturbed attempt. */
+export const attemptsAndDueIn = (text: string) =>
+  `string.match(${text}, '^R|[^|]*||(%d+)|%d+|([%d.e+]+)|')`;
+
 export const STATE_LUA = `
 local function parse(id, text)
   if not text then return nil end

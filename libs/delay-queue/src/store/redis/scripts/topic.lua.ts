@@ -32,11 +32,30 @@ end
 local function publishWake(at) call('PUBLISH', CHANNEL, 'w ' .. int(at) .. ' ' .. int(now)) end
 `;
 
+/** How a script begins, by whether it is for a tracked topic or must make sure that its topic is not. */
+const TRACKING = {
+  ignored: { fields: [], check: '' },
+  refused: {
+    fields: ['tracked'],
+    check: `if tracked then return redis.error_reply('FORMAT tracked') end`,
+  },
+  served: { fields: ['tracked', 'settings', 'onDead'], check: '' },
+};
+type Tracking = keyof typeof TRACKING;
+
+/** Reads `format` as `version`, and other fields of meta under their own names. */
+function readMeta(tracking: Tracking, ...more: string[]): string {
+  const { fields, check } = TRACKING[tracking];
+  const names = [...new Set(['stamp', 'large', 'paused', 'declared', ...more, ...fields])];
+  return `local TRACKED, version, ${names.join(', ')} =
+  ${tracking === 'served'}, unpack(call('HMGET', META, 'format', '${names.join("', '")}'))
+${check}`;
+}
+
 /** Starts every script on a topic in format 1. docs/architecture.md describes the keys. */
-const FORMAT_1_LUA = `
+const format1Lua = (tracking: Tracking) => `
 local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS = false, unpack(KEYS)
-local version, stamp, large, paused, declared =
-  unpack(call('HMGET', META, 'format', 'stamp', 'large', 'paused', 'declared'))
+${readMeta(tracking)}
 if version and version ~= '1' then return redis.error_reply('FORMAT ' .. version) end
 ${SHARED_LUA}${PENDING_LUA}`;
 
@@ -46,16 +65,16 @@ if not (version or GROUPED) then call('HSET', META, 'format', '1', 'upgradable',
 `;
 
 /** ARGV[5] says which topics the call may move to format 2: '' for none, 'new' or 'any'. */
-const format2Lua = (beforeUpgrade: string) => `
+const format2Lua = (tracking: Tracking, beforeUpgrade: string) => `
 local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS,
   TIMES, INDEX, PLACES, CLAIMED, TURNS, GROUPS, WINDOWS = true, unpack(KEYS)
-local version, stamp, large, paused, declared, upgradable, settings, review, savedAt, ahead = unpack(call('HMGET', META,
-  'format', 'stamp', 'large', 'paused', 'declared', 'upgradable', 'settings', 'review', 'savedAt', 'windowsAhead'))
+${readMeta(tracking, 'upgradable', 'settings', 'review', 'savedAt', 'windowsAhead')}
 if version ~= '2' then
   if version and version ~= '1' or ARGV[5] == '' then return redis.error_reply('FORMAT ' .. (version or '1')) end
   if version and not upgradable and ARGV[5] ~= 'any' then return redis.error_reply('UPGRADE refused') end
 end
-savedAt, ahead = tonumber(savedAt) or 0, tonumber(ahead) or 0
+savedAt = tonumber(savedAt) or 0
+local ahead = tonumber(windowsAhead) or 0
 
 -- Orders what happens in one script. Each step takes more than a microsecond, so no later script is behind.
 local tick = now
@@ -80,10 +99,11 @@ if version ~= '2' then
 end
 `;
 
-/** One script for each format, so that a topic in format 1 pays nothing for groups. */
+/** One script for each kind of topic, so that none pays for groups or tracking unless it uses them. */
 export interface TopicScripts {
   readonly script: Script;
   readonly format2: Script;
+  readonly tracked?: { readonly script: Script; readonly format2: Script };
 }
 
 interface TopicScriptOptions {
@@ -93,16 +113,19 @@ interface TopicScriptOptions {
   readonly addsMessages?: boolean;
   /** It uses commands that few apps need, so the boot does not try it. */
   readonly isRare?: boolean;
+  /** What its steps under `if TRACKED` need: EXPIRY_LUA or TRACKING_LUA. */
+  readonly tracking?: string;
 }
 
 export function defineTopicScripts(
   lua: string,
-  { grouped = lua, addsMessages, isRare }: TopicScriptOptions = {},
+  { grouped = lua, addsMessages, isRare, tracking }: TopicScriptOptions = {},
 ): TopicScripts {
-  const script = new Script(FORMAT_1_LUA + lua);
-  if (!isRare) checkedAtBoot.push(script);
-  return {
-    script,
-    format2: new Script(format2Lua(addsMessages ? '' : 'allowWhenFull()') + grouped),
-  };
+  const build = (mode: Tracking, before = '') => ({
+    script: new Script(format1Lua(mode) + before + lua),
+    format2: new Script(format2Lua(mode, addsMessages ? '' : 'allowWhenFull()') + before + grouped),
+  });
+  const scripts = build(tracking ? 'refused' : 'ignored');
+  if (!isRare) checkedAtBoot.push(scripts.script);
+  return tracking ? { ...scripts, tracked: build('served', tracking) } : scripts;
 }

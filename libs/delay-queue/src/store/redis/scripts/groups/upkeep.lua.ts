@@ -1,19 +1,6 @@
 const MAX_SWEPT_STARTS = 1000;
 const MAX_REVIEWED_GROUPS = 100;
 
-/** A group's turn depends on the topic's settings, so claims go over every group after a change. */
-export const STORE_SETTINGS_LUA = `
-local function storeSettings(json)
-  allowWhenFull()
-  call('HSET', META, 'settings', json, 'review', '-')
-  call('HDEL', META, 'settingsAsked', 'settingsAnswered')
-  settings, review = json, '-'
-  readSettings()
-  call('PUBLISH', CHANNEL, 'p changed ')
-  publishWake(now)
-end
-`;
-
 /** The chores that claims do for a topic's groups, one bounded step each. */
 export const UPKEEP_LUA = String.raw`
 local function reviewSome()

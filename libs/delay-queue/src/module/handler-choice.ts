@@ -1,0 +1,60 @@
+import type { Handler } from '../consumer/handler.js';
+import { noticeQueueOf, sourceOfNotices } from '../store/notices.js';
+import { InvalidArgumentError } from '../values/errors.js';
+import { type Log, quote } from '../values/log.js';
+import type { Settings } from './settings.js';
+
+/** A notice that has run out of attempts is dropped. */
+const NOTICE_QUEUE_SETTINGS = { keepDead: { max: 0 } };
+
+function refuseUnknown(
+  option: string,
+  names: Iterable<string>,
+  isKnown: (name: string) => boolean,
+) {
+  for (const name of names) {
+    if (isKnown(name)) continue;
+    throw new InvalidArgumentError(
+      `\`${option}\` lists the topic ${quote(name)}, which has no handler. Check its spelling.`,
+    );
+  }
+}
+
+/** Of the methods that were found, those that this process runs. A topic's handler and its `@OnDead` learn of each other. */
+export function chooseHandlers(
+  found: readonly Handler[],
+  { consume, handlers }: Settings,
+  log: Log,
+): Handler[] {
+  const byQueue = new Map(found.map((handler) => [handler.topic.name, handler]));
+  refuseUnknown(
+    'consume',
+    consume ?? [],
+    (name) => byQueue.has(name) || byQueue.has(noticeQueueOf(name)),
+  );
+  // An app that only schedules may share its options with a worker, and not its handlers.
+  const onlySchedules = consume?.size === 0 && found.length === 0;
+  if (!onlySchedules) refuseUnknown('handlers', handlers.keys(), (name) => byQueue.has(name));
+
+  return found.flatMap((handler) => {
+    const { label, topic, settings } = handler;
+    const source = sourceOfNotices(topic.name);
+    if (consume && !consume.has(source ?? topic.name)) return [];
+    if (!source) {
+      return {
+        ...handler,
+        settings: { ...settings, onDead: byQueue.has(noticeQueueOf(topic.name)) },
+      };
+    }
+    const beside = byQueue.get(source)?.settings;
+    if (!beside) {
+      log.warn(
+        `${label} awaits the deaths of topic ${quote(source)}, which has no handler in this app. ` +
+          'Check its spelling, unless `take` or another app consumes it.',
+      );
+    }
+    // What would cost the handler its lease would cost a notice its own.
+    const { leaseMs } = beside ?? settings;
+    return { ...handler, settings: { ...settings, leaseMs, shared: NOTICE_QUEUE_SETTINGS } };
+  });
+}

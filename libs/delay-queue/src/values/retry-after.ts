@@ -1,0 +1,39 @@
+import { isDate } from 'node:util/types';
+import { systemClock } from '../timers/clock.js';
+import { refuse } from './arguments.js';
+import { type Due, isTimestamp } from './due.js';
+import { type Duration, MAX_DURATION_MS, readDelay } from './duration.js';
+import { DelayQueueError } from './errors.js';
+
+const NAME = 'RetryAfterError(after)';
+
+function readAfter(after: unknown): Due {
+  if (isDate(after)) {
+    const ms = after.getTime();
+    if (ms <= Date.now() + MAX_DURATION_MS) return { kind: 'at', ms };
+    refuse(NAME, 'a valid Date, at most 100 years from now', ms);
+  }
+  if (isTimestamp(after, systemClock)) refuse(NAME, 'a Date if it is a point in time', after);
+  return { kind: 'delay', ms: readDelay(after, NAME) };
+}
+
+/**
+ * Throw this from a handler to choose the pause before the next attempt. Unlike `snooze` it uses an
+ * attempt, so the message is dead after its last. A bare number is milliseconds, not seconds.
+ *
+ * @example
+ * ```ts
+ * throw new RetryAfterError(`${response.headers.get('retry-after') ?? 60}s`);
+ * ```
+ */
+export class RetryAfterError extends DelayQueueError {
+  /** @internal */
+  readonly due: Due;
+
+  constructor(after: Duration | Date, options?: { cause?: unknown }) {
+    const due = readAfter(after);
+    const when = due.kind === 'at' ? new Date(due.ms).toISOString() : `${due.ms} ms`;
+    super('RETRY_AFTER', `The handler asked for a retry after ${when}.`, options);
+    this.due = due;
+  }
+}

@@ -38,7 +38,7 @@ export class ClaimJudge {
       if (isBatch && actual !== messages[0]) this.#checkFollower(message, messages[0], isEarly);
       else this.#checkStart(message, actual.dueAtMs, nowMs);
       if (!isHolder) this.#checkRank(message, isEarly, nowMs);
-      model.start(message.id, claim.token, request.leaseMs);
+      model.start(actual, claim.token, request.leaseMs);
       if (isEarly) message.due = { from: nowMs, to: nowMs };
     }
 

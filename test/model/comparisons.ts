@@ -1,5 +1,6 @@
 // The comparisons made most often use node:assert, which is many times quicker than `expect`.
 import { deepStrictEqual as same } from 'node:assert';
+import { withHeaders } from './bodies.js';
 
 export { same };
 
@@ -7,10 +8,13 @@ export function expectWithin(ms, { from, to }) {
   if (!(ms >= from && ms <= to)) throw new Error(`The time ${ms} is not in ${from}..${to}.`);
 }
 
+/** Redis keeps a debounced message's cap in a header. The model judges it by the times it gives. */
+export const headersOf = (body) => ({ ...withHeaders(body, { cap: undefined }).headers });
+
 const plain = ({ id, body, attempt, lastError, placement }) => ({
   id,
   payload: body.bytes?.toString('latin1'),
-  headers: { ...body.headers },
+  headers: headersOf(body),
   corrupt: body.corrupt,
   attempt,
   lastError,
@@ -34,5 +38,12 @@ export function expectScheduled(id, actual, { status, due }) {
 
 /** Fails with the rule's name and whatever breaks it. */
 export const expectNone = (rule, offenders) => same({ [rule]: [...offenders] }, { [rule]: [] });
+
+export function expectEnding(id, actual, expected) {
+  same([id, actual?.outcome, actual?.attempt], [id, expected?.outcome, expected?.attempt]);
+  if (!expected) return;
+  expectWithin(actual.dueAt.getTime(), expected.due);
+  expectWithin(actual.endedAt.getTime(), expected.ended);
+}
 
 export const byId = (items) => items.toSorted((a, b) => a.id.localeCompare(b.id));

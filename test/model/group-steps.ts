@@ -2,29 +2,32 @@ import fc from 'fast-check';
 import {
   back,
   callsWith,
+  claimAll,
   due,
   ending,
+  exactly,
   leaseMs,
   list,
+  one,
+  OVERDUE,
   rateLimit,
   rule,
+  seldom,
   SERIES_ID,
   sleeper,
+  some,
   step as plainStep,
   tagged,
   weighted,
   YEAR_MS,
 } from './queue-steps.js';
 
-const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
-const exactly = (fields) => fc.record(fields, { noNullPrototype: true });
-
 // The empty name is the stores' for no group. The others start alike, and hold separators.
 const group = weighted(
   [3, fc.constantFrom('', 'tenant', 'tenant|1')],
   [1, fc.constantFrom('tenant\0\x01', 'tenant 租户\n')],
 );
-const placement = fc
+export const placement = fc
   .tuple(group, fc.constantFrom(3, 3, 3, 1, 2, 5))
   .map(([group, priority]) => (group === '' && priority === 3 ? undefined : { group, priority }));
 
@@ -59,9 +62,9 @@ const selection = fc.oneof(
   exactly({ group, idPrefix }),
 );
 
-const call = callsWith({ placement });
+const call = callsWith({ placement }, { hasEnd: seldom });
 const fill = tagged('fill', { due, placements: list(placement, 5) });
-const configure = tagged('configure', { settings });
+export const configure = tagged('configure', { settings });
 const claim = tagged('claim', {
   max: fc.constantFrom(1, 2, 3, 10),
   leaseMs,
@@ -71,7 +74,7 @@ const claim = tagged('claim', {
   settings,
 });
 
-const step = weighted(
+export const step = weighted(
   [12, plainStep],
   [10, tagged('calls', { calls: list(call, 1) })],
   [4, tagged('calls', { calls: list(call, 8) })],
@@ -88,9 +91,6 @@ const step = weighted(
   [2, tagged('scan', { selection: fc.oneof(selection, fc.constant({ idPrefix: '' })) })],
 );
 
-const one = (call) => ({ op: 'calls', calls: [call] });
-const claimAll = { op: 'claim', max: 10, leaseMs: 10 * YEAR_MS };
-const OVERDUE = { kind: 'at', ms: 0 };
 const SNOOZE = { kind: 'snooze', delayMs: YEAR_MS };
 
 // Runs of steps that chance alone seldom puts together.

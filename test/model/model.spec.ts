@@ -4,6 +4,8 @@ import { groupScenarios } from './group-steps.js';
 import { QueuePlayer } from './queue-player.js';
 import { scenarios } from './queue-steps.js';
 import { search, STORES, TIMEOUT_MS } from './stores.js';
+import { TrackingPlayer } from './tracking-player.js';
+import { trackingScenarios } from './tracking-steps.js';
 
 describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
   let store;
@@ -30,6 +32,13 @@ describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
           ...steps,
         ]),
       ),
+    TIMEOUT_MS,
+  );
+
+  it(
+    'on random sequences with history, keepDead, notices and maxWait',
+    () =>
+      search(trackingScenarios, (steps) => new TrackingPlayer(store, `topic${++runs}`).play(steps)),
     TIMEOUT_MS,
   );
 

@@ -8,13 +8,19 @@ export const priorityOf = ({ placement }) => placement?.priority ?? 3;
 export const surelyDueMs = (due) => (due.delayMs === 0 ? -Infinity : due.to);
 export const isSurelyDue = (due, nowMs) => surelyDueMs(due) < nowMs;
 
+/** The earlier of a due time and a cap. Unless the cap is surely later, no order is promised. */
+export function capped(due, cap) {
+  if (due.to < cap.from) return due;
+  return { from: Math.min(due.from, cap.from), to: Math.min(due.to, cap.to) };
+}
+
 /** Due order; call order for those scheduled with one delay; and then the rules for a tie. */
 export function isEarlier(one, other, format) {
   const [a, b] = [one.due, other.due];
   if (a.to < b.from) return true;
   if (a.delayMs !== b.delayMs) return false;
   if (a.delayMs !== undefined) return a.call < b.call;
-  if (a.from !== b.from) return false;
+  if (a.from !== b.from || a.to !== a.from || b.to !== b.from) return false;
   return format === 1 ? isFirstById(one, other) : winsTie(one, other);
 }
 

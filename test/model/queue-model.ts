@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LOST_LEASES_ERROR } from '../../libs/delay-queue/src/store/queue-store.js';
+import { isSeries, withHeaders, withOccurrence, withoutRule } from './bodies.js';
 import { GroupModel } from './group-model.js';
-import { groupOf, isSurelyDue } from './order.js';
+import { capped, groupOf, isSurelyDue } from './order.js';
+import { TrackingModel } from './tracking-model.js';
 
 /**
  * What a topic must do, with none of the stores' logic. Redis's clock cannot be held still, so a
@@ -14,6 +16,7 @@ export class QueueModel {
   dead = new Map();
   isPaused = false;
   groups = new GroupModel(this);
+  tracking = new TrackingModel(this);
   /** `undefined` after a call that had a placement and changed nothing, and so may have upgraded. */
   format = 1;
   /** When the calls being modelled ran. */
@@ -47,8 +50,9 @@ export class QueueModel {
   }
 
   configure(settings) {
-    if (Object.keys(settings).length > 0) this.#upgrade(2);
+    if (settings.perGroup || settings.digest) this.#upgrade(2);
     this.groups.configure(settings);
+    this.tracking.configure(settings);
   }
 
   limitGroup(group, limits) {
@@ -56,25 +60,32 @@ export class QueueModel {
     this.groups.overrides.set(group, limits);
   }
 
-  schedule({ id, body, due, keep, placement }, isInCallOrder = true) {
+  schedule({ id, body, due, keep, placement, maxWaitMs }, isInCallOrder = true) {
     const known = this.#live(id);
     if (placement) this.#upgrade(keep && known ? undefined : 2);
     if (keep && known) return { status: 'kept', due: known.due };
     const status = this.waiting.has(id) ? 'replaced' : 'created';
     this.dead.delete(id);
     const call = isInCallOrder ? ++this.#calls : undefined;
-    this.waiting.set(id, fresh({ id, body, placement }, { ...this.#dueOf(id, due), call }));
-    return { status, due: this.waiting.get(id).due };
+    const message = fresh({ id, body, placement }, { ...this.#dueOf(id, due), call });
+    if (maxWaitMs !== undefined) {
+      const cap = this.waiting.get(id)?.cap;
+      if (cap) message.due = capped(message.due, cap);
+      message.cap = cap ?? this.#after(maxWaitMs);
+    }
+    this.waiting.set(id, message);
+    return { status, due: message.due };
   }
 
   /** `actual` is the store's answer, which counts only where either would be right. */
   repeat(message, actual) {
-    const { id, body, placement } = message;
+    const { id, body, placement, hasEnd } = message;
     const known = this.#live(id);
-    if (placement) this.#upgrade(2);
-    if (!known?.body.headers?.repeat) return this.schedule(message, false);
+    if (placement || hasEnd) this.#upgrade(2);
+    if (!known || !isSeries(known)) return this.schedule(message, false);
     if (known.body.headers.repeat === body.headers.repeat) {
-      known.body = { ...known.body, bytes: body.bytes };
+      const { context } = body.headers;
+      known.body = withHeaders({ ...known.body, bytes: body.bytes }, { context });
       this.#place(known, placement);
       return { status: 'kept', due: known.due };
     }
@@ -82,20 +93,23 @@ export class QueueModel {
     const attempt = this.running.get(id);
     if (attempt) {
       const isInHand = attempt.message === known || this.#successorOfRule(id);
-      const headers = { ...body.headers, ...(isInHand && { repeatAfter: attempt.token }) };
-      return this.schedule({ ...message, body: { ...body, headers } }, false);
+      const repeatAfter = isInHand ? attempt.token : undefined;
+      return this.schedule({ ...message, body: withHeaders(body, { repeatAfter }) }, false);
     }
     const mayBeDue = known.due.from <= this.now.to && actual.dueAt.getTime() !== message.due.ms;
     const hasBegun = known.hasRun && known.due.to < message.due.ms;
     if (!isSurelyDue(known.due, this.now.from) && !mayBeDue && !hasBegun) {
       return this.schedule(message, false);
     }
-    known.body = body;
+    known.body = withHeaders(body, { occurrence: known.body.headers.occurrence });
     this.#place(known, placement);
     return { status: 'replaced', due: known.due };
   }
 
   cancel(id) {
+    const attempt = this.running.get(id);
+    const ended = attempt && !attempt.isCancelled ? attempt.message : this.waiting.get(id);
+    if (ended) this.tracking.end(ended, 'cancelled');
     const wasThere = this.waiting.delete(id) || this.dead.delete(id);
     if (!this.running.has(id)) return wasThere ? 'cancelled' : 'missing';
     this.running.get(id).isCancelled = true;
@@ -110,16 +124,16 @@ export class QueueModel {
 
   reschedule(id, due) {
     if (!this.waiting.has(id)) return this.get(id)?.state === 'running' ? 'running' : 'missing';
-    this.waiting.get(id).due = this.#dueOf(id, due);
+    Object.assign(this.waiting.get(id), { due: this.#dueOf(id, due), cap: undefined });
     return 'rescheduled';
   }
 
   /** Which messages start is the store's choice among equals, so the caller checks it. */
-  start(id, token, leaseMs) {
+  start({ id, dueAtMs }, token, leaseMs) {
     const message = this.waiting.get(id);
     this.waiting.delete(id);
     message.attempt++;
-    message.hasRun = true;
+    Object.assign(message, { hasRun: true, cap: undefined, claimedDueAtMs: dueAtMs });
     const lease = this.#after(leaseMs);
     this.running.set(id, { message, token, lease, group: groupOf(message), isCancelled: false });
   }
@@ -131,11 +145,13 @@ export class QueueModel {
     return attempt.isCancelled ? 'cancelled' : 'held';
   }
 
-  settle(id, token, { kind, delayMs, atMs, error }, actual) {
+  settle(id, token, { kind, delayMs, atMs, error, occurrenceMs }, actual) {
     if (this.running.get(id)?.token !== token) return 'lost';
     const [again, next] = [this.#after(delayMs), this.waiting.get(id)?.due];
     const isInTime = again.to < next?.from || (again.from <= next?.to && actual === 'applied');
-    const { group } = this.running.get(id);
+    const { group, isCancelled, message: tried } = this.running.get(id);
+    const hasSucceeded = kind === 'done' || (kind === 'next' && !error);
+    if (hasSucceeded && !isCancelled) this.tracking.end(tried, 'completed');
     const message = this.#end(id, kind === 'release' || isInTime);
     if (!message) return 'discarded';
 
@@ -143,8 +159,9 @@ export class QueueModel {
     if (kind === 'snooze' || kind === 'retry') message.lostLeases = 0;
     if (error) message.lastError = error;
     if (delayMs !== undefined) message.due = this.#after(delayMs);
-    if (kind === 'dead') this.dead.set(id, message);
-    else if (kind === 'next') this.#moveOn(id, message, atMs, error);
+    if (occurrenceMs !== undefined) message.body = withOccurrence(message.body, occurrenceMs);
+    if (kind === 'dead') this.#die(message, token);
+    else if (kind === 'next') this.#moveOn(message, token, atMs, error);
     else if (kind !== 'done') this.#putBack(message, group);
     return 'applied';
   }
@@ -153,16 +170,16 @@ export class QueueModel {
   recover(leaseMs) {
     const expired = [...this.running].filter(([, { lease }]) => lease.delayMs === 0);
     const buried = [];
-    for (const [id, { group }] of expired) {
+    for (const [id, { group, token }] of expired) {
       const message = this.#end(id, true);
       if (!message) continue;
-      if (++message.lostLeases >= 5 && !message.body.headers?.repeat) {
-        this.dead.set(id, { ...message, lastError: LOST_LEASES_ERROR });
-        buried.push({ id, attempt: message.attempt });
+      if (++message.lostLeases >= 5 && !isSeries(message)) {
+        this.#die({ ...message, lastError: LOST_LEASES_ERROR }, token);
+        buried.push({ id, attempt: message.attempt, context: message.body.headers?.context });
         continue;
       }
       message.attempt--;
-      if (message.lostLeases > 1) message.due = { ...this.#after(leaseMs), from: this.now.from };
+      if (message.lostLeases > 1) this.#holdOff(message, leaseMs);
       this.#putBack(message, group);
     }
     return { recovered: expired.length, buried };
@@ -180,7 +197,9 @@ export class QueueModel {
   }
 
   purge(state) {
-    return (state === 'dead' ? [...this.dead] : this.pending).map(([id]) => this.cancel(id)).length;
+    const [from, purged] =
+      state === 'dead' ? [this.dead, [...this.dead]] : [this.waiting, this.pending];
+    return purged.map(([id]) => from.delete(id)).length;
   }
 
   #live(id) {
@@ -226,14 +245,30 @@ export class QueueModel {
     return isCancelled || this.waiting.has(id) ? undefined : message;
   }
 
-  #moveOn(id, message, atMs, error) {
-    this.waiting.set(id, fresh(message, { from: atMs, to: atMs }));
-    const letterId = `${id}:failed`;
-    if (!error || this.waiting.has(letterId) || this.running.has(letterId)) return;
-    const headers = Object.fromEntries(
-      Object.entries(message.body.headers).filter(([name]) => !name.startsWith('repeat')),
+  /** For up to a lease. A series notes its occurrence, which its new due time would not tell. */
+  #holdOff(message, leaseMs) {
+    message.due = { ...this.#after(leaseMs), from: this.now.from };
+    if (!isSeries(message)) return;
+    const { body, claimedDueAtMs } = message;
+    message.body = withOccurrence(
+      body,
+      Math.min(body.headers.occurrence ?? Infinity, claimedDueAtMs),
     );
-    this.dead.set(letterId, { ...message, id: letterId, body: { ...message.body, headers } });
+  }
+
+  #moveOn(message, token, atMs, error) {
+    const { id, body } = message;
+    if (error) this.#die({ ...message, body: withoutRule(body) }, token, `${id}:failed`);
+    if (atMs === Infinity) return;
+    const next = { ...message, body: withOccurrence(body, atMs) };
+    this.waiting.set(id, fresh(next, { from: atMs, to: atMs }));
+  }
+
+  /** A series' letter has another id, which a live message may have taken. */
+  #die(message, token, id = message.id) {
+    const ended = this.tracking.die(message, token);
+    if (!this.waiting.has(id) && !this.running.has(id))
+      this.dead.set(id, { ...message, id, ended });
   }
 
   #after(delayMs) {

@@ -1,3 +1,4 @@
+import { isSeries, withHeaders } from './bodies.js';
 import { ClaimJudge } from './claim-judge.js';
 import { byId, expectFound, expectScheduled, expectWithin, same } from './comparisons.js';
 import { isSurelyDue } from './order.js';
@@ -7,6 +8,12 @@ import { Sleepers } from './sleepers.js';
 
 /** Whether a step passes through no state between its first and its last. */
 const isOneChange = ({ calls, endings }) => (calls ?? endings)?.length === 1 && !calls?.[0].items;
+
+function forSeries(outcome, { nextAtMs, occurrenceMs }) {
+  if (outcome.kind === 'release') return outcome;
+  if ('delayMs' in outcome) return { ...outcome, occurrenceMs };
+  return { ...outcome, kind: 'next', atMs: nextAtMs, occurrenceMs };
+}
 
 /** Plays steps on one topic of a store and on the model, and compares every answer. */
 export class QueuePlayer {
@@ -53,13 +60,14 @@ export class QueuePlayer {
     return this.calls({ calls: [{ op: 'scheduleMany', items }] });
   }
 
-  async claim({ max, leaseMs, backs = [], sleeper = 0, settings }) {
+  async claim({ max, leaseMs, backs = [], sleeper = 0, settings, onDead }) {
     const { model, rateLimit } = this;
     const acks = [...new Set(backs.flatMap((back) => this.leases[back] ?? []))];
-    const request = { max, leaseMs, rateLimit, acks, settings };
+    const request = { max, leaseMs, rateLimit, acks, settings, onDead };
     this.sleepers.rouse(sleeper);
     const claim = await this.timed(() => this.queue.claim(this.topic, request));
     if (settings && !model.groups.settings) model.configure(settings);
+    if (onDead) model.tracking.onDead = true;
     same(
       claim.acked,
       acks.map(({ id, token }) => model.settle(id, token, { kind: 'done' })),
@@ -73,24 +81,21 @@ export class QueuePlayer {
     this.sleepers.sleep(sleeper, claim.wakeAtMs);
     // A real claim's leases end after those that it acks, which the others already wake for.
     if (acks.length > 0 && messages.length > 0 && leaseMs === 0) this.sleepers.wake(-Infinity);
-    for (const { id, body } of messages) {
-      this.leases.unshift({ id, token, isSeries: !!body.headers?.repeat });
-    }
+    for (const one of messages) this.leases.unshift({ id: one.id, token, isSeries: isSeries(one) });
   }
 
   async crashLoop({ times }) {
     for (let round = 0; round < times; round++) await this.claim({ max: 2, leaseMs: 0 });
   }
 
-  /** As a consumer does: each lease at most once in a batch, and a series never ends. */
+  /** As a consumer does: each lease at most once in a batch, and a series ends only by `next`. */
   async settle({ endings }) {
     const chosen = new Map();
-    for (const { id, back, outcome, nextAtMs } of endings) {
+    for (const { id, back, outcome, ...series } of endings) {
       const lease = id ? this.leases.find((one) => one.id === id) : this.leases[back];
       // A series' ending writes to its letter, and calls on two ids have no order.
       if (!lease || (lease.id === LETTER_ID && endings.length > 1)) continue;
-      const movesOn = lease.isSeries && (outcome.kind === 'done' || outcome.kind === 'dead');
-      chosen.set(lease, movesOn ? { ...outcome, kind: 'next', atMs: nextAtMs } : outcome);
+      chosen.set(lease, lease.isSeries ? forSeries(outcome, series) : outcome);
     }
     await this.together(
       'settle',
@@ -141,8 +146,9 @@ export class QueuePlayer {
     const ids = [...model[state]].map(([id]) => id).filter((id) => model.get(id));
     expect(found.map(({ id }) => id).sort()).toEqual(ids.sort());
     for (const one of found) expectFound(one.id, one, model.get(one.id));
-    const timesMs = state === 'pending' ? found.map(({ dueAtMs }) => dueAtMs) : [];
-    expect(timesMs).toEqual(timesMs.toSorted((a, b) => a - b));
+    if (state === 'running') return;
+    const places = found.map(({ id, dueAtMs }) => model.dead.get(id)?.ended.turn ?? dueAtMs);
+    expect(places).toEqual(places.toSorted((a, b) => a - b));
   }
 
   /** Makes the call at once, and resolves to a function that tells the model and compares. */
@@ -153,6 +159,12 @@ export class QueuePlayer {
       const results = await queue.scheduleMany(topic, messages);
       return () =>
         messages.forEach((m, at) => expectScheduled(m.id, results[at], model.schedule(m)));
+    }
+    if (call.isOver) {
+      const { placement, hasEnd } = call;
+      const series = { id: SERIES_ID, placement, hasEnd, build: () => undefined };
+      const result = await queue.repeat(topic, series);
+      return () => same(result, undefined);
     }
     if (op === 'schedule' || op === 'repeat') {
       const message = this.messageOf({ id: id ?? SERIES_ID, due, ...call });
@@ -166,13 +178,23 @@ export class QueuePlayer {
     return () => same([op, id, result], [op, id, model[op](id, due)]);
   }
 
-  messageOf({ id, due, keep = false, payload = 'small', traced, rule, placement }) {
+  messageOf({ id, due, keep = false, payload = 'small', slackMs, placement, hasEnd, ...rest }) {
     const text = `${++this.payloads}\0\xff|`;
     const content = { small: text, empty: '', large: text.padEnd(3000, '.') }[payload];
     const bytes = content === undefined ? undefined : Buffer.from(content, 'latin1');
-    let headers = traced ? { unknown: `"/é ${this.payloads}` } : undefined;
-    if (rule) headers = { repeat: rule, repeatFrom: `${this.payloads}`, unknown: '"/é' };
-    return { id, due, keep, placement, body: { bytes, headers } };
+    const body = withHeaders({ bytes }, this.headersOf(rest, due));
+    const isDebounced = slackMs !== undefined && due.kind === 'delay' && !keep;
+    const maxWaitMs = isDebounced ? due.ms + slackMs : undefined;
+    return { id, due, keep, placement, hasEnd, maxWaitMs, body };
+  }
+
+  /** A series from the first release has no `occurrence`. */
+  headersOf({ traced, hasContext, rule, isFromFirstRelease }, due) {
+    const serial = `${this.payloads}`;
+    const context = hasContext ? JSON.stringify({ request: `"/é ${serial}` }) : undefined;
+    if (!rule) return { context, unknown: traced ? `"/é ${serial}` : undefined };
+    const occurrence = isFromFirstRelease ? undefined : `${due.ms}`;
+    return { context, repeat: rule, repeatFrom: serial, occurrence, unknown: '"/é' };
   }
 
   async together(op, inputs) {
@@ -195,6 +217,7 @@ export class QueuePlayer {
     const [counts, ...found] = await this.timed(() =>
       Promise.all([this.admin.counts(topic), ...IDS.map((id) => this.queue.get(topic, id))]),
     );
+    model.tracking.trimLetters((id) => found[IDS.indexOf(id)]);
     IDS.forEach((id, at) => expectFound(id, found[at], model.get(id)));
     const { pending, running, dead, isPaused, now } = model;
     expect(counts).toMatchObject({

@@ -23,10 +23,12 @@ export const weighted = (...pairs) =>
   fc.oneof(...pairs.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 export const tagged = (op, fields = {}) =>
   fc.record({ op: fc.constant(op), ...fields }, { noNullPrototype: true });
+export const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
+export const exactly = (fields) => fc.record(fields, { noNullPrototype: true });
 export const list = (item, maxLength) => fc.array(item, { minLength: 1, maxLength, size: 'max' });
 
 // Mostly a few ids, so that calls collide.
-const id = weighted([3, fc.constantFrom(...IDS.slice(0, 3))], [1, fc.constantFrom(...IDS)]);
+export const id = weighted([3, fc.constantFrom(...IDS.slice(0, 3))], [1, fc.constantFrom(...IDS)]);
 const delayMs = weighted([4, fc.constant(0)], [1, fc.constantFrom(3, YEAR_MS, 2 * YEAR_MS)]);
 const atMs = weighted(
   [4, fc.nat(5).map((n) => PAST_MS + 10 * n)],
@@ -38,15 +40,28 @@ export const due = fc.oneof(
   at,
 );
 const payload = fc.constantFrom('small', 'small', 'small', 'none', 'empty', 'large');
+export const seldom = fc.constantFrom(false, false, false, false, false, true);
+/** By how much `maxWait` is longer than the delay. */
+export const slackMs = fc.constantFrom(0, 4, YEAR_MS / 2);
+const maybe = (arbitrary) => fc.oneof(fc.constant(undefined), arbitrary);
 export const rule = fc.constantFrom('hourly', 'daily');
 
 /** Calls that keep their order on an id even when they are not awaited. */
-export function callsWith(fields) {
-  const message = { id, due, payload, keep: fc.boolean(), traced: fc.boolean(), ...fields };
+export function callsWith(fields, seriesFields = {}) {
+  const shared = { payload, hasContext: fc.boolean(), ...fields };
+  const message = {
+    id,
+    due,
+    keep: fc.boolean(),
+    traced: fc.boolean(),
+    slackMs: maybe(slackMs),
+    ...shared,
+  };
+  const series = { due: at, rule, isOver: seldom, isFromFirstRelease: seldom, ...seriesFields };
   return weighted(
     [6, tagged('schedule', message)],
     [1, tagged('scheduleMany', { items: list(fc.record(message), 6) })],
-    [3, tagged('repeat', { due: at, payload, rule, ...fields })],
+    [3, tagged('repeat', { ...series, ...shared })],
     [2, tagged('cancel', { id })],
     [2, tagged('reschedule', { id, due })],
     [1, tagged('get', { id })],
@@ -55,8 +70,8 @@ export function callsWith(fields) {
 }
 const call = callsWith({});
 
-const error = fc.constantFrom('failed', 'a|b|c', 'line one\nline two 失败');
-const outcome = fc.oneof(
+export const error = fc.constantFrom('failed', 'a|b|c', 'line one\nline two 失败');
+export const outcome = fc.oneof(
   fc.record({ kind: fc.constantFrom('done', 'release') }),
   fc.record({ kind: fc.constant('retry'), delayMs, error }),
   fc.record({ kind: fc.constant('snooze'), delayMs }),
@@ -66,7 +81,12 @@ export const leaseMs = fc.constantFrom(0, 10 * YEAR_MS, 10 * YEAR_MS);
 /** Counts back through every lease ever given, so that many are stale. */
 export const back = weighted([2, fc.nat(1)], [1, fc.nat(9)]);
 
-export const ending = fc.record({ back, outcome, nextAtMs: atMs });
+/** What an ending needs if it is a series'. */
+export const seriesEnding = {
+  nextAtMs: weighted([4, atMs], [1, fc.constant(Infinity)]),
+  occurrenceMs: maybe(atMs),
+};
+export const ending = fc.record({ back, outcome, ...seriesEnding });
 export const sleeper = fc.nat(1);
 
 export const step = weighted(
@@ -94,6 +114,10 @@ export const step = weighted(
   [1, tagged('purge', { state: fc.constantFrom('pending', 'dead') })],
   [2, tagged('list', { state: fc.constantFrom('pending', 'running', 'dead'), cut: fc.nat(3) })],
 );
+
+export const one = (call) => ({ op: 'calls', calls: [call] });
+export const claimAll = { op: 'claim', max: 10, leaseMs: 10 * YEAR_MS };
+export const OVERDUE = { kind: 'at', ms: 0 };
 
 export const rateLimit = fc.record({
   max: fc.integer({ min: 1, max: 5 }),

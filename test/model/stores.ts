@@ -17,6 +17,14 @@ async function openMemory() {
     backend,
     clock,
     pass: async (ms) => void (nowMs += ms),
+    async age(_topic, ms) {
+      nowMs += ms;
+      return 0;
+    },
+    async held(name) {
+      const { dead, tracking } = backend.queue.topics.get(name);
+      return { letters: dead.size, endings: tracking?.byId.size ?? 0 };
+    },
     wakeSlackMs: 0,
     flushWakeUps: async () => false,
     leftovers: async (topic) =>
@@ -24,6 +32,11 @@ async function openMemory() {
     close: () => backend.close(0),
   };
 }
+
+const AGE_LUA = `
+for _, key in ipairs(KEYS) do
+  for _, id in ipairs(redis.call('ZRANGE', key, 0, -1)) do redis.call('ZINCRBY', key, ARGV[1], id) end
+end`;
 
 async function openRedis() {
   const server = await startRedis();
@@ -44,6 +57,23 @@ async function openRedis() {
     clock: { epochMs: () => Date.now(), monotonicMs: () => performance.now() },
     async pass(ms) {
       for (const endMs = Date.now() + ms; Date.now() < endMs;) await sleep(endMs - Date.now());
+    },
+    /**
+     * Makes dead letters and history older. Redis's clock cannot be moved on, so their times are
+     * moved back. Resolves to how far.
+     */
+    async age(topic, ms) {
+      await client.eval(AGE_LUA, 2, `dq:{${topic}}:dead`, `dq:{${topic}}:ended`, -ms * 1000);
+      return ms;
+    },
+    /** What takes up room, whether it has expired or not. */
+    async held(topic) {
+      const [letters, ...endings] = await Promise.all([
+        client.zcard(`dq:{${topic}}:dead`),
+        client.zcard(`dq:{${topic}}:ended`),
+        client.hlen(`dq:{${topic}}:history`),
+      ]);
+      return { letters, endings: Math.max(...endings) };
     },
     // For turning the store's time into the local monotonic one on a loaded machine.
     wakeSlackMs: 5000,

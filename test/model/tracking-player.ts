@@ -1,0 +1,128 @@
+import { noticeQueueOf, readNotice } from '../../libs/delay-queue/src/store/notices.js';
+import { withHeaders } from './bodies.js';
+import { byId, expectEnding, expectWithin, headersOf, same } from './comparisons.js';
+import { GroupPlayer } from './group-player.js';
+import { IDS, YEAR_MS } from './queue-steps.js';
+
+const READ_HEADERS = { deadAttempt: undefined, deadError: undefined, deadGroup: undefined };
+
+const plain = ({ id, death, body }) => ({
+  id,
+  death,
+  payload: body.bytes?.toString('latin1'),
+  headers: headersOf(withHeaders(body, READ_HEADERS)),
+});
+
+/** Settings as a handler has them: with no field for what it leaves out. */
+const defined = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+
+/** Adds the steps that concern `history`, `keepDead` and notices. */
+export class TrackingPlayer extends GroupPlayer {
+  noticeQueue = noticeQueueOf(this.topic);
+  /** Whether the consumer of notices has had a wake-up since it last took them. */
+  #isWoken = false;
+  /** Whether the last step was one that removes what has expired. */
+  #hasSwept = false;
+
+  async play(steps) {
+    const unwatch = this.queue.watch(this.noticeQueue, { wake: () => (this.#isWoken = true) });
+    try {
+      await this.queue.recover(this.noticeQueue, 0);
+      await super.play(steps);
+    } finally {
+      unwatch();
+    }
+  }
+
+  /** Changes the settings of groups, and leaves the rest. */
+  configure({ settings }) {
+    const { history, keepDead } = this.model.groups.settings ?? {};
+    return this.#boot(defined({ ...settings, history, keepDead }), this.model.tracking.onDead);
+  }
+
+  /** Changes the settings that it names. `false` takes one away. */
+  track({ changes }) {
+    const { groups, tracking } = this.model;
+    const { onDead, ...settings } = { ...groups.settings, onDead: tracking.onDead, ...changes };
+    return this.#boot(defined(settings), onDead);
+  }
+
+  /** A claim stores what it carries if the topic has nothing, as after Redis has lost its data. */
+  claimCarrying({ changes: { onDead, ...settings }, ...step }) {
+    return this.claim({ ...step, by: 'rival', settings: defined(settings), onDead });
+  }
+
+  async claim(step) {
+    // A rival that uses groups would have upgraded the topic at its boot.
+    const { groups, format } = this.model;
+    const { perGroup, digest } = step.settings ?? {};
+    const isUnfit = step.by === 'rival' && (perGroup || digest) && groups.settings && format !== 2;
+    await super.claim(isUnfit ? { ...step, by: 'handler' } : step);
+    this.#hasSwept = true;
+  }
+
+  async age({ ms }) {
+    this.model.tracking.age(ms, await this.store.age(this.topic, ms));
+  }
+
+  async takeNotices() {
+    const { queue, noticeQueue } = this;
+    const expected = byId(this.model.tracking.notices.splice(0));
+    same({ isWoken: this.#isWoken }, { isWoken: expected.length > 0 });
+    this.#isWoken = false;
+
+    const request = { max: expected.length + 1, leaseMs: YEAR_MS };
+    const { messages, token } = await queue.claim(noticeQueue, request);
+    const found = byId(messages).map((one) => ({ ...one, death: readNotice(one) }));
+    same(found.map(plain), expected.map(plain));
+    found.forEach(({ dueAtMs }, at) => expectWithin(dueAtMs, expected[at].due));
+    await Promise.all(
+      found.map(({ id }) => queue.settle(noticeQueue, id, token, { kind: 'done' })),
+    );
+  }
+
+  async compare() {
+    const { admin, store, topic, model } = this;
+    const { history, notices } = model.tracking;
+    const [, counts, held, ...endings] = await Promise.all([
+      super.compare(),
+      admin.counts(this.noticeQueue),
+      this.#hasSwept && store.held(topic),
+      ...IDS.map((id) => admin.history(topic, id)),
+    ]);
+    this.#hasSwept = false;
+    model.tracking.trimHistory((id) => endings[IDS.indexOf(id)]);
+    IDS.forEach((id, at) => expectEnding(id, endings[at], history.get(id)));
+    same({ notices: counts.pending }, { notices: notices.length });
+    if (held) same(held, { letters: model.dead.size, endings: history.size });
+  }
+
+  async expectNothingLeft() {
+    await this.takeNotices();
+    await this.track({ changes: { history: false } });
+    await super.expectNothingLeft();
+  }
+
+  async #boot(settings, onDead) {
+    const { queue, topic, model } = this;
+    const stored = model.groups.settings;
+    // A longer limit may bring back what has expired, unless a call has removed it first.
+    const isLonger = (name) => (settings[name]?.forMs ?? Infinity) > stored?.[name]?.forMs;
+    if (isLonger('history') || isLonger('keepDead')) await queue.cancel(topic, 'no such id');
+
+    const hasSay = stored || Object.keys(settings).length > 0;
+    const configuration = {
+      settings: hasSay ? settings : undefined,
+      onDead,
+      mode: 'boot',
+      graceMs: 0,
+    };
+    const send = () => queue.configure(topic, configuration);
+    // This process listens for notices, so it takes an unanswered question to turn them off.
+    const mayAsk = model.tracking.onDead && !onDead;
+    expect(await this.timed(async () => (await send()) || (mayAsk && send()))).toBe(true);
+    if (hasSay) model.configure(settings);
+    model.tracking.onDead = onDead;
+    this.#hasSwept = true;
+  }
+}

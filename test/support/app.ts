@@ -4,6 +4,7 @@ import {
   DelayQueueModule,
   DelayQueueService,
   DuplicateCheckerService,
+  OnDead,
   OnDelayed,
   OnDelayedBatch,
 } from 'nestjs-delay-queue';
@@ -22,6 +23,7 @@ function provider(decorator, handle) {
 export const handler = (topic, handle, options?) => provider(OnDelayed(topic, options), handle);
 export const batchHandler = (topic, handle, options) =>
   provider(OnDelayedBatch(topic, options), handle);
+export const deadHandler = (topic, handle) => provider(OnDead(topic), handle);
 
 /** A Nest logger that keeps its lines as `{ level, text }`. Nest has one logger for all apps. */
 export function recordingLogger() {

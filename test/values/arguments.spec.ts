@@ -203,7 +203,7 @@ describe('a topic', () => {
 });
 
 it.each([
-  [() => schedule(), /exactly one of `delay` and `at`/],
+  [() => schedule({ delay: undefined }), /exactly one of `delay` and `at`/],
   [() => schedule({ delay: 1, at: new Date() }), /exactly one of `delay` and `at`/],
   [() => schedule('30m'), /`options` must be an object/],
   [() => schedule({ delay: 1, jobId: 1 }), /Unknown option "jobId".*id/],

@@ -3,6 +3,7 @@ import { adminSuite } from './admin.js';
 import { batchSuite } from './batches.js';
 import { eventSuite } from './events.js';
 import { groupSuites } from './groups/index.js';
+import { handlingSuites } from './handling/index.js';
 import { rateLimitSuite } from './rate-limit.js';
 import { seriesSuite } from './series.js';
 import { typedTopicSuite } from './typed-topics.js';
@@ -18,5 +19,6 @@ export function featureSuites(options) {
     adminSuite(options);
     eventSuite(options);
     groupSuites(options);
+    handlingSuites(options);
   });
 }

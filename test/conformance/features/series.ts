@@ -87,7 +87,7 @@ export function seriesSuite(options) {
       await queue.reschedule('t', 's', { delay: 0 });
       expect(await completed.next()).toMatchObject({ id: 's', attempt: 3 });
       const next = { id: 's', topic: 't', payload: 2, dueAt, state: 'pending', attempt: 0 };
-      expect(await queue.get('t', 's')).toEqual(next);
+      expect(await queue.get('t', 's')).toEqual({ ...next, repeat: { every: 3_600_000 } });
       expect(await admin.counts('t')).toMatchObject({ pending: 1, dead: 0 });
     });
 

@@ -1,0 +1,19 @@
+import { configSuite } from './config.js';
+import { contextSuite } from './context.js';
+import { historySuite } from './history.js';
+import { keepDeadSuite } from './keep-dead.js';
+import { noticeSuite } from './notices.js';
+import { pauseSuite } from './pauses.js';
+import { seriesBoundsSuite } from './series-bounds.js';
+import { waitingSuite } from './waiting.js';
+
+export function handlingSuites(options) {
+  waitingSuite(options);
+  configSuite(options);
+  pauseSuite(options);
+  noticeSuite(options);
+  keepDeadSuite(options);
+  historySuite(options);
+  contextSuite(options);
+  seriesBoundsSuite(options);
+}

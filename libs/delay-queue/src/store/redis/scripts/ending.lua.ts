@@ -122,7 +122,7 @@ local function endAttempt(id, state, kind, ms, failure, moment, occurrence)
   local counts = state.phase == 'R' and not state.successor
   -- The work is done even if the id has been scheduled again. A cancel has noted its own ending.
   if TRACKED and state.phase == 'R' and (kind == 'done' or kind == 'next' and failure == '') then
-    noteEnding(id, 'S', state.attempts, state.due)
+    noteEnding(id, '', state.attempts, state.due)
   end
   if counts then
     if occurrence then setOccurrence(id, occurrence) end

@@ -4,7 +4,7 @@ import { defineTopicScripts } from './topic.lua.js';
 import { EXPIRY_LUA } from './tracking.lua.js';
 
 const OUTCOMES: Record<string, HistoryEntry['outcome'] | undefined> = {
-  S: 'completed',
+  '': 'completed',
   C: 'cancelled',
   D: 'dead',
 };
@@ -30,7 +30,7 @@ export const history: Operation<
   effect: 'read',
   encode: (ids) => ({ args: ids }),
   decode({ values: [entry, endedAtUs] }) {
-    const [code = '', attempt, dueAtUs] = (entry || '').split('|');
+    const [, code = 'none', attempt, dueAtUs] = /^(\D?)(\d+)\|\d+\|(.+)$/.exec(entry || '') ?? [];
     const outcome = OUTCOMES[code];
     if (!outcome || !endedAtUs) return [undefined];
     return [

@@ -2,7 +2,7 @@ import type { Outcome, Owned, Pause, SettleResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { ENDING_LUA, FORGET_LUA } from './ending.lua.js';
 import { codeAt, type Codes } from './script.js';
-import { attemptsAndDueIn, FIRST_RUN_LUA } from './state.lua.js';
+import { FIRST_RUN_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
 import { TRACKING_LUA } from './tracking.lua.js';
 
@@ -20,10 +20,7 @@ local function settle(ids, tokens, outcomes)
     local isPlain = texts[i] and not (outcomes and outcomes[i])
     if isPlain and find(texts[i], shared or undisturbedPrefix(tokens[i]), 1, true) == 1 then
       succeeded[#succeeded + 1] = ids[i]
-      if TRACKED and history then
-        local attempts, due = ${attemptsAndDueIn('texts[i]')}
-        noteEnding(ids[i], 'S', attempts or 1, tonumber(due or '') or now)
-      end
+      if TRACKED and history then noteEntry(ids[i], courseIn(texts[i], shared or undisturbedPrefix(tokens[i])) or '') end
     else
       others = others or {}
       others[#others + 1] = i

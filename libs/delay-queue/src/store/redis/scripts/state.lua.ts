@@ -3,18 +3,17 @@
 // The phase is P (pending), R (running), C (running, cancelled) or D (dead).
 // A message that has never run has no entry.
 
-/** The two things that claims and acks usually need of an entry, without parsing it. */
+/** The few things that claims and acks usually need of an entry, without parsing it. */
 export const FIRST_RUN_LUA = `
 -- What stands before and after the due time in the entry of a first attempt.
 local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
 
 -- How an entry starts while its attempt is neither cancelled nor superseded.
 local function undisturbedPrefix(token) return 'R|' .. token .. '||' end
-`;
 
-/** An expression for the attempts and the due time in the entry of an undisturbed attempt. */
-export const attemptsAndDueIn = (text: string) =>
-  `string.match(${text}, '^R|[^|]*||(%d+)|%d+|([%d.e+]+)|')`;
+-- The attempts, lost leases and due time of such an entry, as they stand in it.
+local function courseIn(text, prefix) return string.match(text, '^%d+|%d+|[^|]+', #prefix + 1) end
+`;
 
 export const STATE_LUA = `
 local function parse(id, text)

@@ -40,13 +40,17 @@ export const TRACKING_LUA = `${EXPIRY_LUA}${FORGET_LUA}${RECORD_LUA}
 local isFull = history and type(redis.pcall('HSET', META, 'tracked', '1')) == 'table'
 local endings, endedAt, endingCount, hasNotices = {}, {}, 0, false
 
--- 'outcome' is S (succeeded), C (cancelled) or D (dead). Each gets its own microsecond.
-local function noteEnding(id, outcome, attempts, due)
-  if not history then return end
+-- Each gets its own microsecond, so that they expire in the order in which they ended.
+local function noteEntry(id, entry)
   endingCount = endingCount + 1
   local at = 2 * endingCount
-  endings[at - 1], endings[at] = id, string.format('%s|%d|%d', outcome, attempts, due)
+  endings[at - 1], endings[at] = id, entry
   endedAt[at - 1], endedAt[at] = string.format('%d', now + endingCount - 1), id
+end
+
+-- 'outcome' is C (cancelled), D (dead) or empty (completed), so that a success can copy its entry.
+local function noteEnding(id, outcome, attempts, due)
+  if history then noteEntry(id, string.format('%s%d|0|%d', outcome, attempts, due)) end
 end
 
 -- Comes before the death's own writes, so that a server which refuses one loses no notice.

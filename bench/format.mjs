@@ -7,3 +7,4 @@ export function table(head, rows) {
 
 export const perSecond = (value) => `${figure(value)}/s`;
 export const ms = (value) => `${figure(value)} ms`;
+export const verdict = (target, isMet) => `${target}: ${isMet ? 'met' : '**missed**'}`;

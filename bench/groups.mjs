@@ -1,5 +1,5 @@
 // A topic with groups: against other queues, beside a flood, and at a million.
-import { figure, ms, perSecond, table } from './format.mjs';
+import { figure, ms, perSecond, table, verdict } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
 import { inTurns } from './tools.mjs';
 
@@ -8,7 +8,6 @@ const PEER_NAMES = { bullmq: 'BullMQ without groups', groupmq: 'groupmq' };
 
 const times = (value) => `${figure(value)}×`;
 const size = (value) => `${figure(value)} B`;
-const verdict = (target, isMet) => `${target}: ${isMet ? 'met' : '**missed**'}`;
 
 /** `targets` are the ratio that must be reached, and the one aimed at. */
 function rateRow(label, ours, otherName, other, targets) {

@@ -11,6 +11,7 @@ import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
 import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
+import { history, HISTORY_WORKS } from './history.mjs';
 import { released, RELEASED_WORKS } from './released.mjs';
 import { duplicates, idle, sharing } from './sections.mjs';
 
@@ -45,6 +46,7 @@ const sections = {
     `${await comparison(rounds, !isDry && 'docs/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
   released: async () => `${await released(rounds, only)}\n\n${machine()}`,
   groups: async () => `${await groups(rounds, only)}\n\n${machine(['BullMQ', 'groupmq'])}`,
+  history: async () => `${await history(rounds, only)}\n\n${machine()}`,
   duplicates,
   idle,
   sharing,
@@ -52,10 +54,10 @@ const sections = {
   extremes,
   memory,
 };
-// The released commit has no groups.
-if (values.build === 'released') delete sections.groups;
+// The released commit has no groups and no history.
+if (values.build === 'released') for (const name of ['groups', 'history']) delete sections[name];
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
-const worksOf = { released: RELEASED_WORKS, groups: GROUPS_WORKS };
+const worksOf = { released: RELEASED_WORKS, groups: GROUPS_WORKS, history: HISTORY_WORKS };
 const isValid =
   rounds >= 1 &&
   BUILDS.includes(values.build) &&

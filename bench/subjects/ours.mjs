@@ -7,8 +7,11 @@ import { importBuild } from '../../test/support/released.mjs';
 const { DelayQueueAdmin, DelayQueueModule, DelayQueueService, DuplicateCheckerService, OnDelayed } =
   await importBuild(process.env.BENCH_BUILD);
 
-/** Boots a Nest app with default options. A handler is `{ topic, handle }` and its options. */
-export async function boot(options, handlers = []) {
+/**
+ * Boots a Nest app with default options. A handler is `{ topic, handle }` and its options.
+ * `others` are further providers.
+ */
+export async function boot(options, handlers = [], others = []) {
   const providers = handlers.map(({ topic, handle, ...handlerOptions }) => {
     class Handler {
       handle(payload, message) {
@@ -18,7 +21,9 @@ export async function boot(options, handlers = []) {
     return decorate(Handler, 'handle', OnDelayed(topic, handlerOptions));
   });
   class AppModule {}
-  Module({ imports: [DelayQueueModule.forRoot(options)], providers })(AppModule);
+  Module({ imports: [DelayQueueModule.forRoot(options)], providers: [...providers, ...others] })(
+    AppModule,
+  );
   const app = await NestFactory.createApplicationContext(AppModule, { logger: ['error', 'warn'] });
   return {
     queue: app.get(DelayQueueService),

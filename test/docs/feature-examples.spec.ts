@@ -1,6 +1,9 @@
 import { jest } from '@jest/globals';
 import { Logger, NotFoundException } from '@nestjs/common';
-import { closeApps, handler } from '../support/app.js';
+import { DelayQueueService } from 'nestjs-delay-queue';
+import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
+import { bootApp, closeApps, handler } from '../support/app.js';
+import { moduleOf } from '../support/decorate.mjs';
 import { startVirtualApp } from '../support/virtual-app.js';
 import { boot } from './boot-example.js';
 import { GROUP_CHECKS } from './group-checks.js';
@@ -60,7 +63,40 @@ const CHECKS = {
       expect(fake.mock.calls).toEqual(Array(4).fill(['feed']));
     },
   },
+  'dead-letters': {
+    async 'Acting on a death'(source) {
+      const markUndelivered = jest.fn();
+      const sendInvoice = () => Promise.reject(new Error('No such address.'));
+      const { Invoices } = await loadExample(source, { sendInvoice, markUndelivered });
+      const { queue, tester } = await startVirtualApp([Invoices]);
+      await queue.schedule('invoice.send', 7, { id: 7 });
+      await tester.advance('30d');
+      expect(markUndelivered.mock.calls).toEqual([[7, 'No such address.']]);
+      expect(await queue.get('invoice.send', 7)).toMatchObject({ state: 'dead', attempt: 3 });
+      await tester.advance('2h');
+      expect(await queue.get('invoice.send', 7)).toBeUndefined();
+    },
+    async History(source) {
+      const { instance, queue, tester } = await boot(source, 'Reminders');
+      const { dueAt } = await queue.schedule('reminder', 123, { id: 123, delay: '1d' });
+      expect(await instance.sentAt(123)).toBeUndefined();
+      await tester.advance('2d');
+      expect(await instance.sentAt(123)).toEqual(dueAt);
+    },
+  },
   handlers: {
+    async 'Options from config'(source) {
+      class Config {
+        mailsPerMinute = 2;
+      }
+      const ConfigModule = moduleOf({ providers: [Config], exports: [Config] });
+      const sendMail = jest.fn();
+      const { AppModule } = await loadExample(source, { Config, ConfigModule, sendMail });
+      const { app } = await bootApp({ imports: [AppModule] }, { override: withTestQueue });
+      await app.get(DelayQueueService).scheduleMany('mail', Array(5).fill({ payload: 'a' }));
+      await app.get(DelayQueueTester).advance('1m');
+      expect(sendMail).toHaveBeenCalledTimes(4);
+    },
     async 'Rate limits'(source) {
       const { queue, tester, fake } = await boot(source, 'Texts');
       await queue.scheduleMany('sms', Array(250).fill({ payload: '555', delay: 0 }));

@@ -14,7 +14,11 @@ type Ending = Outcome | { readonly kind: 'lost'; readonly leaseMs: number };
 
 /** Returns false if the attempt had been cancelled or superseded, and so its outcome is discarded. */
 export function endAttempt(topic: MemoryTopic, entry: Entry, ending: Ending): boolean {
-  if (isToResume(topic, entry, ending)) entry.successor = undefined;
+  if (isToResume(topic, entry, ending)) {
+    entry.successor = undefined;
+    const inHand = entry.body.headers?.occurrenceInHand;
+    if (inHand !== undefined) setOccurrence(entry, Number(inHand));
+  }
   const { id, body, placement, successor } = entry;
   const counts = entry.phase === 'running' && !successor;
   const hasSucceeded =

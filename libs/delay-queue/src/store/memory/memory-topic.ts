@@ -39,6 +39,8 @@ export class MemoryTopic {
   }
 
   configure(settings: TopicSettings): void {
+    // What has expired should not come back under wider limits.
+    this.tracking?.sweep();
     this.settings = settings;
     if (usesGroups(settings)) this.useGroups();
     if (settings.history || settings.keepDead) this.useTracking();

@@ -58,7 +58,9 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
   const { token: repeatAfter = '' } = entry;
   const isInHand =
     entry.phase === 'running' && (!entry.successor || headers?.repeatAfter === repeatAfter);
-  const marked = { ...body, headers: { ...body.headers, repeatAfter } };
+  const occurrenceInHand = entry.successor ? headers?.occurrenceInHand : headers?.occurrence;
+  const marks = { repeatAfter, ...(occurrenceInHand !== undefined && { occurrenceInHand }) };
+  const marked = { ...body, headers: { ...body.headers, ...marks } };
   return schedule(topic, isInHand ? { ...message, body: marked } : message, nowMs);
 }
 

@@ -6,6 +6,8 @@ import { TRACKING_LUA } from './tracking.lua.js';
 export const STORE_SETTINGS_LUA = `
 local function storeSettings(json)
   allowWhenFull()
+  -- What has expired should not come back under wider limits.
+  if TRACKED then sweepBoth() end
   call('HSET', META, 'settings', json)
   call('HDEL', META, 'settingsAsked', 'settingsAnswered')
   settings = json

@@ -118,7 +118,10 @@ end
 local ended = 0
 local function endAttempt(id, state, kind, ms, failure, moment, occurrence)
   local groupName = GROUPED and endClaims({ id })[1]
-  if isToResume(id, state, kind, ms) then state.successor = nil end
+  if isToResume(id, state, kind, ms) then
+    state.successor = nil
+    occurrence = occurrence or tonumber(headersOf(call('HGET', DATA, id)).occurrenceInHand or '')
+  end
   local counts = state.phase == 'R' and not state.successor
   -- The work is done even if the id has been scheduled again. A cancel has noted its own ending.
   if TRACKED and state.phase == 'R' and (kind == 'done' or kind == 'next' and failure == '') then

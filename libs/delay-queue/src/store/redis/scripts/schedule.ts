@@ -27,8 +27,6 @@ local isWaiting = phase == 'P' and (not state or state.successor)
 local cap, cappedAt = string.match(isWaiting and headersOf(call('HGET', DATA, id)).cap or '', '^(%d+) (%d+)$')
 cap = cap and tonumber(cappedAt) == knownAt and tonumber(cap) or from + i - 1 + maxWaits[i] * 1000
 at = math.min(at, cap)
--- A reschedule to a fixed time gives whole milliseconds, and must not hit this one.
-if at % 1000 == 0 then at = at + 1 end
 local headers = headersOf(records[2 * i])
 headers.cap = int(cap) .. ' ' .. int(at)
 records[2 * i] = withHeaders(records[2 * i], headers)
@@ -53,6 +51,8 @@ end
 -- A stamp from far ahead means that the clock was set back, and is ignored.
 local from, lastUsed = now, tonumber(stamp or 0) or 0
 if lastUsed >= now and lastUsed < now + 1000000 then from = lastUsed + 1 end
+-- A reschedule to a fixed time gives whole milliseconds, and must not hit a time that has a cap.
+if maxWaits and -from % 1000 < count then from = from + -from % 1000 + 1 end
 -- So that groups whose messages have no delay join the line in call order.
 if GROUPED then tick = from + count end
 -- On every path, the first write is one that a full Redis refuses.

@@ -53,6 +53,7 @@ local function putSeries()
   local result = schedule()
   if state.phase == 'R' and (not state.successor or stored.headers.repeatAfter == state.token) then
     headers.repeatAfter = state.token
+    headers.occurrenceInHand = stored.headers[state.successor and 'occurrenceInHand' or 'occurrence']
     call('HSET', DATA, id, withHeaders(record, headers))
   end
   return result

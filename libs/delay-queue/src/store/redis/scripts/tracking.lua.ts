@@ -90,11 +90,16 @@ local function sweep(key, retention, most, remove)
   return count > most
 end
 
+local function sweepBoth()
+  local hasEndings = sweep(ENDED, history or { max = 0 }, ${MAX_SWEPT_ENDINGS}, function(ids) call('HDEL', HISTORY, unpack(ids)) end)
+  local hasLetters = sweep(DEAD, keepDead, large and ${MAX_SWEPT_LETTERS_IF_LARGE} or ${MAX_SWEPT_LETTERS}, forget)
+  return hasEndings, hasLetters
+end
+
 local untrackedReply = reply
 local function reply(values, records)
   saveEndings()
-  local hasEndings = sweep(ENDED, history or { max = 0 }, ${MAX_SWEPT_ENDINGS}, function(ids) call('HDEL', HISTORY, unpack(ids)) end)
-  local hasLetters = sweep(DEAD, keepDead, large and ${MAX_SWEPT_LETTERS_IF_LARGE} or ${MAX_SWEPT_LETTERS}, forget)
+  local hasEndings, hasLetters = sweepBoth()
   -- A consumer's claim takes the next step.
   if hasEndings or hasLetters then publishWake(now) end
   if hasNotices then call('PUBLISH', CHANNEL .. ':notices', 'w ' .. int(now) .. ' ' .. int(now)) end

@@ -2,7 +2,7 @@ import { noticeQueueOf, readNotice } from '../../libs/delay-queue/src/store/noti
 import { withHeaders } from './bodies.js';
 import { byId, expectEnding, expectWithin, headersOf, same } from './comparisons.js';
 import { GroupPlayer } from './group-player.js';
-import { IDS, YEAR_MS } from './queue-steps.js';
+import { IDS, LETTER_ID, YEAR_MS } from './queue-steps.js';
 
 const READ_HEADERS = { deadAttempt: undefined, deadError: undefined, deadGroup: undefined };
 
@@ -59,6 +59,16 @@ export class TrackingPlayer extends GroupPlayer {
     const isUnfit = step.by === 'rival' && (perGroup || digest) && groups.settings && format !== 2;
     await super.claim(isUnfit ? { ...step, by: 'handler' } : step);
     this.#hasSwept = true;
+  }
+
+  /** Ends every running attempt, with these endings in turn. */
+  async endAll({ each }) {
+    const endings = [...this.model.running.keys()].map((id, at) => ({
+      id,
+      ...each[at % each.length],
+    }));
+    await this.settle({ endings: endings.filter(({ id }) => id !== LETTER_ID) });
+    await this.settle({ endings: endings.filter(({ id }) => id === LETTER_ID) });
   }
 
   async age({ ms }) {

@@ -7,7 +7,6 @@ import {
   exactly,
   id,
   IDS,
-  LETTER_ID,
   list,
   one,
   outcome,
@@ -44,103 +43,115 @@ const track = tagged('track', { changes: some(settings) });
 const age = tagged('age', { ms: fc.constantFrom(HOUR_MS / 2, HOUR_MS, HOUR_MS) });
 const takeNotices = tagged('takeNotices');
 
-const DEAD = exactly({ kind: fc.constant('dead'), error });
-const end = (id, outcome) => exactly({ id: fc.constant(id), outcome, ...seriesEnding });
-const settle = (...endings) => tagged('settle', { endings: fc.tuple(...endings) });
-const call = (op, fields) => tagged(op, fields).map(one);
+const just = fc.constant;
 const steps = (...parts) => fc.tuple(...parts).map((all) => all.flat());
-const claim = fc.constant(claimAll);
+const call = (op, fields) => tagged(op, fields).map(one);
+const onEach = (op, ids) => ({ op: 'calls', calls: ids.map((id) => ({ op, id })) });
+const claim = just(claimAll);
 
-/** Each way to meet a dead letter. None of them may see one that has expired. */
-const lookAtLetters = fc.oneof(
-  call('cancel', { id }),
-  call('replay', { id }),
-  call('schedule', { id, due, keep: fc.boolean() }),
-  tagged('list', { state: fc.constant('dead'), cut: fc.nat(3) }),
-  tagged('replayAll'),
-  tagged('purge', { state: fc.constant('dead') }),
-  tagged('scan', { selection: fc.constant({ idPrefix: '' }) }),
-  tagged('cancelAll', { selection: exactly({ idPrefix: fc.constantFrom('', 's') }) }),
+const DONE = just({ kind: 'done' });
+const DEAD = exactly({ kind: just('dead'), error });
+const endAll = (outcome) =>
+  tagged('endAll', { each: list(exactly({ outcome, ...seriesEnding }), 3) });
+const anyEnd = endAll(fc.oneof(DONE, DEAD, outcome));
+const lastOccurrence = tagged('endAll', {
+  each: fc.tuple(exactly({ outcome: fc.oneof(DONE, DEAD), nextAtMs: just(Infinity) })),
+});
+
+/** Each way to meet a dead letter. Those that would hide an expired one from the rest come last. */
+const lookAtLetters = steps(
+  tagged('list', { state: just('dead'), cut: fc.nat(3) }),
+  tagged('scan', { selection: just({ idPrefix: '' }) }),
+  fc.subarray(IDS, { minLength: 1, maxLength: 4 }).map((ids) => onEach('replay', ids)),
+  fc.oneof(
+    just(onEach('cancel', IDS)),
+    call('schedule', { id, due, keep: fc.boolean() }),
+    tagged('replayAll'),
+    tagged('purge', { state: just('dead') }),
+    tagged('cancelAll', { selection: just({ idPrefix: '' }) }),
+    tagged('recover', { leaseMs: just(0) }),
+  ),
 );
 
 /** Runs of steps that chance alone seldom puts together. */
 function episodesWith(placement) {
-  const fields = { due: fc.constant(OVERDUE), hasContext: fc.boolean(), placement };
-  const a = { id: fc.constant('a') };
+  const fields = { due: just(OVERDUE), hasContext: fc.boolean(), placement };
+  const a = { id: just('a') };
   const scheduleA = call('schedule', { ...a, ...fields });
+  const cancelA = call('cancel', a);
   const repeat = call('repeat', { ...fields, rule });
   const fill = tagged('fill', { due: fields.due, placements: list(placement, 3) });
-  const deaths = fc
-    .subarray(
-      IDS.filter((id) => id !== LETTER_ID),
-      { minLength: 1 },
-    )
-    .chain((ids) => settle(...ids.map((id) => end(id, DEAD))));
-  const crash = fc.constant({ op: 'crashLoop', times: 6 });
-  const cancelA = call('cancel', a);
-  const delay = fc.constantFrom(0, 0, YEAR_MS, 2 * YEAR_MS).map((ms) => ({ kind: 'delay', ms }));
-  const debounce = call('schedule', { ...a, due: delay, slackMs, placement });
-  const release = settle(end('a', fc.constant({ kind: 'release' })));
-  const endA = settle(end('a', outcome));
+  const deaths = steps(fill, claim, endAll(DEAD));
+  const keepAnHour = tagged('track', {
+    changes: exactly({ keepDead: fc.constantFrom({ forMs: HOUR_MS }, { forMs: HOUR_MS, max: 4 }) }),
+  });
+  const tightened = just({ keepDead: { max: 2 }, history: { forMs: HOUR_MS, max: 2 } });
+  const halfAnHour = just({ op: 'age', ms: HOUR_MS / 2 });
+  const clear = steps(anyEnd, just({ op: 'purge', state: 'pending' }));
+  const crash = just({ op: 'crashLoop', times: 6 });
+  const delay = (...ms) => fc.constantFrom(...ms).map((ms) => ({ kind: 'delay', ms }));
+  const debounce = (due) => call('schedule', { ...a, due, slackMs, placement });
+  const [soon, late] = [
+    debounce(delay(0, 0, 0, YEAR_MS)),
+    debounce(delay(3, YEAR_MS, 2 * YEAR_MS)),
+  ];
 
   return weighted(
-    [3, steps(fill, claim, deaths, fc.oneof(age, age, track), lookAtLetters)],
-    // Letters of two ages.
-    [2, steps(fill, claim, settle(end(LETTER_ID, DEAD)), age, deaths, age, lookAtLetters)],
-    [2, steps(scheduleA, crash)],
-    [1, steps(repeat, call('reschedule', { id: fc.constant(SERIES_ID), due }), crash)],
-    [3, steps(repeat, claim, list(repeat, 2), settle(end(SERIES_ID, outcome)))],
-    [2, steps(repeat, claim, settle(end(SERIES_ID, DEAD)))],
+    [2, steps(fill, claim, anyEnd)],
+    [2, steps(deaths, fc.oneof(age, track), lookAtLetters)],
+    [1, steps(deaths, tagged('track', { changes: tightened }))],
+    // Some letters expire, and a younger one stays.
+    [4, steps(keepAnHour, deaths, halfAnHour, scheduleA, claim, anyEnd, halfAnHour, lookAtLetters)],
+    [2, steps(clear, scheduleA, crash)],
+    // A series that was moved loses its leases.
+    [1, steps(clear, repeat, call('reschedule', { id: just(SERIES_ID), due }), crash)],
+    [4, steps(repeat, claim, fc.array(repeat, { maxLength: 2 }), anyEnd)],
+    [2, steps(repeat, claim, lastOccurrence)],
     // An attempt is cancelled or superseded before it ends.
-    [3, steps(scheduleA, claim, list(fc.oneof(cancelA, scheduleA), 3), endA)],
+    [3, steps(scheduleA, claim, list(fc.oneof(cancelA, scheduleA), 3), anyEnd)],
+    [1, steps(scheduleA, claim, cancelA, scheduleA, cancelA, anyEnd)],
     // Something comes between two debounced calls, which may clear the cap.
     [
-      5,
+      6,
       steps(
-        debounce,
+        soon,
         fc.oneof(
-          debounce,
+          late,
           cancelA,
           call('reschedule', { ...a, due }),
           call('schedule', { ...a, due, keep: fc.boolean(), placement }),
-          steps(claim, release),
-          steps(claim, debounce, fc.oneof(debounce, endA)),
+          steps(claim, endAll(just({ kind: 'release' }))),
+          steps(claim, soon, fc.oneof(late, anyEnd)),
         ),
-        debounce,
+        late,
       ),
     ],
   );
 }
 
-function scenariosWith(step, placement, openings) {
+function scenariosWith(step, placement, groupOpening) {
+  const changes = exactly(settings);
   const opening = weighted(
-    [6, tagged('track', { changes: exactly(settings) })],
-    [
-      1,
-      tagged('claimCarrying', {
-        changes: exactly(settings),
-        max: fc.constant(1),
-        leaseMs: fc.constant(0),
-      }),
-    ],
+    [6, tagged('track', { changes })],
+    [1, tagged('claimCarrying', { changes, max: just(1), leaseMs: just(0) })],
   );
   const next = weighted(
-    [6, step],
-    [6, episodesWith(placement)],
+    [5, step],
+    [7, episodesWith(placement)],
     [2, track],
     [1, age],
     [1, takeNotices],
   );
-  // The first steps leave messages from before the topic was tracked.
   return steps(
+    // These leave messages from before the topic was tracked.
     fc.array(step, { maxLength: 3 }),
     opening,
-    openings,
+    groupOpening,
     list(next, 16).map((all) => all.flat()),
   );
 }
 
 export const trackingScenarios = fc.oneof(
-  scenariosWith(plainStep, fc.constant(undefined), fc.constant([])),
+  scenariosWith(plainStep, just(undefined), just([])),
   scenariosWith(groupStep, placement, fc.array(configure, { maxLength: 1 })),
 );

@@ -1,0 +1,68 @@
+// Promises that the random search reaches too seldom, or does not judge.
+import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/series.js';
+import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
+import { STORES } from './stores.js';
+
+const HOUR_MS = 3_600_000;
+const body = { bytes: Buffer.from('payload') };
+const now = { body, keep: false, due: { kind: 'delay', ms: 0 } };
+
+describe.each(STORES)('the %s store', (_name, open) => {
+  let store;
+  let queue;
+  beforeAll(async () => {
+    store = await open();
+    queue = store.backend.queue;
+  });
+  afterAll(() => store.close());
+
+  async function claim(topic, max = 1) {
+    await store.pass(5);
+    return queue.claim(topic, { max, leaseMs: HOUR_MS });
+  }
+
+  it('keeps the call order of debounced messages with one delay', async () => {
+    // Enough for one to fall on a whole millisecond. A tie would put them in the order of their ids.
+    const ids = Array.from({ length: 4000 }, (_, at) => `${9999 - at}`);
+    await queue.scheduleMany(
+      'order',
+      ids.map((id) => ({ ...now, id, maxWaitMs: HOUR_MS })),
+    );
+    const claimed = [];
+    while (claimed.length < ids.length) claimed.push(...(await claim('order', 500)).messages);
+    expect(claimed.map(({ id }) => id).filter((id, at) => id !== ids[at])).toEqual([]);
+  });
+
+  it('remembers the occurrence of a retry that is handed back after its rule changed', async () => {
+    const repeat = (rule) =>
+      queue.repeat('series', { id: 's', build: (nowMs) => seriesMessage('s', rule, body, nowMs) });
+    const occurrenceMs = store.clock.epochMs() - 1;
+    const first = seriesMessage(
+      's',
+      { everyMs: HOUR_MS, startAtMs: occurrenceMs },
+      body,
+      occurrenceMs,
+    );
+    await queue.repeat('series', { id: 's', build: () => first });
+    const retry = { kind: 'retry', delayMs: 1, error: 'failed', occurrenceMs };
+    await queue.settle('series', 's', (await claim('series')).token, retry);
+
+    const { token } = await claim('series');
+    await repeat({ everyMs: 2 * HOUR_MS });
+    await queue.settle('series', 's', token, { kind: 'release' });
+    expect(occurrenceMsOf((await claim('series')).messages[0])).toBe(occurrenceMs);
+  });
+
+  it('does not bring back an expired dead letter when keepDead is lifted', async () => {
+    const boot = (settings) => queue.configure('letters', { settings, mode: 'boot', graceMs: 0 });
+    await boot({ keepDead: { forMs: HOUR_MS } });
+    await queue.schedule('letters', { ...now, id: 'a' });
+    const { token } = await claim('letters');
+    await queue.settle('letters', 'a', token, { kind: 'dead', error: 'failed' });
+    await store.age('letters', HOUR_MS);
+    expect(await queue.get('letters', 'a')).toBeUndefined();
+
+    await boot({});
+    expect(await queue.get('letters', 'a')).toBeUndefined();
+  });
+});

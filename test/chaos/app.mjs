@@ -7,13 +7,15 @@ import {
   DelayQueueService,
   DuplicateCheckerService,
 } from './library.mjs';
-import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS } from './plan.mjs';
+import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS, LEASE_MS } from './plan.mjs';
 
 export async function createApp(url, providers = []) {
   const queueModule = DelayQueueModule.forRoot({
     redis: url,
     commandTimeout: COMMAND_TIMEOUT_MS,
     heartbeat: HEARTBEAT_MS,
+    // Notices have no options of their own.
+    handlerDefaults: { lease: LEASE_MS, retry: { delay: 400, maxDelay: 400 } },
     // The safety net would hide a lost wake-up.
     recheck: false,
     startWithoutRedis: true,

@@ -29,6 +29,11 @@ it(
     expect(figures.orderedPairs).toBeGreaterThan(0);
     expect(figures.moved).toBeGreaterThan(0);
     expect(figures.groupLeasesLost).toBeGreaterThan(0);
+    // Messages died in each way, and notices outlived their dead letters.
+    expect(figures.deathsByLeases).toBeGreaterThan(0);
+    expect(figures.deaths).toBeGreaterThan(figures.deathsByLeases);
+    expect(figures.noticesOutliving).toBeGreaterThan(0);
+    expect(figures.noticesFailed).toBeGreaterThan(0);
     // And there were times when nothing was allowed to go wrong.
     expect(figures.undisturbedCalls).toBeGreaterThan(0);
     expect(figures.undisturbedBlocks).toBeGreaterThan(0);

@@ -2,7 +2,7 @@ import { LEASE_MS } from './plan.mjs';
 
 // Times are whole milliseconds on one clock, so only a strict difference proves an order.
 
-const isStored = ({ result }) => result === 'created' || result === 'replaced';
+export const isStored = ({ result }) => result === 'created' || result === 'replaced';
 /** A call with no answer was made by a process that was then killed. */
 export const isUnknown = ({ result }) => result === undefined || result === 'unknown';
 

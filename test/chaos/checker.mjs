@@ -1,13 +1,26 @@
 import { checkGroups } from './check-groups.mjs';
 import { checkLeases, checkMessage, isUnknown } from './check-message.mjs';
+import { checkNotices } from './check-notices.mjs';
 import { checkUndisturbed } from './check-undisturbed.mjs';
-import { PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
+import { EXPIRING, PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
 import { Troubles } from './troubles.mjs';
 
 function entryOf(map, key, create) {
   if (!map.has(key)) map.set(key, create());
   return map.get(key);
 }
+
+const newMessage = () => ({
+  calls: [],
+  runs: [],
+  claims: [],
+  replays: [],
+  deaths: [],
+  notices: [],
+});
+
+/** Keeps the id's latest message to have died. */
+const noteDead = (message, n) => (message.deadN = Math.max(message.deadN ?? n, n));
 
 const endOf = ({ endedAt = Number.MAX_VALUE }) => endedAt;
 
@@ -55,10 +68,7 @@ export class Checker {
       if (event.result === true) check.losers++;
     } else {
       const ids = entryOf(this.topics, topic, () => new Map());
-      this.#addToMessage(
-        entryOf(ids, id, () => ({ calls: [], runs: [], claims: [], replays: [] })),
-        event,
-      );
+      this.#addToMessage(entryOf(ids, id, newMessage), event);
     }
   }
 
@@ -68,11 +78,16 @@ export class Checker {
     if (is === 'start') return message.runs.push(event);
     if (is === 'claim') return message.claims.push(event);
     if (is === 'replayed') return message.replays.push(event);
+    if (is === 'died') return message.deaths.push(event);
+    if (is === 'notice dropped') return (message.isNoticeDropped = true);
+    // It stands in for the dead letter, which may have expired.
+    if (is === 'notice' && event.topic === EXPIRING.topic) noteDead(message, n);
+    if (is === 'notice') return message.notices.push(event);
     if (is === 'renewed') {
       const claim = message.claims.findLast((one) => one.token === token);
       return (claim.renewedAt = Math.max(claim.renewedAt ?? 0, event.from));
     }
-    if (is === 'dead') return (message.deadN = n);
+    if (is === 'dead') return noteDead(message, n);
     if (is === 'answer') {
       const call = message.calls.findLast((one) => one.n === n);
       return Object.assign(call, { result: event.result, answeredAt: at });
@@ -92,6 +107,8 @@ export class Checker {
       ...{ undisturbedCalls: 0, undisturbedRuns: 0, undisturbedBlocks: 0, excused: 0 },
       ...{ groups: 0, groupClaims: 0, groupsFilled: 0, windowsFilled: 0, groupLeasesLost: 0 },
       ...{ holds: 0, orderedPairs: 0, moved: 0 },
+      ...{ deaths: 0, deathsByLeases: 0, deathsOverwritten: 0, noticesOutliving: 0 },
+      ...{ notices: 0, noticesAlone: 0, noticesFailed: 0, noticesRepeated: 0, noticesDropped: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };
@@ -107,6 +124,7 @@ export class Checker {
           for (const kind of checkMessage(message, figures)) report(kind, message);
           for (const found of checkUndisturbed(message, this.troubles, figures)) report(...found);
         }
+        for (const kind of checkNotices(message, figures)) report(kind, message);
         for (const run of runs) {
           const during = ({ from, at }) => from < run.claimedAt && run.claimedAt < at;
           if (pauses.some(during)) report('started while paused', run);

@@ -5,7 +5,9 @@ import { openHistory } from './history.mjs';
 import {
   DelayQueueService,
   hasGroups,
+  hasNotices,
   NonRetryableError,
+  OnDead,
   OnDelayed,
   OnDelayedBatch,
 } from './library.mjs';
@@ -13,7 +15,10 @@ import {
   ATTEMPTS,
   BLOCK_MS,
   BLOCKING_CONCURRENCY,
+  EXPIRING,
+  failureOf,
   LEASE_MS,
+  NOTICED_TOPICS,
   PER_GROUP,
   RATE_LIMIT,
   SERIES,
@@ -32,14 +37,16 @@ const unwatch = watchStalls(record);
 const witness = new Witness(record);
 
 /** Resolves to whether the message is done with. */
-async function behave({ topic, id, payload: { behaviour }, attempt, snooze }, { lostLeases }) {
+async function behave({ topic, id, payload: { behaviour }, attempt, snooze }, claim) {
+  const { token, lostLeases } = claim;
   if (behaviour === 'poison') process.kill(process.pid, 'SIGKILL');
   if (topic === 'blocking') block(between(BLOCK_MS.least, BLOCK_MS.most));
   // Long enough for a group to fill its slots.
   if (topic in PER_GROUP) await sleep(between(0, 60));
-  if (behaviour === 'fatal') throw new NonRetryableError('fatal');
+  if (behaviour === 'fatal') throw new NonRetryableError(failureOf(id, token));
   const isFailing = behaviour === 'fail-always' || id === 'failing';
-  if (isFailing || (behaviour === 'fail-once' && attempt === 1)) throw new Error('failed');
+  if (isFailing || (behaviour === 'fail-once' && attempt === 1))
+    throw new Error(failureOf(id, token));
   // Faults must find attempts running, and a stale ack must find the next attempt running.
   if (topic === 'plain' && lostLeases > 0) await sleep(LEASE_MS);
   if (topic === 'plain' && chance(0.2)) await sleep(between(0, 200));
@@ -73,10 +80,11 @@ function provider(topic) {
       return Promise.all(messages.map((message) => handle(message).catch(message.fail)));
     }
   }
-  const options = { lease: LEASE_MS, retry: { attempts: ATTEMPTS, delay: 50 }, concurrency: 200 };
+  const options = { retry: { attempts: ATTEMPTS, delay: 50 }, concurrency: 200 };
   if (topic === 'limited') options.rateLimit = RATE_LIMIT;
   if (topic === 'blocking') options.concurrency = BLOCKING_CONCURRENCY;
   if (topic in PER_GROUP) options.perGroup = PER_GROUP[topic];
+  if (topic === EXPIRING.topic) Object.assign(options, EXPIRING.options);
   const [method, decorator] =
     topic === 'batch'
       ? ['batch', OnDelayedBatch(topic, { ...options, concurrency: 8, maxSize: 50 })]
@@ -84,11 +92,28 @@ function provider(topic) {
   return decorate(Handler, method, decorator);
 }
 
-const topics = [...TOPICS, ...(hasGroups ? Object.keys(PER_GROUP) : [])];
+class Notices {
+  async handle(payload, notice) {
+    // Faults must find notices running, and later calls on their ids must find them waiting.
+    await sleep(between(0, 100));
+    const isDone = chance(0.75);
+    await record({ is: 'notice', ...notice, n: payload?.n, isDone });
+    if (!isDone) throw new Error('failed');
+  }
+}
+// Even where this process has no handler for the topic.
+if (hasNotices) decorate(Notices, 'handle', ...NOTICED_TOPICS.map((topic) => OnDead(topic)));
+
+const topics = [
+  ...TOPICS,
+  ...(hasGroups ? Object.keys(PER_GROUP) : []),
+  ...(hasNotices ? [EXPIRING.topic] : []),
+];
 const { app } = await createApp(url, [
   { provide: Witness, inject: [DelayQueueService], useFactory: (queue) => witness.watch(queue) },
   // Not all take poison, or the other faults would often find no consumer alive.
   ...topics.filter((topic) => !/poison/i.test(topic) || index % 2 === 0).map(provider),
+  Notices,
 ]);
 
 obey({

@@ -7,6 +7,7 @@ export const {
   DelayQueueService,
   DuplicateCheckerService,
   NonRetryableError,
+  OnDead,
   OnDelayed,
   OnDelayedBatch,
   StoreUnavailableError,
@@ -14,3 +15,5 @@ export const {
 
 /** The release has none, so its run leaves out the topics that need them. */
 export const hasGroups = 'limitGroup' in DelayQueueAdmin.prototype;
+/** Nor has it `@OnDead`, `history` or `keepDead`. */
+export const hasNotices = OnDead !== undefined;

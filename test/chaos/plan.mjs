@@ -58,6 +58,18 @@ export function limitsOf(topic, group) {
   return limits.ordered ? { ...limits, concurrency: 1 } : limits;
 }
 
+/** These have an `@OnDead`. The rest, such as 'batch' and 'ordered', run the untracked scripts. */
+export const NOTICED_TOPICS = ['plain', 'series', 'poison', 'grouped', 'orderedPoison', 'expiring'];
+/** A topic where many messages die. Its dead letters soon expire, so only a notice shows a death. */
+export const EXPIRING = {
+  topic: 'expiring',
+  options: { keepDead: { max: 3 }, history: { for: '5s', max: 50 } },
+};
+
+/** What a handler throws. It names the attempt, so a dead letter or a notice does too. */
+export const failureOf = (id, token) => `attempt ${token} of ${id} failed`;
+export const readFailure = (text) => /attempt (?<token>\S+) of (?<id>.+) failed/.exec(text)?.groups;
+
 /** Mulberry32. */
 export function seededRandom(seed) {
   let state = seed >>> 0;

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { outcomeOf, recordedCalls } from './calls.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { hasGroups } from './library.mjs';
-import { GROUPED_TOPICS, LASTING_GROUPS, SERIES, seededRandom } from './plan.mjs';
+import { hasGroups, hasNotices } from './library.mjs';
+import { EXPIRING, GROUPED_TOPICS, LASTING_GROUPS, SERIES, seededRandom } from './plan.mjs';
 import { watchStalls } from './stalls.mjs';
 
 const TICK_MS = 20;
@@ -49,6 +49,10 @@ const newGroupedSchedule = (group = newGroup()) => ({
 
 function newSchedule(topic) {
   if (GROUPED_TOPICS.includes(topic)) return newGroupedSchedule();
+  if (topic === EXPIRING.topic) {
+    const behaviour = pick(['fatal', 'fatal', 'fail-always', undefined]);
+    return { op: 'schedule', delayMs: between(0, 50), behaviour };
+  }
   const behaviour = chance(0.03) && topic !== 'limited' ? pick(ODD_BEHAVIOURS) : undefined;
   return { op: 'schedule', delayMs: newDelayMs(), behaviour };
 }
@@ -59,8 +63,9 @@ async function story(topic) {
   let n = 0;
   const call = (fields) => calls.one({ topic, id, n: n++, ...fields });
   const pending = [call(newSchedule(topic))];
-  // In a group, a `schedule` among these usually moves the id to another.
-  while (chance(GROUPED_TOPICS.includes(topic) ? 0.4 : 0.15)) {
+  // In a group, a `schedule` among these usually moves the id to another. Where many messages die,
+  // they often find a dead letter.
+  while (chance([...GROUPED_TOPICS, EXPIRING.topic].includes(topic) ? 0.4 : 0.15)) {
     if (chance(0.6)) await Promise.all([...pending, sleep(between(0, 400))]);
     const next = pick([
       { op: 'cancel' },
@@ -72,6 +77,20 @@ async function story(topic) {
   // A stalled write must not land behind this.
   const results = await Promise.all(pending);
   if (results.includes('unknown') && chance(0.5)) await call({ op: 'cancel' });
+}
+
+/** A message dies, and its id is used again at once, often while its notice is still there. */
+async function overwriteDeadLetter(topic) {
+  const id = newId();
+  await calls.one({ topic, id, n: 0, ...newSchedule(topic), delayMs: 0, behaviour: 'fatal' });
+  for (let looks = 0; looks < 20; looks++) {
+    await sleep(25);
+    const { state, lastError: error } = (await queue.get(topic, id).catch(outcomeOf)) ?? {};
+    if (state !== 'dead') continue;
+    await record({ is: 'died', topic, id, error });
+    break;
+  }
+  await calls.one({ topic, id, n: 1, ...pick([{ op: 'cancel' }, newSchedule(topic)]) });
 }
 
 function many(topic) {
@@ -143,6 +162,9 @@ const ticker = setInterval(() => {
     if (chance(0.01)) begin(floodGroup(topic));
     if (chance(0.5)) begin(story(topic));
   }
+  if (hasNotices && chance(0.15)) begin(story(EXPIRING.topic));
+  if (hasNotices && chance(0.1))
+    begin(overwriteDeadLetter(pick(['plain', 'grouped', EXPIRING.topic])));
   if (chance(0.02)) begin(declare(pick(SERIES.ids)));
   for (let count = 0; count < heartbeats; count++) begin(heartbeat());
   if (++ticks % BUSY_ID_TICKS === 0) begin(resetBusyId());

@@ -5,12 +5,15 @@ import { createApp } from './app.mjs';
 import { recordedCalls } from './calls.mjs';
 import { command, loseWakeUp } from './faults.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { hasGroups, StoreUnavailableError } from './library.mjs';
+import { hasGroups, hasNotices, StoreUnavailableError } from './library.mjs';
 import {
+  EXPIRING,
   GROUPED_TOPICS,
   LASTING_GROUPS,
+  NOTICED_TOPICS,
   OVERRIDE,
   PER_GROUP,
+  readFailure,
   SERIES,
   seededRandom,
   TOPICS,
@@ -60,6 +63,7 @@ export class Scenario {
   isOver = false;
   sent = 0;
   groupTopics = hasGroups ? Object.keys(PER_GROUP) : [];
+  noticedTopics = hasNotices ? NOTICED_TOPICS : [];
 
   constructor(goals, dir) {
     Object.assign(this, { goals, dir, random: seededRandom(goals.seed) });
@@ -130,7 +134,9 @@ export class Scenario {
       // Only the newest, or each round would run every earlier letter again.
       const { dead } = await insist(() => admin.counts(topic));
       const page = { state: 'dead', offset: Math.max(0, dead - 5) };
-      for (const { id } of await insist(() => admin.list(topic, page))) {
+      for (const letter of await insist(() => admin.list(topic, page))) {
+        const { id } = letter;
+        this.recordDeath(topic, letter);
         const from = trueNow();
         await insist(() => admin.replay(topic, id));
         await this.record({ is: 'replayed', topic, id, from });
@@ -144,6 +150,7 @@ export class Scenario {
     await this.drain(['poison', 'orderedPoison'], BOOT_PATIENCE_MS);
     await this.allReady(this.withRole('consumer'));
     await this.drain(['plain', 'batch', 'limited', 'heartbeat', 'busy', 'quiet', 'blocking']);
+    await this.drain([EXPIRING.topic]);
     if (hasGroups) await this.inspectGroups();
 
     // Once each series is due later than now, it has run since the faults ended.
@@ -159,19 +166,55 @@ export class Scenario {
     await record({ is: 'fault', kind: 'wake-up lost' });
     await loseWakeUp(this.withRole('consumer'), this.schedule);
     await this.drain(['quiet', 'series']);
+    await this.drainNotices();
     await this.stopAll('consumer');
+    await this.inspectExpiry();
     if (hasGroups) await this.override(null);
 
-    for (const topic of [...TOPICS, ...this.groupTopics]) {
+    for (const topic of [...TOPICS, ...this.groupTopics, EXPIRING.topic]) {
       for (let offset = 0, page; !page || page.length > 0; offset += page.length) {
         page = await insist(() => admin.list(topic, { state: 'dead', offset, limit: 500 }));
-        for (const { id, payload } of page) void record({ is: 'dead', topic, id, n: payload?.n });
+        for (const letter of page) {
+          void record({ is: 'dead', topic, id: letter.id, n: letter.payload?.n });
+          this.recordDeath(topic, letter);
+        }
       }
       await insist(() => admin.purge(topic, { state: 'dead' }));
     }
     const keys = await command(this.redis, 'keys', '*');
-    const mayStay = /^dq:(topics$|\{\w+\}:(meta|starts)$|seen:|fence:)/;
+    const mayStay =
+      /^dq:(topics$|\{\w+\}:(meta|starts|notices:meta)$|\{expiring\}:(history|ended)$|seen:|fence:)/;
     for (const key of keys) if (!mayStay.test(key)) await record({ is: 'left', key });
+  }
+
+  /** A dead letter proves a death even if no consumer lived to hear of it. */
+  recordDeath(topic, { id, lastError: error }) {
+    if (!this.noticedTopics.includes(topic)) return;
+    // The letter of a series has an id of its own, and its notice has that of the series.
+    const deadId = topic === 'series' ? readFailure(error)?.id : id;
+    if (deadId) void this.record({ is: 'died', topic, id: deadId, error });
+  }
+
+  /** The public API does not count notices. */
+  drainNotices() {
+    const countIn = (topic) => this.probe.hlen(`dq:{${topic}}:notices:data`);
+    return waitForZero(async () =>
+      (await Promise.all(this.noticedTopics.map(countIn))).reduce((sum, count) => sum + count, 0),
+    );
+  }
+
+  /** Records what Redis holds beyond a topic's limits, which the public API would hide. */
+  async inspectExpiry() {
+    const { keepDead, history } = EXPIRING.options;
+    const limits = [
+      ['dead', 'zcard', keepDead.max],
+      ['ended', 'zcard', history.max],
+      ['history', 'hlen', history.max],
+    ];
+    for (const [part, count, max] of limits) {
+      const key = `dq:{${EXPIRING.topic}}:${part}`;
+      if ((await this.probe[count](key)) > max) await this.record({ is: 'left', key });
+    }
   }
 
   /** Records what the public API still shows of groups, once each has had the time to finish. */

@@ -29,7 +29,7 @@ const HOOKS = {
   'a-second': { group: 'ranked' },
   low: { group: 'ranked', priority: 5 },
   frozen: { group: 'frozen' },
-  series: { group: 'a|b', priority: 5, dueAt: FAR },
+  series: { group: 'a|b', priority: 5, dueAt: FAR, repeat: { every: 3_600_000 } },
 };
 
 const redis = useRedis();

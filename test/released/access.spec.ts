@@ -1,4 +1,6 @@
 import * as today from 'nestjs-delay-queue';
+import { boom } from '../conformance/features/support.js';
+import { HISTORY, mourner, partsOf } from '../redis/tracked.js';
 import { LATER, NOW, TOPIC } from '../support/scripted.js';
 import { until } from '../support/waiting.js';
 import { handlerProvider, RELEASED, useApps } from './support.js';
@@ -109,4 +111,31 @@ describe('the released ACL rule', () => {
     await until(async () => (await redis.client.keys(`*{${TOPIC}}*`)).length === 1);
     await expectNoComplaint(app);
   });
+
+  it.each([
+    ['1', {}],
+    ['2', { endAt: '2100-01-01T00:00:00Z' }],
+  ])(
+    'also covers history, `keepDead`, notices, caps and context in format %s',
+    async (format, end) => {
+      const { notices, provider } = mourner();
+      const options = { ...HISTORY, keepDead: { for: '1h', max: 1 }, retry: false };
+      const failing = handlerProvider(today, (payload) => payload === 'bad' && boom(), options);
+      const context = { capture: () => ({ tenant: 'acme' }), run: (_, next) => next() };
+      const app = await start(today, { ...asUser, context }, [failing, provider]);
+      const { queue, admin } = app;
+      await queue.repeat(TOPIC, 'bad', { id: 's', every: '1h', startAt: Date.now() + 50, ...end });
+      await queue.schedule(TOPIC, 'bad');
+      await queue.schedule(TOPIC, 'good', { id: 'a', delay: 1, maxWait: 5 });
+      await until(async () => notices.items.length === 2 && admin.history(TOPIC, 'a'));
+      expect(await queue.cancel(TOPIC, 's')).toBe('cancelled');
+      expect(await admin.purge(TOPIC, { state: 'dead' })).toBe(1);
+      await app.close();
+
+      const next = await startConsumer(today, {}, asUser);
+      await until(async () => (await partsOf(redis.client)).join() === 'meta,notices:meta');
+      expect(await formatOf()).toBe(format);
+      await expectNoComplaint({ ...next, logs: [...app.logs, ...next.logs] });
+    },
+  );
 });

@@ -1,5 +1,6 @@
 import * as today from 'nestjs-delay-queue';
 import { takeDump } from '../format/dump.mjs';
+import { mourner } from '../redis/tracked.js';
 import { LATER, NOW, rejection, TOPIC } from '../support/scripted.js';
 import { RELEASED, useApps } from './support.js';
 
@@ -7,6 +8,8 @@ const { redis, start, startConsumer, formatOf } = useApps();
 
 const OTHER = 'others';
 const HOURLY = { id: 's', every: '1h' };
+const FAR = '2100-01-01T00:00:00Z';
+const OVER = { every: '1h', endAt: '2020-01-01T00:00:00Z' };
 const RATE = { max: 5, per: '1s' };
 
 /** Each use boots an app of today's code with the given module options. */
@@ -29,6 +32,9 @@ const NEED_FORMAT_2 = Object.entries({
   '`scheduleMany` with a priority': scheduleMany({ priority: 5 }),
   '`repeat` with a group': repeat({ id: 'new', group: 'shop' }),
   '`repeat` that keeps a series and gives it a priority': repeat({ priority: 2 }),
+  '`repeat` with `endAt`': repeat({ id: 'new', endAt: FAR }),
+  '`repeat` that gives a series an `endAt`': repeat({ endAt: FAR }),
+  "a handler's `repeat` with `endAt`": boot({ repeat: { every: '1h', endAt: FAR } }),
   '`perGroup.concurrency`': boot({ perGroup: { concurrency: 2 } }),
   '`perGroup.rateLimit`': boot({ perGroup: { rateLimit: RATE } }),
   '`perGroup.ordered`': boot({ perGroup: { ordered: true } }),
@@ -46,6 +52,16 @@ const STAY_IN_FORMAT_1 = Object.entries({
     rateLimit: RATE,
     repeat: { every: '1h' },
   }),
+  '`schedule` with `maxWait`': schedule({ id: 'a', maxWait: '2h' }),
+  '`repeat` with `startAt`': repeat({ startAt: FAR }),
+  '`repeat` with a rule that has nothing left': call(({ queue }) =>
+    expect(queue.repeat(TOPIC, 1, { id: 's', ...OVER })).rejects.toThrow(
+      today.InvalidArgumentError,
+    ),
+  ),
+  "a handler's `repeat` that has nothing left": boot({ repeat: OVER }),
+  'a handler with `history` and `keepDead`': boot({ history: { for: '1h' }, keepDead: false }),
+  'an `@OnDead`': (options) => start(today, options, [mourner().provider]),
   'a batch handler with `digest: false`': boot({ maxSize: 10, digest: false }),
   'a handler with an empty `perGroup`': boot({ perGroup: {} }),
   '`limitGroup` with `null`': limitGroup(null),
@@ -136,6 +152,17 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
       expect(await formatOf()).toBe('1');
     },
   );
+
+  it('a boot that is refused its `endAt` has not removed dead letters by its `keepDead`', async () => {
+    const old = await startConsumer(release, { retry: false });
+    await old.queue.schedule(TOPIC, 1, { id: 'a', ...NOW });
+    (await old.calls.next()).reject(new Error('broken'));
+    await old.reaches('a', 'dead');
+
+    const refused = boot({ keepDead: false, repeat: { every: '1h', endAt: FAR } })();
+    await expect(refused).rejects.toThrow('Nothing was changed');
+    expect(await old.admin.counts(TOPIC)).toMatchObject({ dead: 1 });
+  });
 
   it('a refused call does not take the plain calls of its tick with it', async () => {
     await createTopics(await start(release));

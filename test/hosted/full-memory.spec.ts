@@ -4,15 +4,10 @@ import { NOT_APPLIED, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
 import { range } from '../support/scripted.js';
 import { until } from '../support/waiting.js';
+import { fullAfter } from './support/rules.js';
 import { useService } from './support/use-service.js';
 
 const { redis, host } = useService();
-
-/** Dragonfly's rule: it looks at its memory at each command that adds. This lets `room` pass. */
-const fullAfter = (room) => `
-  if not ({ HSET = 1, ZADD = 1, SADD = 1, SET = 1, LPUSH = 1 })[name] then return end
-  count = count + 1
-  if count > ${room} then return 'ERR Out of memory' end`;
 
 it('a server that is full refuses claims, and delivers everything once it has room', async () => {
   const { service, options } = await host();

@@ -1,4 +1,4 @@
-// Promises that the random search reaches too seldom, or does not judge.
+// Cases that the random search may not reach.
 import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/series.js';
 import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
 import { STORES } from './stores.js';

@@ -8,8 +8,10 @@ export function expectWithin(ms, { from, to }) {
   if (!(ms >= from && ms <= to)) throw new Error(`The time ${ms} is not in ${from}..${to}.`);
 }
 
-/** Redis keeps a debounced message's cap in a header. The model judges it by the times it gives. */
-export const headersOf = (body) => ({ ...withHeaders(body, { cap: undefined }).headers });
+/** The stores' own notes, which the model judges by the due times and occurrences that they give. */
+const NOTES = { cap: undefined, occurrenceInHand: undefined };
+
+export const headersOf = (body) => ({ ...withHeaders(body, NOTES).headers });
 
 const plain = ({ id, body, attempt, lastError, placement }) => ({
   id,

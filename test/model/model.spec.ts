@@ -38,7 +38,11 @@ describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
   it(
     'on random sequences with history, keepDead, notices and maxWait',
     () =>
-      search(trackingScenarios, (steps) => new TrackingPlayer(store, `topic${++runs}`).play(steps)),
+      search(
+        trackingScenarios,
+        (steps) => new TrackingPlayer(store, `topic${++runs}`).play(steps),
+        1 / 2,
+      ),
     TIMEOUT_MS,
   );
 

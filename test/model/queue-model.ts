@@ -236,7 +236,9 @@ export class QueueModel {
   #end(id, isUnfinished) {
     const { message, isCancelled } = this.running.get(id);
     if (isUnfinished && this.#successorOfRule(id)) {
-      message.body = this.waiting.get(id).body;
+      const { body } = this.waiting.get(id);
+      const { occurrence } = message.body.headers;
+      message.body = occurrence === undefined ? body : withOccurrence(body, occurrence);
       message.due = { ...message.due, arrival: undefined };
       message.placement = this.waiting.get(id).placement;
       this.waiting.delete(id);

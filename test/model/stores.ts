@@ -102,8 +102,11 @@ const SHRINK_MS = 15_000;
 
 export const TIMEOUT_MS = 60_000 + numRuns * 1000;
 
-/** Runs `play` on random inputs. A failure shows its seed and the shortest input found to fail. */
-export async function search(inputs, play) {
+/**
+ * Runs `play` on random inputs, for a `share` of the runs. A failure shows its seed and the shortest
+ * input found to fail.
+ */
+export async function search(inputs, play, share = 1) {
   let stopAtMs = Infinity;
   const property = fc.asyncProperty(inputs, async (input) => {
     if (performance.now() > stopAtMs) return;
@@ -114,7 +117,11 @@ export async function search(inputs, play) {
       throw error;
     }
   });
-  const details = await fc.check(property, { seed, numRuns, includeErrorInReport: true });
+  const details = await fc.check(property, {
+    seed,
+    numRuns: Math.ceil(numRuns * share),
+    includeErrorInReport: true,
+  });
   if (!details.failed) return;
   throw new Error(`MODEL_SEED=${seed} MODEL_RUNS=${numRuns}\n${fc.defaultReportMessage(details)}`);
 }

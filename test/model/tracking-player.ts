@@ -116,10 +116,6 @@ export class TrackingPlayer extends GroupPlayer {
   async #boot(settings, onDead) {
     const { queue, topic, model } = this;
     const stored = model.groups.settings;
-    // A longer limit may bring back what has expired, unless a call has removed it first.
-    const isLonger = (name) => (settings[name]?.forMs ?? Infinity) > stored?.[name]?.forMs;
-    if (isLonger('history') || isLonger('keepDead')) await queue.cancel(topic, 'no such id');
-
     const hasSay = stored || Object.keys(settings).length > 0;
     const configuration = {
       settings: hasSay ? settings : undefined,

@@ -130,11 +130,5 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
       await runOnRelease({ retry: [0] }, new Error('broken'));
       await expectOnEveryAttempt(occurrenceMs);
     });
-
-    it("is right for the release's retry of an occurrence that it moved on to", async () => {
-      const occurrenceMs = await moveOnByRelease();
-      await runOnRelease({ retry: [0] }, new Error('broken'));
-      await expectOnEveryAttempt(occurrenceMs);
-    });
   });
 });

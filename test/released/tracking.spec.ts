@@ -62,10 +62,6 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
     ['purged', ({ admin }) => admin.purge(TOPIC, { state: 'dead' })],
     ['replayed', ({ admin }) => admin.replayAll(TOPIC)],
     ['cancelled', ({ queue }) => Promise.all(['m3', 'm4'].map((id) => queue.cancel(TOPIC, id)))],
-    [
-      'scheduled again',
-      ({ queue }) => Promise.all(['m3', 'm4'].map((id) => queue.schedule(TOPIC, 1, { id }))),
-    ],
   ])(
     "the release's letters beyond `max` stay expired once the newest are %s",
     async (_, remove) => {

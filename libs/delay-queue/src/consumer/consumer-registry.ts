@@ -2,11 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { isSelected, type Selection } from '../store/admin-store.js';
 import { systemClock } from '../timers/clock.js';
 import { Condition } from '../timers/condition.js';
-import {
-  InvalidArgumentError,
-  QueueClosedError,
-  UnsupportedFormatError,
-} from '../values/errors.js';
+import { InvalidArgumentError, QueueClosedError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import type { Consumer } from './consumer.js';
 import type { ConsumerContext } from './consumer-context.js';
@@ -81,27 +77,15 @@ export class ConsumerRegistry {
 
   /** Returns some expired leases to each handled topic, declares its settings and series, and says what it found. */
   async recover(): Promise<void> {
-    const { store, log } = this.context;
     const total = { pending: 0, overdue: 0, recovered: 0 };
-    const recoverOne = async (consumer: HandlerConsumer) => {
-      const { name, settings, executor, loop } = consumer;
-      const stopIfTooNew = (error: unknown) => {
-        if (!(error instanceof UnsupportedFormatError)) throw error;
-        loop.giveUp(error);
-      };
-      const found = await store.recover(name, settings.leaseMs).catch(stopIfTooNew);
-      if (!found) return;
-      executor.reporter.buried(found.buried);
-      await consumer.declare(found);
-      if (consumer.handler.kind === 'notice') return;
-      total.pending += found.pending;
-      total.overdue += found.overdue;
-      total.recovered += found.recovered;
-    };
-    await Promise.all(this.handlers.map(recoverOne));
+    for (const found of await Promise.all(this.handlers.map((one) => one.recover()))) {
+      total.pending += found?.pending ?? 0;
+      total.overdue += found?.overdue ?? 0;
+      total.recovered += found?.recovered ?? 0;
+    }
     const count = this.handlers.filter(({ handler }) => handler.kind !== 'notice').length;
     const topics = `${count} ${count === 1 ? 'topic' : 'topics'}`;
-    log.log(
+    this.context.log.log(
       `Handling ${topics}: ${total.pending} pending, ${total.overdue} overdue, ${total.recovered} recovered.`,
     );
   }

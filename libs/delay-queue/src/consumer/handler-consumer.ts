@@ -1,5 +1,5 @@
 import { sourceOfNotices } from '../store/notices.js';
-import type { Claim, Recovery } from '../store/queue-store.js';
+import type { Claim, Recovery, StoredSettings } from '../store/queue-store.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import type { Attempt } from './attempt.js';
@@ -25,19 +25,19 @@ export class HandlerConsumer extends Consumer {
   private concurrency: number;
   private readonly lateCalls?: LateCalls;
   keeper?: SeriesKeeper;
-  private readonly settingsKeeper: SettingsKeeper;
+  private readonly settingsKeeper?: SettingsKeeper;
 
   constructor(
     context: ConsumerContext,
     readonly handler: Handler,
   ) {
     super(context, handler.topic.name, handler.settings, handler.kind);
-    const { timeoutMs, concurrency, shared = {}, onDead = false } = handler.settings;
+    const { timeoutMs, concurrency, shared = {}, onDead = false, isApart } = handler.settings;
     this.concurrency = concurrency;
     const source = sourceOfNotices(this.name);
-    this.settingsKeeper = source
-      ? new SettingsKeeper(context, source, { onDead: true })
-      : new SettingsKeeper(context, this.name, { settings: shared, onDead });
+    if (!source)
+      this.settingsKeeper = new SettingsKeeper(context, this.name, { settings: shared, onDead });
+    else if (isApart) this.settingsKeeper = new SettingsKeeper(context, source, { onDead: true });
     const allStuck = () => context.log.error(this.problem!);
     if (timeoutMs !== undefined)
       this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
@@ -63,24 +63,56 @@ export class HandlerConsumer extends Consumer {
     );
   }
 
-  /** Stores the handler's settings and series. Rejects, and so fails a boot, if the topic may not move to the format that they need. */
-  async declare({ stored, declared }: Recovery): Promise<void> {
+  /**
+   * Stores the handler's settings and series, and returns some expired leases. A topic in a newer format
+   * stops this consumer alone. It rejects, and so fails a boot, if the topic may not move to format 2.
+   */
+  async recover(): Promise<Recovery | undefined> {
+    const { store, admin } = this.context;
+    const { leaseMs, onDead, shared } = this.settings;
+    const stopIfTooNew = (error: unknown) => {
+      if (!(error instanceof UnsupportedFormatError)) throw error;
+      return void this.loop.giveUp(error);
+    };
+    // The deaths that recovery finds must be noted too. The counts only show whether the format is known.
+    const declaresFirst = onDead || shared?.history;
+    if (declaresFirst) {
+      if (!(await admin.counts(this.name).catch(stopIfTooNew))) return undefined;
+      await this.declare(undefined);
+    }
+    const found = await store.recover(this.name, leaseMs).catch(stopIfTooNew);
+    if (!found) return undefined;
+    this.executor.reporter.buried(found.buried);
+    // An `@OnDead` needs no upgrade, so it can only have met a newer format.
+    if (this.handler.kind === 'notice')
+      return void (await this.settingsKeeper?.declare(undefined).catch(stopIfTooNew));
+    if (!declaresFirst) await this.declare(found.stored);
+    this.warnOfStraySeries(found.declared);
+    return found;
+  }
+
+  private async declare(stored: StoredSettings | undefined): Promise<void> {
+    const { repeat } = this.settings;
+    const declareSeries = async () => {
+      if (!repeat || this.loop.isStopped) return;
+      await (this.keeper ??= new SeriesKeeper(this.context, this.handler, repeat)).declare();
+    };
+    // What may be refused goes first, so that a boot which fails has changed nothing.
+    const hasEnd = repeat?.rule.endAtMs !== undefined;
     try {
-      await this.settingsKeeper.declare(stored);
+      if (hasEnd) await declareSeries();
+      await this.settingsKeeper?.declare(stored);
       this.loop.poke();
-      await this.declareSeries(declared);
+      if (!hasEnd) await declareSeries();
     } catch (error) {
       if (error instanceof UnsupportedFormatError) this.loop.giveUp(error);
       throw error;
     }
   }
 
-  /** Declares the handler's series, and warns of those `stored` that it no longer declares. */
-  private async declareSeries(stored: readonly string[]): Promise<void> {
+  private warnOfStraySeries(stored: readonly string[]): void {
     const { context, handler, name } = this;
-    const { repeat } = handler.settings;
     if (this.loop.isStopped) return;
-    if (repeat) this.keeper ??= new SeriesKeeper(context, handler, repeat);
     for (const id of stored.filter((one) => one !== this.keeper?.id)) {
       context.log.warn(
         `Series ${quote(id)} of topic ${quote(name)} still fires, although ${handler.label} does not declare it. ` +
@@ -88,16 +120,15 @@ export class HandlerConsumer extends Consumer {
           'or keep it by declaring it with `queue.repeat`.',
       );
     }
-    await this.keeper?.declare();
   }
 
   free(): number {
-    if (!this.settingsKeeper.mayClaim) return 0;
+    if (this.settingsKeeper?.mayClaim === false) return 0;
     return (this.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 
   protected receive(attempts: Attempt[], claim: Claim): void {
-    this.settingsKeeper.compare(claim.stored);
+    this.settingsKeeper?.compare(claim.stored);
     if (this.settings.maxSize === undefined) for (const one of attempts) this.enqueue([one]);
     else if (attempts.length > 0) this.enqueue(attempts);
   }
@@ -134,7 +165,7 @@ export class HandlerConsumer extends Consumer {
   override stop(): void {
     super.stop();
     this.keeper?.stop();
-    this.settingsKeeper.stop();
+    this.settingsKeeper?.stop();
   }
 
   override close(): void {

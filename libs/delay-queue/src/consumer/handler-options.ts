@@ -103,6 +103,8 @@ export interface HandlerSettings {
   readonly shared?: TopicSettings;
   /** This process has an `@OnDead` for the topic. */
   readonly onDead?: boolean;
+  /** For an `@OnDead`: its app has no handler for the topic, so nothing else asks for notices. */
+  readonly isApart?: boolean;
   readonly repeat?: { readonly rule: Rule; readonly id: unknown; readonly payload: unknown };
   /** Set for a batch handler. */
   readonly maxSize?: number;

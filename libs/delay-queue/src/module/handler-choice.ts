@@ -55,6 +55,9 @@ export function chooseHandlers(
     }
     // What would cost the handler its lease would cost a notice its own.
     const { leaseMs } = beside ?? settings;
-    return { ...handler, settings: { ...settings, leaseMs, shared: NOTICE_QUEUE_SETTINGS } };
+    return {
+      ...handler,
+      settings: { ...settings, leaseMs, isApart: !beside, shared: NOTICE_QUEUE_SETTINGS },
+    };
   });
 }

@@ -5,7 +5,10 @@ import { ANNOUNCE_ENDED_LUA } from './declarations.lua.js';
 import { FORGET_LUA } from './ending.lua.js';
 import { splitTexts } from './script.js';
 import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
-import { EXPIRY_LUA } from './tracking.lua.js';
+import { EXPIRY_LUA, TRACKING_LUA } from './tracking.lua.js';
+
+/** Removing a letter would otherwise make room under `keepDead.max` for one that has expired. */
+const SWEEP_FIRST_LUA = `${TRACKING_LUA} sweepBoth()`;
 
 /** An operation on a topic that takes one call at a time, and whose values are its result. */
 function single<Args extends unknown[], Result>(
@@ -13,7 +16,9 @@ function single<Args extends unknown[], Result>(
   lua: string,
 ): Operation<Args, Result, Result> {
   return {
-    ...defineTopicScripts(SHARED_LUA + lua, { tracking: EXPIRY_LUA }),
+    ...defineTopicScripts(SHARED_LUA + lua, {
+      tracking: effect === 'read' ? EXPIRY_LUA : SWEEP_FIRST_LUA,
+    }),
     effect,
     encode: ([args]) => ({ args: args! }),
     decode: ({ values }) => [values],

@@ -33,6 +33,7 @@ if removePending(ids) == #ids then
   forget(ids)
 else
   ${STATE_LUA}
+  if TRACKED then sweepBoth() end
   local hasState = call('HMGET', STATE, unpack(ids))
   results = {}
   for i = 1, #ids do

@@ -81,7 +81,7 @@ local token, max, leaseMs, ackIds, ackTokens, limit, windowMs, json, wantsDigest
 if json or wantsNotices then
   ${STORE_SETTINGS_LUA}
   if json and not settings then storeSettings(json) end
-  if wantsNotices and not onDead then storeOnDead(true) end
+  if wantsNotices and not onDead then storeOnDead('1') end
 end
 local acked = ackIds[1] and settle(ackIds, ackTokens) or 0
 if paused then return reply({ token, -1, acked }) end

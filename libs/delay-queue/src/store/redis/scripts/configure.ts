@@ -22,11 +22,11 @@ local function storeSettings(json)
   publishWake(now)
 end
 
-local function storeOnDead(isWanted)
+local function storeOnDead(value)
   allowWhenFull()
-  if isWanted then call('HSET', META, 'onDead', '1') else call('HDEL', META, 'onDead') end
+  if value then call('HSET', META, 'onDead', value) else call('HDEL', META, 'onDead') end
   call('HDEL', META, 'onDeadAsked', 'onDeadAnswered')
-  onDead = isWanted
+  onDead = value
   call('PUBLISH', CHANNEL, 'p changed ')
 end
 `;
@@ -42,7 +42,7 @@ export const decodeStored = ([json, onDead]: StoredValues): StoredSettings => ({
 });
 
 /**
- * args: the settings as JSON, or false; then the rest of a `Configuration`.
+ * args: the settings as JSON, or false; what `onDead` should hold, or false; a mode and a grace.
  * Values: whether they are in force.
  * A rival asks whether any process stands by the stored ones, as for a declared series.
  */
@@ -77,9 +77,10 @@ end
 
 local hasSettings = not json
   or contend('settings', json == (settings or '{}'), mode == 'boot' or not settings, storeSettings, json)
--- A boot leaves notices on while a process is listening for them. It would only turn them on again.
-local mayOverrule = wantsNotices or onDead and mode == 'boot' and call('PUBLISH', CHANNEL .. ':notices', '') == 0
-local hasOnDead = contend('onDead', wantsNotices == (onDead ~= false), mayOverrule, storeOnDead, wantsNotices)
+-- A boot turns off only the notices of its own app's earlier code, and not while that is seen to listen.
+local mayOverrule = wantsNotices or onDead == '1' and mode == 'boot' and call('PUBLISH', CHANNEL .. ':notices', '') == 0
+local isAsWanted = wantsNotices == onDead or wantsNotices == '1' and onDead
+local hasOnDead = contend('onDead', isAsWanted, mayOverrule, storeOnDead, wantsNotices)
 return reply(hasSettings and hasOnDead)
 `;
 
@@ -89,7 +90,8 @@ const inAnyFormat: Operation<Configuration, boolean, boolean> = {
   effect: 'repeatable',
   encode([configuration]) {
     const { settings, onDead = false, mode, graceMs } = configuration!;
-    return { args: [settings ? JSON.stringify(settings) : false, onDead, mode, graceMs] };
+    const wantsNotices = onDead && (settings ? '1' : 'apart');
+    return { args: [settings ? JSON.stringify(settings) : false, wantsNotices, mode, graceMs] };
   },
   decode: ({ values }) => [values],
 };

@@ -136,6 +136,7 @@ local function endAttempt(id, state, kind, ms, failure, moment, occurrence)
     call('HDEL', STATE, id)
   end
   call('ZREM', LEASES, id)
+  if TRACKED then saveEndings() end
   ended = ended + 1
   return counts
 end

@@ -29,6 +29,7 @@ local function settle(ids, tokens, outcomes)
   if #succeeded > 0 then
     call('ZREM', LEASES, unpack(succeeded))
     forget(succeeded, GROUPED and select(2, endClaims(succeeded)))
+    if TRACKED then saveEndings() end
   end
   if not others then return APPLIED end
 

@@ -34,18 +34,18 @@ local function isExpired(key, retention, id)
 end
 `;
 
-/** For a script that ends messages. It writes what it has noted, and sweeps, as it replies. */
+/** For a script that ends messages. It sweeps as it replies. */
 export const TRACKING_LUA = `${EXPIRY_LUA}${FORGET_LUA}${RECORD_LUA}
 -- A full Redis refuses only a script's first write. It should not fill what a drain frees.
 local isFull = history and type(redis.pcall('HSET', META, 'tracked', '1')) == 'table'
-local endings, endedAt, endingCount, hasNotices = {}, {}, 0, false
+local endings, endedAt, lastEndedAt, hasAnnounced = {}, {}, now - 1, false
 
 -- Each gets its own microsecond, so that they expire in the order in which they ended.
 local function noteEntry(id, entry)
-  endingCount = endingCount + 1
-  local at = 2 * endingCount
-  endings[at - 1], endings[at] = id, entry
-  endedAt[at - 1], endedAt[at] = string.format('%d', now + endingCount - 1), id
+  local at = #endings
+  lastEndedAt = lastEndedAt + 1
+  endings[at + 1], endings[at + 2] = id, entry
+  endedAt[at + 1], endedAt[at + 2] = string.format('%d', lastEndedAt), id
 end
 
 -- 'outcome' is C (cancelled), D (dead) or empty (completed), so that a success can copy its entry.
@@ -53,30 +53,37 @@ local function noteEnding(id, outcome, attempts, due)
   if history then noteEntry(id, string.format('%s%d|0|%d', outcome, attempts, due)) end
 end
 
--- Comes before the death's own writes, so that a server which refuses one loses no notice.
-local function noteDeath(id, state, failure)
-  noteEnding(id, 'D', state.attempts, state.due)
-  if not onDead then return end
-  local record, noticeId = call('HGET', DATA, id) or '', state.token .. ' ' .. id
-  if (string.byte(record) or 4) > 3 then record = '\\2' end
-  local headers, group = headersOf(record), GROUPED and groupOf(call('HGET', PLACES, id))
-  headers['repeat'], headers.repeatFrom, headers.repeatAfter, headers.occurrence = nil, nil, nil, nil
-  headers.deadAttempt, headers.deadError, headers.deadGroup = int(state.attempts), failure, group ~= '' and group or nil
-  call('HSET', NOTICE_META, 'format', '1', unpack(large and { 'large', '1' } or {}))
-  call('HSET', NOTICE_DATA, noticeId, withHeaders(record, headers))
-  call('ZADD', NOTICE_DUE, int(now), noticeId)
-  hasNotices = true
-end
-
+-- Call it once the endings have happened, and before anything that a server may refuse.
 local function saveEndings()
-  if endingCount == 0 then return end
+  if not endings[1] then return end
   local isSaved = not isFull and pcall(function()
     call('ZADD', ENDED, unpack(endedAt))
     call('HSET', HISTORY, unpack(endings))
   end)
-  if isSaved then return end
   -- An earlier ending must not pass for the last.
-  for i = 1, endingCount do call('HDEL', HISTORY, endings[2 * i - 1]) end
+  for i = 1, isSaved and 0 or #endings, 2 do call('HDEL', HISTORY, endings[i]) end
+  endings, endedAt = {}, {}
+end
+
+-- Comes before the death's own writes, so that a server which refuses one loses no notice. When that
+-- death is sent again, its notice is there already.
+local function noteDeath(id, state, failure)
+  noteEnding(id, 'D', state.attempts, state.due)
+  local noticeId = state.token .. ' ' .. id
+  if not onDead or call('HEXISTS', NOTICE_DATA, noticeId) == 1 then return end
+  local record, group = call('HGET', DATA, id) or '', GROUPED and groupOf(call('HGET', PLACES, id))
+  local flags, headers = string.byte(record) or 4, headersOf(record)
+  -- A damaged record gives a notice with no payload.
+  if flags > 3 or flags % 2 == 1 and not next(headers) and string.sub(record, 6, 7) ~= '{}' then record = '\\2' end
+  headers['repeat'], headers.repeatFrom, headers.repeatAfter, headers.occurrence = nil, nil, nil, nil
+  headers.deadAttempt, headers.deadError, headers.deadGroup = int(state.attempts), failure, group ~= '' and group or nil
+  call('HSET', NOTICE_META, 'format', '1', unpack(large and { 'large', '1' } or {}))
+  call('ZADD', NOTICE_DUE, int(now), noticeId)
+  writeOrUndo(
+    function() call('HSET', NOTICE_DATA, noticeId, withHeaders(record, headers)) end,
+    function() call('ZREM', NOTICE_DUE, noticeId) end)
+  if not hasAnnounced then call('PUBLISH', CHANNEL .. ':notices', 'w ' .. int(now) .. ' ' .. int(now)) end
+  hasAnnounced = true
 end
 
 -- Removes the first members of a set that have expired. Returns whether more have.
@@ -102,7 +109,6 @@ local function reply(values, records)
   local hasEndings, hasLetters = sweepBoth()
   -- A consumer's claim takes the next step.
   if hasEndings or hasLetters then publishWake(now) end
-  if hasNotices then call('PUBLISH', CHANNEL .. ':notices', 'w ' .. int(now) .. ' ' .. int(now)) end
 
   local isInUse = history or keepDead or onDead or hasEndings
   if isInUse and not tracked then

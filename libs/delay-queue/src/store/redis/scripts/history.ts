@@ -30,7 +30,7 @@ export const history: Operation<
   effect: 'read',
   encode: (ids) => ({ args: ids }),
   decode({ values: [entry, endedAtUs] }) {
-    const [, code = 'none', attempt, dueAtUs] = /^(\D?)(\d+)\|\d+\|(.+)$/.exec(entry || '') ?? [];
+    const [, code = 'none', attempt, dueAtUs] = /^(\D?)(\d+)\|\d+\|([^|]+)/.exec(entry || '') ?? [];
     const outcome = OUTCOMES[code];
     if (!outcome || !endedAtUs) return [undefined];
     return [

@@ -14,13 +14,14 @@ local function settle(ids, tokens, outcomes)
   local LOST, APPLIED, DISCARDED = 0, 1, 2
   local texts, succeeded, others = call('HMGET', STATE, unpack(ids)), {}, nil
   local shared, find = type(tokens) == 'string' and undisturbedPrefix(tokens), string.find
+  local entries = TRACKED and history and {}
 
   -- The usual case: successes that nothing has disturbed. Three commands serve them all.
   for i = 1, #ids do
     local isPlain = texts[i] and not (outcomes and outcomes[i])
     if isPlain and find(texts[i], shared or undisturbedPrefix(tokens[i]), 1, true) == 1 then
       succeeded[#succeeded + 1] = ids[i]
-      if TRACKED and history then noteEntry(ids[i], courseIn(texts[i], shared or undisturbedPrefix(tokens[i])) or '') end
+      if entries then entries[#succeeded] = courseIn(texts[i], shared or undisturbedPrefix(tokens[i])) end
     else
       others = others or {}
       others[#others + 1] = i
@@ -29,7 +30,10 @@ local function settle(ids, tokens, outcomes)
   if #succeeded > 0 then
     call('ZREM', LEASES, unpack(succeeded))
     forget(succeeded, GROUPED and select(2, endClaims(succeeded)))
-    if TRACKED then saveEndings() end
+    if entries then
+      noteSuccesses(succeeded, entries)
+      saveEndings()
+    end
   end
   if not others then return APPLIED end
 

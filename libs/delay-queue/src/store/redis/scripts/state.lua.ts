@@ -12,7 +12,10 @@ local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
 local function undisturbedPrefix(token) return 'R|' .. token .. '||' end
 
 -- The attempts, lost leases and due time of such an entry, as they stand in it.
-local function courseIn(text, prefix) return string.match(text, '^%d+|%d+|[^|]+', #prefix + 1) end
+local function courseIn(text, prefix)
+  local rest = string.sub(text, #prefix + 1)
+  return #rest <= #'1|0|1577836800000000|' and rest or string.match(rest, '^%d+|%d+|[^|]+|') or ''
+end
 `;
 
 export const STATE_LUA = `

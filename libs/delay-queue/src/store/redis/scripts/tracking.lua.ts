@@ -40,17 +40,25 @@ export const TRACKING_LUA = `${EXPIRY_LUA}${FORGET_LUA}${RECORD_LUA}
 local isFull = history and type(redis.pcall('HSET', META, 'tracked', '1')) == 'table'
 local endings, endedAt, lastEndedAt, hasAnnounced = {}, {}, now - 1, false
 
--- Each gets its own microsecond, so that they expire in the order in which they ended.
-local function noteEntry(id, entry)
+-- 'outcome' is C (cancelled), D (dead) or empty (completed). Each gets its own microsecond, so that
+-- they expire in the order in which they ended.
+local function noteEnding(id, outcome, attempts, due)
+  if not history then return end
   local at = #endings
   lastEndedAt = lastEndedAt + 1
-  endings[at + 1], endings[at + 2] = id, entry
-  endedAt[at + 1], endedAt[at + 2] = string.format('%d', lastEndedAt), id
+  endings[at + 1], endings[at + 2] = id, string.format('%s%d|0|%d|', outcome, attempts, due)
+  endedAt[at + 1], endedAt[at + 2] = int(lastEndedAt), id
 end
 
--- 'outcome' is C (cancelled), D (dead) or empty (completed), so that a success can copy its entry.
-local function noteEnding(id, outcome, attempts, due)
-  if history then noteEntry(id, string.format('%s%d|0|%d', outcome, attempts, due)) end
+-- The same for a script's first endings, if they are plain successes. This is most of what history
+-- costs a drain, so they share one time, and their entries are cut from their state entries.
+local function noteSuccesses(ids, entries)
+  local values, scores, score = endings, endedAt, int(now)
+  for i = 1, #ids do
+    local id, at = ids[i], 2 * i
+    values[at - 1], values[at], scores[at - 1], scores[at] = id, entries[i], score, id
+  end
+  lastEndedAt = now
 end
 
 -- Call it once the endings have happened, and before anything that a server may refuse.

@@ -25,7 +25,7 @@ const SUITES = [
   'test/hosted/',
   'test/series/declared',
   'test/webhooks/',
-  'test/faults/(closing|groups)',
+  'test/faults/(closing|groups|tracking)',
   'test/topologies/(access|.*-faults)',
   'test/testing/advance',
 ];

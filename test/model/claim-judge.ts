@@ -39,7 +39,8 @@ export class ClaimJudge {
       else this.#checkStart(message, actual.dueAtMs, nowMs);
       if (!isHolder) this.#checkRank(message, isEarly, nowMs);
       model.start(actual, claim.token, request.leaseMs);
-      if (isEarly) message.due = { from: nowMs, to: nowMs };
+      // Redis keeps their order in the microseconds before the claim, which can reach the last millisecond.
+      if (isEarly) message.due = { from: nowMs - 1, to: nowMs };
     }
 
     if (messages.length === most) return;

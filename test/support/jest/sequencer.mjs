@@ -14,12 +14,14 @@ const SLOW = [
   'test/faults/server-states.spec.ts',
   'test/faults/slow-link.spec.ts',
   'test/faults/processes.spec.ts',
+  'test/faults/notices.spec.ts',
   'test/faults/closing.spec.ts',
   'test/hosted/',
   'test/harness/endings.spec.ts',
   'test/docs/examples.spec.ts',
   'test/integrations/dashboard-browser.spec.ts',
   'test/integrations/processes.spec.ts',
+  'test/integrations/context.spec.ts',
   'test/types/',
 ];
 

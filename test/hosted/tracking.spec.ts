@@ -36,9 +36,10 @@ it.each(FORMATS)(
     const { notices, provider } = mourner(TOPIC, boom);
     const failing = handler(TOPIC, (id) => id !== 'good' && boom(), {
       ...HISTORY,
+      retry: false,
       keepDead: { max: 1 },
     });
-    const { queue, admin } = await startApp({ ...options, handlerDefaults: { retry: false } }, [
+    const { queue, admin } = await startApp({ ...options, handlerDefaults: { retry: [0] } }, [
       failing,
       provider,
     ]);
@@ -46,7 +47,7 @@ it.each(FORMATS)(
     for (const id of ['good', 'bad', 'worse']) await add(id);
     await add('later', { delay: '1h', maxWait: '2h' });
     await queue.cancelAll(TOPIC, { idPrefix: 'l' });
-    await until(() => notices.items.length === 2);
+    await until(() => notices.items.length === 4);
     await until(async () => !(await redis.client.exists(keyOf('notices:data'))));
 
     const endings = ['good', 'bad', 'later'].map((id) => admin.history(TOPIC, id));

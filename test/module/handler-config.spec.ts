@@ -164,7 +164,7 @@ describe('@OnDead', () => {
   });
 });
 
-it.each([null, NaN, 'Wed, 21 Oct 2026 07:28:00 GMT', new Date(NaN), Date.now()])(
+it.each([null, NaN, '120', 'Wed, 21 Oct 2026 07:28:00 GMT', new Date(NaN), Date.now()])(
   'RetryAfterError refuses %p, and names itself',
   (after) => expect(() => new RetryAfterError(after)).toThrow(/`RetryAfterError\(after\)` must be/),
 );

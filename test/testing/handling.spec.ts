@@ -53,8 +53,10 @@ describe('under the test clock', () => {
     expect(await queue.get('t', 'a')).toMatchObject({ state: 'dead', lastError: 'y' });
   });
 
-  it('`advance` awaits a notice, whose twenty attempts are among the failures', async () => {
-    const { queue, tester } = await start({ retry: false }, fail, [deadHandler('t', fail)]);
+  it('`advance` awaits a notice, which gets twenty attempts where messages get one', async () => {
+    const { queue, tester } = await start({}, fail, [deadHandler('t', fail)], {
+      handlerDefaults: { retry: false },
+    });
     await queue.schedule('t', 1, { id: 'a' });
     await tester.advance(0);
     expect(tester.failures).toMatchObject(Array(2).fill({ topic: 't', id: 'a', attempt: 1 }));
@@ -114,6 +116,21 @@ describe('under the test clock', () => {
     await tester.advance('1d');
     expect(calls.sort()).toEqual(minutes.flatMap((n) => [`called@${n}`, `declared@${n}`]).sort());
     expect(await tester.pending('t')).toEqual([]);
+  });
+
+  it('a handler that extends its own series at its start runs once', async () => {
+    let days = 1;
+    const declare = () =>
+      app.queue.repeat('t', 's', {
+        id: 's',
+        every: '1h',
+        startAt: minute(0),
+        endAt: minute(1440 * days++),
+      });
+    const app = await start({}, declare);
+    await declare();
+    await app.tester.advance('1h');
+    expect(app.calls).toEqual(['s@0', 's@60']);
   });
 
   it('a `startAt` of a moment ago still fires first', async () => {

@@ -6,14 +6,18 @@ import type {
   DelayedMessage,
   DelayQueueAdmin,
   DelayQueueEvents,
+  DelayQueueService,
   ListedMessage,
   MessageInfo,
   MessageState,
   QueueHealth,
   RescheduleResult,
+  ScheduleItem,
+  ScheduleOptions,
   ScheduleResult,
   TakenMessage,
   TopicCounts,
+  When,
 } from 'nestjs-delay-queue';
 
 const known = { id: 'a', topic: 'orders', attempt: 1 };
@@ -73,4 +77,11 @@ export const aborts: Cases<AbortedError['code']> = {
   TIMED_OUT: 0,
   LEASE_LOST: 0,
   SHUTTING_DOWN: 0,
+};
+
+export const asWhen = (options: ScheduleOptions | ScheduleItem): When => options;
+export const delayOf = (call: Parameters<DelayQueueService['schedule']>) => call[2].delay;
+export const fake: Pick<DelayQueueService, 'schedule'> = {
+  schedule: (_topic: unknown, _payload: unknown, { id }: ScheduleOptions) =>
+    Promise.resolve({ id: String(id), dueAt: new Date(), status: 'created' }),
 };

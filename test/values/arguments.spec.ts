@@ -205,6 +205,9 @@ describe('a topic', () => {
 it.each([
   [() => schedule({ delay: undefined }), /exactly one of `delay` and `at`/],
   [() => schedule({ delay: 1, at: new Date() }), /exactly one of `delay` and `at`/],
+  [() => schedule(new Date()), /\{ at: date \}, and not a Date/],
+  [() => queue.scheduleMany(TOPIC, [Promise.resolve({})]), /items\[0\].*not a Promise/],
+  [() => queue.scheduleMany(TOPIC, [undefined]), /items\[0\].*must be an object/],
   [() => schedule('30m'), /`options` must be an object/],
   [() => schedule({ delay: 1, jobId: 1 }), /Unknown option "jobId".*id/],
   [() => schedule({ delay: 1, ifExists: 'ignore' }), /'replace' or 'keep'/],

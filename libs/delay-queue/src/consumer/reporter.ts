@@ -63,11 +63,9 @@ export class Reporter {
     }
   }
 
-  retryMisfired({ id }: Attempt, cause: unknown): void {
-    this.context.log.error(
-      `${this.name(id)} follows the default policy, since its \`retry\` function failed with ${quote(failureText(cause))}.`,
-      framesOf(cause),
-    );
+  retryMisfired(source: Attempt, cause: unknown): void {
+    const text = `${this.name(source.id)} follows the default policy, since its \`retry\` function failed with ${quote(failureText(cause))}.`;
+    this.about(source, () => this.context.log.error(text, framesOf(cause)));
   }
 
   private failed(source: Attempt, outcome: Outcome, { error }: Failure, result: Recorded): void {

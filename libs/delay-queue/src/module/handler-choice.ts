@@ -1,4 +1,5 @@
 import type { Handler } from '../consumer/handler.js';
+import { DEFAULT_BACKOFF } from '../consumer/retry-policy.js';
 import { noticeQueueOf, sourceOfNotices } from '../store/notices.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { type Log, quote } from '../values/log.js';
@@ -46,18 +47,32 @@ export function chooseHandlers(
         settings: { ...settings, onDead: byQueue.has(noticeQueueOf(topic.name)) },
       };
     }
-    const beside = byQueue.get(source)?.settings;
+    const beside = byQueue.get(source);
     if (!beside) {
       log.warn(
         `${label} awaits the deaths of topic ${quote(source)}, which has no handler in this app. ` +
           'Check its spelling, unless `take` or another app consumes it.',
       );
     }
-    // What would cost the handler its lease would cost a notice its own.
-    const { leaseMs } = beside ?? settings;
-    return {
-      ...handler,
-      settings: { ...settings, leaseMs, isApart: !beside, shared: NOTICE_QUEUE_SETTINGS },
-    };
+    return forNotices(handler, beside);
   });
+}
+
+/** An `@OnDead`, with what it takes from the handler beside it. */
+function forNotices(method: Handler, beside: Handler | undefined): Handler {
+  const { topic, settings } = method;
+  const neverRetries = 'ladderMs' in settings.retry && settings.retry.ladderMs.length === 0;
+  return {
+    ...method,
+    topic: { name: topic.name, schema: topic.schema ?? beside?.topic.schema },
+    settings: {
+      ...settings,
+      // A message that fails once is kept as a letter, but a notice would be gone.
+      retry: neverRetries ? DEFAULT_BACKOFF : settings.retry,
+      // What would cost the handler its lease would cost a notice its own.
+      leaseMs: (beside ?? method).settings.leaseMs,
+      isApart: !beside,
+      shared: NOTICE_QUEUE_SETTINGS,
+    },
+  };
 }

@@ -3,6 +3,7 @@ import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
 import { readTemplate } from '../store/redis/connection/redis-source.js';
 import {
+  kindOf,
   locate,
   readBoolean,
   readChoice,
@@ -76,7 +77,7 @@ function readConsume(value: unknown): ReadonlySet<string> | undefined {
 
 /** Each entry is checked with the decorator that it overrides. */
 function readHandlers(value: unknown = {}): ReadonlyMap<string, unknown> {
-  if (Object.prototype.toString.call(value) !== '[object Object]') {
+  if (kindOf(value) !== 'Object') {
     refuse('handlers', "a plain object, as in { 'order.expire': { concurrency: 20 } }", value);
   }
   const entries = Object.entries(value as object);

@@ -7,29 +7,23 @@ import type {
   RescheduleResult,
   ScheduleResult,
 } from '../store/queue-store.js';
-import { readSeriesId, seriesMessage } from '../store/series-message.js';
-import {
-  assertProvided,
-  locate,
-  readChoice,
-  readCount,
-  readOptions,
-  refuse,
-} from '../values/arguments.js';
+import { readSeriesId, seriesMessage, START_GRACE_MS } from '../store/series-message.js';
+import { assertProvided, readCount, readOptions, refuse } from '../values/arguments.js';
 import { stepWarning } from '../values/cron-text.js';
-import { readDue, readDueOrNow } from '../values/due.js';
+import { readDue } from '../values/due.js';
 import { readDelay, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
-import { type Id, readId, uniqueId } from '../values/id.js';
+import { type Id, readId } from '../values/id.js';
 import { quote } from '../values/log.js';
 import type { Body } from '../values/payload.js';
 import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
 import { readRule, RULE_KEYS } from '../values/recurrence.js';
-import { applySchema, type Given, readTopic, type Topic, type TopicRef } from '../values/topic.js';
-import { readMaxWaitMs } from './max-wait.js';
+import { type Given, readTopic, type TopicRef } from '../values/topic.js';
+import { encodePayload, readItems, readMessage, WHEN_KEYS } from './new-message.js';
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
+  type OptionsOrNow,
   type RepeatOptions,
   type ScheduleItem,
   type ScheduleOptions,
@@ -38,11 +32,6 @@ import {
   type When,
 } from './queue-types.js';
 import { readSelection } from './selection.js';
-
-const WHEN_KEYS = ['delay', 'at'] as const;
-const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists', 'maxWait'] as const;
-const ITEM_KEYS = ['payload', ...SCHEDULE_KEYS] as const;
-const IF_EXISTS = ['replace', 'keep'] as const;
 
 const withHeaders = (message: NewMessage, headers: Body['headers']): NewMessage => ({
   ...message,
@@ -67,18 +56,21 @@ export class DelayQueueService {
    * await queue.schedule('order.expire', { id }, { id, delay: '30m' });
    * ```
    */
-  async schedule<Payload = unknown>(
+  schedule<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
-    options?: ScheduleOptions,
-  ): Promise<ScheduleResult> {
+    options?: OptionsOrNow,
+  ): Promise<ScheduleResult>;
+  /** The same with a time. It is last, so that `Parameters` and typed mocks see it. */
+  schedule<Payload = unknown>(
+    topic: TopicRef<Payload, unknown>,
+    payload: Given<Payload>,
+    options: ScheduleOptions,
+  ): Promise<ScheduleResult>;
+  async schedule(topic: TopicRef, payload: unknown, options?: unknown): Promise<ScheduleResult> {
     const { store, context } = this;
     const checked = readTopic(topic);
-    const message = this.readMessage(
-      checked,
-      payload,
-      readOptions(options, 'options', SCHEDULE_KEYS),
-    );
+    const message = readMessage(checked, payload, options, context);
     if (context.chain.isEmpty) return await store.schedule(checked.name, message);
     return context.chain.scheduling({ topic: checked.name, count: 1 }, (headers) =>
       store.schedule(checked.name, withHeaders(message, headers)),
@@ -86,21 +78,19 @@ export class DelayQueueService {
   }
 
   /** One invalid item refuses them all. A store error's `confirmed` counts the leading ones stored. */
-  async scheduleMany<Payload = unknown>(
+  scheduleMany<Payload = unknown>(
+    topic: TopicRef<Payload, unknown>,
+    items: readonly (OptionsOrNow & { payload: Given<Payload> })[],
+  ): Promise<ScheduleResult[]>;
+  /** The same with a time in each item. */
+  scheduleMany<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     items: readonly ScheduleItem<Given<Payload>>[],
-  ): Promise<ScheduleResult[]> {
+  ): Promise<ScheduleResult[]>;
+  async scheduleMany(topic: TopicRef, items: unknown): Promise<ScheduleResult[]> {
     const { store, context } = this;
     const checked = readTopic(topic);
-    if (!Array.isArray(items)) throw new InvalidArgumentError('`items` must be an array.');
-    const messages = Array.from(items, (item, at) => {
-      try {
-        const options = readOptions(item, 'item', ITEM_KEYS);
-        return this.readMessage(checked, options.payload, options);
-      } catch (error) {
-        throw locate(error, `items[${at}]`);
-      }
-    });
+    const messages = readItems(checked, items, context);
     if (messages.length === 0) return [];
     if (context.chain.isEmpty) return store.scheduleMany(checked.name, messages);
     return context.chain.scheduling({ topic: checked.name, count: messages.length }, (headers) =>
@@ -123,7 +113,7 @@ export class DelayQueueService {
     const id = readSeriesId(given.id);
     const rule = readRule(given);
     const placement = readPlacement(given);
-    const bytes = this.encode(checked, payload);
+    const bytes = encodePayload(checked, payload, this.context);
     // Once, since an app may declare one rule for each of its customers.
     const warning = 'cron' in rule && stepWarning(rule.cron);
     if (warning && !this.warnings.has(warning)) {
@@ -136,7 +126,7 @@ export class DelayQueueService {
         id,
         placement,
         hasEnd: rule.endAtMs !== undefined,
-        build: (nowMs) => seriesMessage(id, rule, { bytes, headers }, nowMs),
+        build: (nowMs) => seriesMessage(id, rule, { bytes, headers }, nowMs, START_GRACE_MS),
       }),
     );
     if (result) return result;
@@ -254,30 +244,5 @@ export class DelayQueueService {
   private get store() {
     this.context.assertOpen();
     return this.context.backend.queue;
-  }
-
-  private readMessage(
-    topic: Topic,
-    payload: unknown,
-    options: { [Key in (typeof SCHEDULE_KEYS)[number]]?: unknown },
-  ): NewMessage {
-    const { id, ifExists, maxWait } = options;
-    const { clock } = this.context;
-    const message = {
-      id: id === undefined ? uniqueId() : readId(id),
-      due: readDueOrNow(options, clock),
-      keep: ifExists !== undefined && readChoice(ifExists, 'ifExists', IF_EXISTS) === 'keep',
-      placement: readPlacement(options),
-      body: { bytes: this.encode(topic, payload) },
-    };
-    return maxWait === undefined
-      ? message
-      : { ...message, maxWaitMs: readMaxWaitMs(options, message, clock) };
-  }
-
-  /** Stores the schema's input. The handler's process applies it again, so a transform runs once. */
-  private encode(topic: Topic, payload: unknown): Buffer | undefined {
-    applySchema(topic, payload);
-    return this.context.codec.encode(payload);
   }
 }

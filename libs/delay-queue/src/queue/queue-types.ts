@@ -25,8 +25,7 @@ export interface GroupOptions {
   priority?: number;
 }
 
-/** With neither `delay` nor `at`, the message is due now. */
-export type ScheduleOptions = (When | { delay?: never; at?: never }) &
+export type ScheduleOptions = When &
   GroupOptions & {
     /** Names the message within its topic. Default: a generated one. */
     id?: Id;
@@ -40,6 +39,10 @@ export type ScheduleOptions = (When | { delay?: never; at?: never }) &
   };
 
 export type ScheduleItem<Payload = unknown> = ScheduleOptions & { payload: Payload };
+
+/** With neither `delay` nor `at`, a message is due now. */
+export type OptionsOrNow =
+  ScheduleOptions | (Omit<ScheduleOptions, keyof When> & { delay?: never; at?: never });
 
 export type RepeatOptions = RepeatRule &
   GroupOptions & {

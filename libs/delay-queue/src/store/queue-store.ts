@@ -15,6 +15,11 @@ export interface NewMessage {
   readonly placement?: Placement;
   /** Caps the due time at this long from now, or at the cap that the id has already. */
   readonly maxWaitMs?: number;
+  /**
+   * For a series whose start has just come: its next occurrence, or `Infinity`. `repeat` takes that
+   * time if it changes the rule of a series with the same start, which has had its first.
+   */
+  readonly laterMs?: number;
 }
 
 /** A series, which is made once the store's time is known. */

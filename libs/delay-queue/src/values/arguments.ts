@@ -11,6 +11,10 @@ export function show(value: unknown): string {
   return typeof value === 'bigint' ? `${value}n` : String(value);
 }
 
+/** Such as 'Object', 'Map' or 'Promise', for a value from any realm. */
+export const kindOf = (value: unknown) =>
+  Object.prototype.toString.call(value).slice('[object '.length, -1);
+
 export function refuse(name: string, expected: string, value: unknown): never {
   throw new InvalidArgumentError(`\`${name}\` must be ${expected}, but is ${show(value)}.`);
 }

@@ -1,3 +1,4 @@
+import { kindOf } from './arguments.js';
 import { InvalidArgumentError } from './errors.js';
 import { quote } from './log.js';
 import type { Body } from './payload.js';
@@ -10,7 +11,7 @@ const MAX_CONTEXT_BYTES = 8 * 1024;
 /** The header that stores what `capture` returned, unless that has no field. Errors quote no value. */
 export function contextHeaders(captured: unknown): Body['headers'] {
   if (captured == null) return undefined;
-  const kind = Object.prototype.toString.call(captured).slice('[object '.length, -1);
+  const kind = kindOf(captured);
   if (kind !== 'Object') {
     throw new InvalidArgumentError(
       `\`context.capture\` must return an object of text fields or undefined, but returned a value of type ${kind}.`,

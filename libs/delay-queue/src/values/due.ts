@@ -83,10 +83,3 @@ export function readDue({ delay, at }: { delay?: unknown; at?: unknown }, clock:
   if (atMs > clock.epochMs() + MAX_DURATION_MS) refuse('at', 'at most 100 years from now', atMs);
   return { kind: 'at', ms: Math.max(0, atMs) };
 }
-
-const NOW: Due = { kind: 'delay', ms: 0 };
-
-/** Options that name neither mean now. One that is named but `undefined` is most likely a slip. */
-export function readDueOrNow(options: { delay?: unknown; at?: unknown }, clock: Clock): Due {
-  return 'delay' in options || 'at' in options ? readDue(options, clock) : NOW;
-}

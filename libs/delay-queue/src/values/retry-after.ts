@@ -3,7 +3,7 @@ import { systemClock } from '../timers/clock.js';
 import { refuse } from './arguments.js';
 import { type Due, isTimestamp } from './due.js';
 import { type Duration, MAX_DURATION_MS, readDelay } from './duration.js';
-import { DelayQueueError } from './errors.js';
+import { DelayQueueError, InvalidArgumentError } from './errors.js';
 
 const NAME = 'RetryAfterError(after)';
 
@@ -11,7 +11,15 @@ function readAfter(after: unknown): Due {
   if (isDate(after)) {
     const ms = after.getTime();
     if (ms <= Date.now() + MAX_DURATION_MS) return { kind: 'at', ms };
-    refuse(NAME, 'a valid Date, at most 100 years from now', ms);
+    throw new InvalidArgumentError(`\`${NAME}\` must be a valid Date, at most 100 years from now.`);
+  }
+  // Most likely a Retry-After header, which would be taken for a thousandth of what it means.
+  if (typeof after === 'string' && /^\s*\d+\s*$/.test(after)) {
+    refuse(
+      NAME,
+      "written with its unit if it is text, as in '120s' for a Retry-After header",
+      after,
+    );
   }
   if (isTimestamp(after, systemClock)) refuse(NAME, 'a Date if it is a point in time', after);
   return { kind: 'delay', ms: readDelay(after, NAME) };
@@ -19,11 +27,11 @@ function readAfter(after: unknown): Due {
 
 /**
  * Throw this from a handler to choose the pause before the next attempt. Unlike `snooze` it uses an
- * attempt, so the message is dead after its last. A bare number is milliseconds, not seconds.
+ * attempt, so the message is dead after its last. A number is milliseconds, and text needs a unit.
  *
  * @example
  * ```ts
- * throw new RetryAfterError(`${response.headers.get('retry-after') ?? 60}s`);
+ * throw new RetryAfterError('1m', { cause: error });
  * ```
  */
 export class RetryAfterError extends DelayQueueError {

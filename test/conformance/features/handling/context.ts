@@ -143,6 +143,21 @@ export function contextSuite(options) {
       );
     });
 
+    it('is there for a `retry` function that fails on a payload which cannot be decoded', async () => {
+      const serializer = { serialize: () => 'x', deserialize: boom };
+      const tenants = [];
+      const logger = { log() {}, warn() {}, error: () => tenants.push(tenant()) };
+      const more = { context: CONTEXT, serializer, handlerDefaults: { retry: false } };
+      const { queue } = await startApp(
+        { ...(await options()), ...more },
+        [handler('t', boom, { retry: boom })],
+        { logger },
+      );
+      await as('a', () => queue.schedule('t', 1));
+      await until(() => tenants.length === 2);
+      expect(tenants).toEqual(['a', 'a']);
+    });
+
     it('wraps the making of a request-scoped provider, and its enhancers', async () => {
       const seen = inbox();
       const interceptor = {

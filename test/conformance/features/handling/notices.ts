@@ -133,7 +133,7 @@ export function noticeSuite(options) {
 
     it("gets the schema's output, or the payload as it is if that is what killed it", async () => {
       const topic = defineTopic('t', { schema: z.string().transform((text) => text.length) });
-      const { notices, provider } = noticing(topic);
+      const { notices, provider } = noticing('t');
       const { queue } = await start(handler(topic, boom, { retry: false }), provider);
       await queue.schedule(topic, 'four');
       expect(await notices.next()).toMatchObject({ payload: 4, error: 'boom' });

@@ -41,6 +41,30 @@ export function seriesBoundsSuite(options) {
       expect(await queue.get('t', 's')).not.toHaveProperty('repeat');
     });
 
+    it('do not fire a start again when the rule around it changes', async () => {
+      const { queue } = await start();
+      const declare = (startAt, endAt) =>
+        queue.repeat('t', 1, { id: 's', every: '1h', startAt, endAt });
+      // On a slow machine, a start may be too old by the time that it is stored.
+      const { dueAt: startAt } = await until(async () => {
+        const result = await declare(new Date(), NEW_YEAR);
+        return result.dueAt <= Date.now() && result;
+      });
+      const next = new Date(+startAt + HOUR_MS);
+      const first = await queue.take('t');
+      expect(await declare(startAt, +NEW_YEAR + 1)).toMatchObject({ dueAt: next });
+      await first.ack();
+      expect(await declare(startAt, +NEW_YEAR + 2)).toMatchObject({
+        dueAt: next,
+        status: 'replaced',
+      });
+      await expect(declare(startAt, +next - 1)).rejects.toThrow('no occurrence left');
+      expect(await queue.get('t', 's')).toMatchObject({
+        dueAt: next,
+        repeat: { endAt: new Date(+NEW_YEAR + 2) },
+      });
+    });
+
     it('end a series after its last occurrence, which gets all its retries', async () => {
       const times = inbox();
       const fail = (_, { occurrenceAt }) => (times.push(+occurrenceAt), boom());
@@ -105,9 +129,13 @@ export function seriesBoundsSuite(options) {
     it('on a handler are stored, or skipped if nothing is left', async () => {
       const { queue, logs } = await start(
         handler('t', boom, { repeat: { every: '1h', endAt: '2020-01-01T00:00:00Z' } }),
+        handler('v', boom, {
+          repeat: { every: '1h', startAt: Date.now() - 2, endAt: Date.now() + 60_000 },
+        }),
         handler('u', boom, { repeat: { every: '1h', startAt: NEW_YEAR, endAt: NEW_YEAR } }),
       );
       expect(await queue.get('t', 'repeat')).toBeUndefined();
+      expect(await queue.get('v', 'repeat')).toBeUndefined();
       expect(await queue.get('u', 'repeat')).toMatchObject({ dueAt: NEW_YEAR });
       expect(logs.filter(({ level }) => level !== 'log')).toEqual([]);
     });

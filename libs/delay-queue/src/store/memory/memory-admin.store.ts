@@ -128,7 +128,7 @@ export class MemoryAdminStore implements AdminStore {
   ): Promise<number> {
     const topic = this.all.get(name);
     if (!topic) return 0;
-    while (expiredIn(topic, state) > 0) topic.sweeping(undefined);
+    while (expiredIn(topic, state) > 0) topic.tracking?.sweep();
     const total = topic[state].size;
     let taken = 0;
     for (let entry; taken < total && (entry = topic[state].first);) {

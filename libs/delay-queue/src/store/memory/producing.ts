@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
-import { isSeries } from '../../values/recurrence.js';
+import { isSeries, showRule } from '../../values/recurrence.js';
 import type { CancelResult, NewMessage, RescheduleResult, ScheduleResult } from '../queue-store.js';
 import { type DueTime, type Entry, isActive, viewOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
@@ -32,7 +32,11 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
   return { id, dueAt: new Date(time.dueAtMs), status };
 }
 
-export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): ScheduleResult {
+export function repeat(
+  topic: MemoryTopic,
+  message: NewMessage,
+  nowMs: number,
+): ScheduleResult | undefined {
   const { id, body } = message;
   const entry = topic.entries.get(id);
   const known = viewOf(entry);
@@ -45,6 +49,15 @@ export function repeat(topic: MemoryTopic, message: NewMessage, nowMs: number): 
     const renewed = withHeaderOf(body.headers, 'context', headers);
     rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers: renewed } });
     return { id, dueAt, status: 'kept' };
+  }
+
+  const { laterMs } = message;
+  if (
+    laterMs !== undefined &&
+    isDeepStrictEqual(showRule(entry.body)?.startAt, showRule(body)?.startAt)
+  ) {
+    if (laterMs === Infinity) return undefined;
+    message = { ...message, due: { kind: 'at', ms: laterMs } };
   }
 
   // The rule changes, and the occurrence in hand stays.

@@ -5,7 +5,8 @@ export interface TopicFormat {
   isSecond: boolean;
   readonly format2Keys: readonly string[];
   /** It has had `history`, `keepDead` or an `@OnDead`. The scripts for that serve any topic. */
-  isTracked: boolean;
+  readonly isTracked: boolean;
+  noteTracked(): void;
   readonly trackingKeys: readonly string[];
   /** Which topics a call that needs format 2 may move to it. */
   readonly upgrades: 'new' | 'any';
@@ -35,10 +36,7 @@ export class TopicFormats {
       get isTracked() {
         return tracked.has(topic);
       },
-      set isTracked(isTracked) {
-        if (isTracked) tracked.add(topic);
-        else tracked.delete(topic);
-      },
+      noteTracked: () => void tracked.add(topic),
       trackingKeys: this.keys.tracking(topic),
       upgrades: this.upgradeFormat ? 'any' : 'new',
     };

@@ -245,7 +245,7 @@ export class Lane {
     const { format } = this.target;
     const found = formatIn(failure);
     if (!format || (found !== '1' && found !== '2' && found !== 'tracked')) return false;
-    if (found === 'tracked') format.isTracked = true;
+    if (found === 'tracked') format.noteTracked();
     else format.isSecond = found === '2';
     this.resumeAtMs ??= nowMs;
     return true;

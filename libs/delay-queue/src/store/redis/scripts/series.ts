@@ -60,9 +60,19 @@ local function putSeries()
 end
 `;
 
-/** A call overrules a handler's `repeat` until the next boot. */
+/**
+ * A call overrules a handler's `repeat` until the next boot.
+ * More args: the series' `laterMs` (-1 for never), or false. Records: that time, if it was taken.
+ * No values if it has nothing left.
+ */
 const REPEAT_LUA = `
+local function startIn(rule) return string.match(rule, '"startAtMs":(%d+)') end
+local laterMs = stored and not isSameRule and startIn(stored.headers['repeat']) == startIn(headers['repeat']) and args[7]
+if laterMs == -1 then return reply({}) end
+if laterMs then args[2][1] = -1 - laterMs end
+
 local result = putSeries()
+if laterMs then result[3] = { int(laterMs) } end
 if declaration or id == '${DEFAULT_SERIES_ID}' then
   allowWhenFull()
   declarations[id] = { by = BY_CALL }
@@ -142,11 +152,18 @@ const declareScripts = defineTopicScripts(SERIES_LUA + DECLARE_LUA);
 export function seriesOperations(topicCreated: (name: string) => void) {
   const repeat: Operation<Built, ScheduleResult | undefined, Values> = {
     ...repeatScripts,
-    encode: ([series], sending) => encodeBuilt(series!, sending),
+    encode([series], sending) {
+      const request = encodeBuilt(series!, sending);
+      const laterMs = series!.message?.laterMs ?? false;
+      request?.args.push(laterMs === Infinity ? -1 : laterMs);
+      return request;
+    },
     decode(reply, [series]) {
+      if (!reply.values.at(1)) return [undefined];
       const [isNewTopic, , , [keptAtUs] = []] = reply.values;
       if (isNewTopic) topicCreated(reply.name);
       const result = decode(reply, [series!.message!])[0]!;
+      if (reply.records[0]) result.dueAt = new Date(Number(reply.records[0].toString()));
       if (keptAtUs !== undefined) result.dueAt = new Date(Math.floor(keptAtUs / 1000));
       return [result];
     },

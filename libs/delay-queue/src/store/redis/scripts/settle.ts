@@ -1,4 +1,4 @@
-import type { Outcome, Owned, Pause, SettleResult } from '../../queue-store.js';
+import type { Outcome, Owned, SettleResult } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
 import { ENDING_LUA, FORGET_LUA } from './ending.lua.js';
 import { codeAt, type Codes } from './script.js';
@@ -55,16 +55,12 @@ end
 
 function encodeOutcome(outcome: Outcome) {
   if (outcome.kind === 'done') return false;
-  const fields: Partial<Pause & { atMs: number; error: string }> & Pick<Outcome, 'kind'> = outcome;
-  const {
-    kind,
-    delayMs = 0,
-    atMs = delayMs,
-    error = '',
-    fromUs = false,
-    occurrenceMs = false,
-  } = fields;
-  return [kind, atMs === Infinity ? -1 : atMs, error, fromUs, occurrenceMs];
+  if (outcome.kind === 'release') return ['release', 0, ''];
+  if (outcome.kind === 'dead') return ['dead', 0, outcome.error];
+  const { kind, occurrenceMs = false } = outcome;
+  const error = ('error' in outcome && outcome.error) || '';
+  if (kind !== 'next') return [kind, outcome.delayMs, error, outcome.fromUs ?? false, occurrenceMs];
+  return [kind, outcome.atMs === Infinity ? -1 : outcome.atMs, error, false, occurrenceMs];
 }
 
 export type SettleCodes = Codes<0 | 1 | 2>;

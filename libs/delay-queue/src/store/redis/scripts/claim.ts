@@ -113,7 +113,8 @@ end
 
 local histories, records
 if count > 0 then
-  allowWhenFull()
+  -- Acks begin with a removal too.
+  if not ackIds[1] then allowWhenFull() end
   histories = lease(ids, found, 2, token, now + leaseMs * 1000)
   removeFirstPending(count)
   leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)

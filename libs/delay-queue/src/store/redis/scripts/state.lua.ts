@@ -3,15 +3,18 @@
 // The phase is P (pending), R (running), C (running, cancelled) or D (dead).
 // A message that has never run has no entry.
 
-/** The few things that claims and acks usually need of an entry, without parsing it. */
+/** The two things that claims and acks usually need of an entry, without parsing it. */
 export const FIRST_RUN_LUA = `
 -- What stands before and after the due time in the entry of a first attempt.
 local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
 
 -- How an entry starts while its attempt is neither cancelled nor superseded.
 local function undisturbedPrefix(token) return 'R|' .. token .. '||' end
+`;
 
--- The attempts, lost leases and due time of such an entry, as they stand in it.
+/** What history needs of a success, likewise. */
+export const COURSE_LUA = `
+-- The attempts, lost leases and due time of an undisturbed entry, as they stand in it.
 local function courseIn(text, prefix)
   local rest = string.sub(text, #prefix + 1)
   return #rest <= #'1|0|1577836800000000|' and rest or string.match(rest, '^%d+|%d+|[^|]+|') or ''

@@ -2,6 +2,7 @@
 // or an `@OnDead`. `store/memory/tracking.ts` does the same.
 import { RECORD_LUA } from '../record.js';
 import { FORGET_LUA } from './ending.lua.js';
+import { COURSE_LUA } from './state.lua.js';
 
 /** More than any one script adds, so that the history stays within its `max`. */
 const MAX_SWEPT_ENDINGS = 2000;
@@ -35,7 +36,7 @@ end
 `;
 
 /** For a script that ends messages. It sweeps as it replies. */
-export const TRACKING_LUA = `${EXPIRY_LUA}${FORGET_LUA}${RECORD_LUA}
+export const TRACKING_LUA = `${EXPIRY_LUA}${FORGET_LUA}${RECORD_LUA}${COURSE_LUA}
 -- A full Redis refuses only a script's first write. It should not fill what a drain frees.
 local isFull = history and type(redis.pcall('HSET', META, 'tracked', '1')) == 'table'
 local endings, endedAt, lastEndedAt, hasAnnounced = {}, {}, now - 1, false

@@ -157,7 +157,7 @@ export function seriesBoundsSuite(options) {
       await admin.replay('t', 's:failed');
       await until(() => seen.items.length === 4);
       expect(seen.items.map(({ occurrenceAt }) => occurrenceAt)).toEqual(Array(4).fill(first));
-      expect(new Set(seen.items.map(({ dueAt }) => +dueAt)).size).toBe(4);
+      expect(seen.items.map(({ dueAt }) => dueAt > first)).toEqual([false, true, true, true]);
       expect(+(await queue.get('t', 's')).dueAt).toBe(+first + HOUR_MS);
     });
 

@@ -1,4 +1,3 @@
-import { listen } from '../conformance/features/support.js';
 import { batchHandler, startApp } from '../support/app.js';
 import { startProxy } from '../support/proxy.mjs';
 import { LATER, NOW, range, startScripted, TOPIC } from '../support/scripted.js';
@@ -37,13 +36,6 @@ async function expectToRun(app, count) {
   await add(app, 1, 'marker');
   expect((await app.calls.next()).message.group).toBe('marker');
   expect(await app.admin.counts(TOPIC)).toMatchObject({ running: count + 1, pending: 5 - count });
-}
-
-async function restartEmpty({ queue }) {
-  const back = listen(queue, 'storeUp');
-  await redis.server.kill();
-  await redis.server.start();
-  await back.next();
 }
 
 describe("a handler's settings bind another replica's `take`", () => {
@@ -205,7 +197,7 @@ describe("the settings settle on the running code's", () => {
 
   it('after Redis was emptied, and the topic is listed again with its next message', async () => {
     const app = await start({ concurrency: 2 });
-    await restartEmpty(app);
+    await redis.restartEmpty(app);
     await settlesOn(2);
     await add(app, 1);
     expect(await until(async () => (await redis.client.smembers('dq:topics'))[0])).toBe(TOPIC);
@@ -213,7 +205,7 @@ describe("the settings settle on the running code's", () => {
 
   it('after Redis has restarted empty, before any message arrives', async () => {
     const app = await start({ concurrency: 2 });
-    await restartEmpty(app);
+    await redis.restartEmpty(app);
     await settlesOn(2);
     await expectToRun(app, 2);
   });

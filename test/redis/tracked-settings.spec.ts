@@ -69,13 +69,6 @@ async function expectAllInForce(app) {
   expect(await redis.client.zrange(keyOf('dead'), 0, -1)).toEqual(['y', 'z']);
 }
 
-async function restartEmpty({ queue }) {
-  const back = listen(queue, 'storeUp');
-  await redis.server.kill();
-  await redis.server.start();
-  await back.next();
-}
-
 describe("a handler's settings bind other processes", () => {
   it('such as a producer that used the topic before it had any', async () => {
     const { queue, admin } = await startProducer();
@@ -221,7 +214,7 @@ describe("the settings settle on the running code's", () => {
 
   it('after Redis has restarted empty, before any message arrives', async () => {
     const app = await start(ALL);
-    await restartEmpty(app);
+    await redis.restartEmpty(app);
     await settlesOn(ON);
     await expectAllInForce(app);
   });
@@ -263,7 +256,7 @@ describe('an `@OnDead` in another app than the handler', () => {
   it("turns notices on again after a restart of an empty Redis, and leaves the handler's settings", async () => {
     const app = await start({ ...ALL, onDead: false });
     const other = await startMourner();
-    await restartEmpty(other);
+    await redis.restartEmpty(other);
     await until(async () => (await meta('onDead')) && meta('settings'));
     await expectAllInForce({ ...app, notices: other.notices });
   });

@@ -21,10 +21,7 @@ const declaration = async () => JSON.parse(await redis.client.hget(META, 'declar
 
 /** Restarts Redis with nothing in it. Resolves once the app has reconnected and looked at its series. */
 async function restartEmpty(app) {
-  const back = listen(app.queue, 'storeUp');
-  await redis.server.kill();
-  await redis.server.start();
-  await back.next();
+  await redis.restartEmpty(app);
   // Of its scripts, only a look at the series reads a single state entry.
   await until(async () => (await redis.counts()).hget);
 }

@@ -17,6 +17,13 @@ export function useRedis(args?) {
       return Object.fromEntries(counts.filter(([name]) => !/^(config|info)/.test(name)));
     },
     resetCounts: () => redis.client.config('RESETSTAT'),
+    /** Restarts the server with nothing in it, and resolves once the app has reconnected. */
+    async restartEmpty({ queue }) {
+      const back = new Promise((resolve) => queue.on('storeUp', resolve));
+      await redis.server.kill();
+      await redis.server.start();
+      await back;
+    },
     /** How many connections the server has, other than `client`'s. */
     connections: async () => (await redis.client.client('LIST')).trim().split('\n').length - 1,
   };

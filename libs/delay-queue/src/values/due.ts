@@ -41,7 +41,7 @@ function parseIso(text: string, option: string): number {
   return time.toMillis();
 }
 
-export function readEpochMs(value: unknown, option: string): number {
+function readEpochMs(value: unknown, option: string): number {
   if (isDate(value)) {
     if (Number.isNaN(value.getTime()))
       throw new InvalidArgumentError(`\`${option}\` is an invalid Date.`);
@@ -58,6 +58,13 @@ export function readEpochMs(value: unknown, option: string): number {
     );
   }
   return Math.ceil(epochMs);
+}
+
+/** A point in time, as epoch milliseconds. One before 1970 counts as its start. */
+export function readTimeMs(value: unknown, option: string, nowMs: number): number {
+  const ms = readEpochMs(value, option);
+  if (ms > nowMs + MAX_DURATION_MS) refuse(option, 'at most 100 years from now', ms);
+  return Math.max(0, ms);
 }
 
 /** Taken as a delay, `Date.now() + 1000` would hide its message for more than fifty years. */
@@ -79,7 +86,5 @@ export function readDue({ delay, at }: { delay?: unknown; at?: unknown }, clock:
     );
   }
   if (delay !== undefined) return { kind: 'delay', ms: readDelay(delay, 'delay') };
-  const atMs = readEpochMs(at, 'at');
-  if (atMs > clock.epochMs() + MAX_DURATION_MS) refuse('at', 'at most 100 years from now', atMs);
-  return { kind: 'at', ms: Math.max(0, atMs) };
+  return { kind: 'at', ms: readTimeMs(at, 'at', clock.epochMs()) };
 }

@@ -1,8 +1,8 @@
-import { refuse, show } from './arguments.js';
+import { show } from './arguments.js';
 import { nextCronMs } from './cron.js';
 import { normalizeCron, readCronText } from './cron-text.js';
-import { readEpochMs } from './due.js';
-import { type Duration, MAX_DURATION_MS, readDuration } from './duration.js';
+import { readTimeMs } from './due.js';
+import { type Duration, readDuration } from './duration.js';
 import { InvalidArgumentError } from './errors.js';
 import { errorText } from './log.js';
 import type { Body } from './payload.js';
@@ -66,16 +66,11 @@ function readPace({ cron, every, timeZone = 'UTC' }: GivenRule): Rule {
   }
 }
 
-function readBoundMs(value: unknown, name: string): number {
-  const ms = Math.max(0, readEpochMs(value, name));
-  if (ms > Date.now() + MAX_DURATION_MS) refuse(name, 'at most 100 years from now', ms);
-  return ms;
-}
-
 export function readRule(options: GivenRule): Rule {
   const rule = readPace(options);
-  if (options.startAt !== undefined) rule.startAtMs = readBoundMs(options.startAt, 'startAt');
-  if (options.endAt !== undefined) rule.endAtMs = readBoundMs(options.endAt, 'endAt');
+  if (options.startAt !== undefined)
+    rule.startAtMs = readTimeMs(options.startAt, 'startAt', Date.now());
+  if (options.endAt !== undefined) rule.endAtMs = readTimeMs(options.endAt, 'endAt', Date.now());
   if ((rule.endAtMs ?? Infinity) < (rule.startAtMs ?? 0)) {
     throw new InvalidArgumentError('`endAt` is before `startAt`, so the series would never fire.');
   }

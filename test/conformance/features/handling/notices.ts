@@ -2,8 +2,9 @@ import { defineTopic } from 'nestjs-delay-queue';
 import { z } from 'zod';
 import { batchHandler, deadHandler, handler } from '../../../support/app.js';
 import { deferred, inbox, until } from '../../../support/waiting.js';
+import { mourner } from '../../../redis/tracked.js';
 import { boom, listen, starter } from '../support.js';
-import { loseLease, noticing, PLACEMENTS, startEndings, startWith } from './support.js';
+import { loseLease, PLACEMENTS, startEndings, startWith } from './support.js';
 
 export function noticeSuite(options) {
   const start = starter(options);
@@ -28,7 +29,7 @@ export function noticeSuite(options) {
     });
 
     it('hears of a death by lost leases', async () => {
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const { queue } = await start(handler('t', loseLease, { lease: 100 }), provider);
       await queue.schedule('t', 'poison', { id: 'a' });
       const error = expect.stringContaining('lease was lost 5 times');
@@ -69,7 +70,7 @@ export function noticeSuite(options) {
     });
 
     it('hears nothing of a retry, or of an attempt that was cancelled or superseded', async () => {
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const { queue } = await startWith(options, { handlerDefaults: { retry: [0] } }, provider);
       for (const [id, disturb] of [
         ['cancelled', () => queue.cancel('t', 'cancelled')],
@@ -109,7 +110,7 @@ export function noticeSuite(options) {
     });
 
     it("reports each failed occurrence under its series' id", async () => {
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const repeat = { every: 30, id: 's', payload: 'p' };
       await start(handler('t', boom, { retry: false, repeat }), provider);
       const expected = { payload: 'p', id: 's', topic: 't', attempt: 1, error: 'boom' };
@@ -117,7 +118,7 @@ export function noticeSuite(options) {
     });
 
     it('gets one notice for each message of a batch that dies, although no letter is kept', async () => {
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const failOdd = (messages) => messages.forEach((one) => one.payload % 2 && one.fail('odd'));
       const settings = { maxSize: 10, retry: false, keepDead: false };
       const { queue, admin } = await start(batchHandler('t', failOdd, settings), provider);
@@ -133,7 +134,7 @@ export function noticeSuite(options) {
 
     it("gets the schema's output, or the payload as it is if that is what killed it", async () => {
       const topic = defineTopic('t', { schema: z.string().transform((text) => text.length) });
-      const { notices, provider } = noticing('t');
+      const { notices, provider } = mourner('t');
       const { queue } = await start(handler(topic, boom, { retry: false }), provider);
       await queue.schedule(topic, 'four');
       expect(await notices.next()).toMatchObject({ payload: 4, error: 'boom' });
@@ -145,7 +146,7 @@ export function noticeSuite(options) {
     });
 
     it('gets no payload for a message that could not be decoded', async () => {
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const serializer = { serialize: () => Buffer.from('x'), deserialize: boom };
       const { queue } = await startWith(
         options,

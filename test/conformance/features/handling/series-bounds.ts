@@ -1,7 +1,8 @@
 import { handler } from '../../../support/app.js';
 import { inbox, sleep, until } from '../../../support/waiting.js';
+import { mourner } from '../../../redis/tracked.js';
 import { boom, listen, starter } from '../support.js';
-import { HOUR_MS, loseLease, noticing } from './support.js';
+import { HOUR_MS, loseLease } from './support.js';
 
 const NEW_YEAR = new Date('2100-01-01T00:00:00Z');
 
@@ -68,7 +69,7 @@ export function seriesBoundsSuite(options) {
     it('end a series after its last occurrence, which gets all its retries', async () => {
       const times = inbox();
       const fail = (_, { occurrenceAt }) => (times.push(+occurrenceAt), boom());
-      const { notices, provider } = noticing();
+      const { notices, provider } = mourner('t');
       const { queue, admin } = await start(handler('t', fail, { retry: [20, 20] }), provider);
       // Over before its first retry. On a slow machine, it may be over before it is stored.
       const soon = await until(() => {

@@ -1,4 +1,4 @@
-import { deadHandler, handler, startApp } from '../../../support/app.js';
+import { handler, startApp } from '../../../support/app.js';
 import { freeze } from '../../../support/scripted.js';
 import { deferred, inbox } from '../../../support/waiting.js';
 import { boom, listen } from '../support.js';
@@ -12,13 +12,6 @@ export const PLACEMENTS = [
 
 export const startWith = async (options, more, ...providers) =>
   startApp({ ...(await options()), ...more }, providers);
-
-/** An `@OnDead` on `t`, and its calls as `{ payload, ...notice }`. */
-export function noticing(topic = 't') {
-  const notices = inbox();
-  const provider = deadHandler(topic, (payload, notice) => notices.push({ payload, ...notice }));
-  return { notices, provider };
-}
 
 /**
  * Boots an app whose handler of `t` has one attempt, and does as each payload says: `'die'`, `'hold'`

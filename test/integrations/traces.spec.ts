@@ -1,7 +1,7 @@
 import { context, propagation, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { AlwaysOffSampler, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { Redis } from 'ioredis';
-import { batchHandler, closeApps, handler, startApp } from '../support/app.js';
+import { batchHandler, closeApps, deadHandler, handler, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { inbox, until } from '../support/waiting.js';
 import { startObserved, startTracing, stopTelemetry } from './support/telemetry.js';
@@ -26,6 +26,22 @@ describe.each([
   ['Redis', onRedis],
   ['memory', () => ({ store: 'memory' })],
 ])('spans on %s', (_name, options) => {
+  test('neither `repeat` nor a notice makes a span', async () => {
+    const { named } = startTracing();
+    const notices = inbox();
+    const { queue } = await startObserved(options(), [
+      handler('orders', (fails) => fails && Promise.reject(new Error('no')), { retry: false }),
+      deadHandler('orders', notices.push),
+    ]);
+    await queue.repeat('orders', false, { id: 's', every: '1h' });
+    await queue.schedule('orders', true);
+    await notices.next();
+    await queue.drain();
+    expect(await named('send orders')).toHaveLength(1);
+    expect(await named('process orders')).toHaveLength(1);
+    expect(await named('process orders notices', 0)).toEqual([]);
+  });
+
   test("a handler's span starts a trace, links to the request, and is active inside", async () => {
     const { tracer, named } = startTracing();
     const query = () => inSpan(tracer, 'query', async () => {});

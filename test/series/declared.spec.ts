@@ -255,3 +255,14 @@ it('is declared whatever has become of the field that records it', async () => {
   expect(await hourOf(await start(AT_5))).toBe(5);
   expect(await declaration()).toEqual({ by: expect.any(String) });
 });
+
+it('a rule with nothing left is skipped, and warns only of a series under another rule', async () => {
+  const over = { every: '1h', startAt: Date.UTC(2020, 0, 1), endAt: Date.UTC(2020, 0, 2) };
+  const survives = /still fires under an earlier rule.*queue\.cancel/;
+  expect(lines(await start(over), survives)).toEqual([]);
+
+  await (await start(AT_3)).close();
+  const app = await start(over);
+  expect(lines(app, survives)).toHaveLength(1);
+  expect(await hourOf(app)).toBe(3);
+});

@@ -39,6 +39,21 @@ export function configSuite(options) {
       expect(await admin.history('u', 'a')).toBeUndefined();
     });
 
+    it('can lift a default `keepDead` with `{}`', async () => {
+      const more = {
+        handlerDefaults: { retry: false, keepDead: false },
+        handlers: { t: { keepDead: {} } },
+      };
+      const { queue } = await startWith(options, more, handler('t', boom), handler('u', boom));
+      const deaths = listen(queue, 'dead');
+      for (const topic of ['t', 'u']) {
+        await queue.schedule(topic, 1, { id: 'a' });
+        await deaths.next();
+      }
+      expect(await queue.get('t', 'a')).toMatchObject({ state: 'dead' });
+      expect(await queue.get('u', 'a')).toBeUndefined();
+    });
+
     it('take numbers as environment variables give them, for a batch too', async () => {
       const sizes = inbox();
       const provider = batchHandler('t', ({ length }) => sizes.push(length), { maxSize: 100 });

@@ -14,7 +14,7 @@ const above = (...names) =>
 
 const ENTRY_POINTS = folders(['integrations', 'testing'], 'The core must load without these.');
 const OPTIONAL_PEERS = {
-  regex: '^(@bull-board/|@opentelemetry/|@nestjs/(terminus|testing))',
+  regex: '^(pg$|@bull-board/|@opentelemetry/|@nestjs/(terminus|testing))',
   message: 'The core must load without its optional peers.',
 };
 const IOREDIS = { regex: '^ioredis(/|$)', message: 'Only store/redis touches ioredis.' };

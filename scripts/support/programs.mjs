@@ -1,5 +1,6 @@
 // The programs that the tests start, and how to get those that are missing.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { announce, fail, isOnPath, run, succeeds } from './commands.mjs';
 
 const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome'];
@@ -12,8 +13,24 @@ function hasBrowser() {
 
 const hasRedis = () => Boolean(process.env.REDIS_SERVER) || isOnPath('redis-server');
 
+/** Debian and Homebrew keep each version of PostgreSQL in a folder of its own, off PATH. */
+const POSTGRES_HOMES = ['/usr/lib/postgresql', '/opt/homebrew/opt', '/usr/local/opt'];
+
+/** The folder that has `initdb` and `postgres`: POSTGRES_BIN, one on PATH, or the newest version's. */
+export function findPostgres() {
+  if (process.env.POSTGRES_BIN) return process.env.POSTGRES_BIN;
+  const versions = POSTGRES_HOMES.filter(existsSync).flatMap((home) =>
+    readdirSync(home)
+      .sort((one, other) => other.localeCompare(one, 'en', { numeric: true }))
+      .map((name) => join(home, name, 'bin')),
+  );
+  const hasServer = (dir) => ['initdb', 'postgres'].every((name) => existsSync(join(dir, name)));
+  return [...(process.env.PATH ?? '').split(delimiter), ...versions].find(hasServer);
+}
+
 const PROGRAMS = [
   { name: 'redis-server', brew: 'redis', isPresent: hasRedis },
+  { name: 'postgresql', brew: 'postgresql@17', isPresent: findPostgres },
   { name: 'chromium', brew: 'google-chrome', isPresent: hasBrowser },
   { name: 'openssl', brew: 'openssl', isPresent: () => isOnPath('openssl') },
   { name: 'git', brew: 'git', isPresent: () => isOnPath('git') },
@@ -46,7 +63,7 @@ export function installPrograms() {
   if (findMissing().length > 0) {
     fail(
       `${need} Install with one of these, then run this again:\n  sudo ${apt.join(' ')}\n  ${brew.join(' ')}\n` +
-        'REDIS_SERVER and CHROMIUM_PATH can name programs that are not on PATH.',
+        'REDIS_SERVER, CHROMIUM_PATH and POSTGRES_BIN (a folder) can name programs that are not on PATH.',
     );
   }
 }

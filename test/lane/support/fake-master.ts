@@ -1,7 +1,7 @@
 import { pack, unpack } from 'msgpackr';
 import { SendWindow } from '../../../libs/delay-queue/src/store/redis/calls/send-window.js';
 import { ScriptFailure } from '../../../libs/delay-queue/src/store/redis/connection/master.js';
-import { ServerClock } from '../../../libs/delay-queue/src/store/redis/connection/server-clock.js';
+import { ServerClock } from '../../../libs/delay-queue/src/timers/server-clock.js';
 
 const CLOCK_OFFSET_MS = 1_700_000_000_000;
 

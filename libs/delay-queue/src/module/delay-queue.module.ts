@@ -4,16 +4,11 @@ import { DuplicateCheckerService } from '../duplicates/duplicate-checker.service
 import { DelayQueueAdmin } from '../queue/delay-queue-admin.service.js';
 import { DelayQueueService } from '../queue/delay-queue.service.js';
 import type { Clock } from '../timers/clock.js';
-import { readBoolean, readOptions } from '../values/arguments.js';
-import { InvalidArgumentError } from '../values/errors.js';
+import { asAsyncOptions, readAsyncOptions } from './async-options.js';
 import { DelayQueueFirstModule, DelayQueueLastModule } from './edge-modules.js';
 import { HandlerExplorer } from './handler.explorer.js';
 import { Lifecycle } from './lifecycle.js';
-import type {
-  DelayQueueAsyncOptions,
-  DelayQueueOptions,
-  DelayQueueOptionsFactory,
-} from './options.js';
+import type { DelayQueueAsyncOptions, DelayQueueOptions } from './options.js';
 import { Runtime } from './runtime.js';
 import { OPTIONS, RUNTIME_OBSERVER, SCHEDULER_REGISTRY, TEST_CLOCK } from './tokens.js';
 
@@ -53,50 +48,21 @@ const PROVIDERS: Provider[] = [
   Lifecycle,
 ];
 
-function optionProviders({
-  inject,
-  useFactory,
-  useClass,
-  useExisting,
-}: DelayQueueAsyncOptions): Provider[] {
-  if ([useFactory, useClass, useExisting].filter(Boolean).length !== 1) {
-    throw new InvalidArgumentError(
-      'Give forRootAsync exactly one of useFactory, useClass and useExisting.',
-    );
-  }
-  if (useFactory) return [{ provide: OPTIONS, inject, useFactory }];
-  const ask = (factory: DelayQueueOptionsFactory) => factory.createDelayQueueOptions();
-  const provider = { provide: OPTIONS, inject: [(useClass ?? useExisting)!], useFactory: ask };
-  return useClass ? [useClass, provider] : [provider];
-}
-
 /** Provides `DelayQueueService`, `DelayQueueAdmin` and `DuplicateCheckerService`. Import it once. */
 @Module({})
 export class DelayQueueModule {
   static forRoot(options: DelayQueueOptions & { isGlobal?: boolean } = {}): DynamicModule {
-    // What is not an object is left as it is, for the option check to refuse.
-    if (typeof options !== 'object' || options === null || Array.isArray(options))
-      return DelayQueueModule.forRootAsync({ useFactory: () => options });
-    const { isGlobal, ...rest } = options;
-    // Behind a function, since Nest 10 serializes a module's metadata: clients, passwords and all.
-    return DelayQueueModule.forRootAsync({ isGlobal, useFactory: () => rest });
+    return DelayQueueModule.forRootAsync(asAsyncOptions(options));
   }
 
   static forRootAsync(options: DelayQueueAsyncOptions): DynamicModule {
-    const keys = [
-      'imports',
-      'inject',
-      'useFactory',
-      'useClass',
-      'useExisting',
-      'isGlobal',
-    ] as const;
-    const { isGlobal = true } = readOptions(options, 'forRootAsync options', keys);
-    const providers = optionProviders(options ?? {});
+    const { global, imports, providers } = readAsyncOptions(options, OPTIONS, (factory) =>
+      factory.createDelayQueueOptions(),
+    );
     return {
       module: DelayQueueModule,
-      global: readBoolean(isGlobal, 'isGlobal'),
-      imports: [...(options.imports ?? []), DelayQueueFirstModule, DelayQueueLastModule],
+      global,
+      imports: [...imports, DelayQueueFirstModule, DelayQueueLastModule],
       providers: [...providers, ...PROVIDERS],
       exports: [DelayQueueService, DelayQueueAdmin, DuplicateCheckerService],
     };

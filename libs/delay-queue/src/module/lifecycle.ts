@@ -1,4 +1,10 @@
-import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import {
+  Inject,
+  Injectable,
+  type InjectionToken,
+  type OnApplicationShutdown,
+  type OnModuleInit,
+} from '@nestjs/common';
 import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import type { Handler } from '../consumer/handler.js';
 import { Alarm, systemClock } from '../timers/clock.js';
@@ -7,18 +13,23 @@ import { errorText } from '../values/log.js';
 import { chooseHandlers } from './handler-choice.js';
 import { HandlerExplorer } from './handler.explorer.js';
 import { afterLazyLoads, isLazilyLoaded } from './lazy-modules.js';
+import type { OutboxLink } from './outbox-link.js';
 import { Runtime } from './runtime.js';
+import { OUTBOX } from './tokens.js';
 
 const RECOVERY_PAUSE_MS = 1000;
 /** The rest is kept for releasing the runs of `once` that did not finish. */
 const ONCE_SHARE_OF_SHUTDOWN = 0.75;
 
-/** One for each time that the app imports the module. */
-export function lifecyclesOf(modules: ModulesContainer): Lifecycle[] {
+/** One for each module that provides the token. */
+function instancesOf<T>(modules: ModulesContainer, token: InjectionToken): T[] {
   return [...modules.values()].flatMap(
-    ({ providers }) => (providers.get(Lifecycle)?.instance as Lifecycle | undefined) ?? [],
+    ({ providers }) => (providers.get(token)?.instance as T | undefined) ?? [],
   );
 }
+
+export const lifecyclesOf = (modules: ModulesContainer) =>
+  instancesOf<Lifecycle>(modules, Lifecycle);
 
 /** Ties the queue to the app's boot and shutdown. */
 @Injectable()
@@ -54,9 +65,11 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
       );
     }
     try {
+      this.runtime.outbox = this.findOutbox();
       consumers.addAll(this.findHandlers());
       if (settings.startWithoutRedis) void this.recoverInBackground();
       else await this.recover();
+      await this.runtime.outbox?.open();
     } catch (error) {
       // Nest does not close an app that failed to boot.
       await this.runtime.close(0);
@@ -99,6 +112,14 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
     }
     const { settings, log } = this.runtime;
     return chooseHandlers(this.explorer.explore(settings), settings, log);
+  }
+
+  private findOutbox(): OutboxLink | undefined {
+    const [find, second] = instancesOf<() => OutboxLink>(this.modules, OUTBOX);
+    if (!second) return find?.();
+    throw new InvalidArgumentError(
+      'DelayQueueOutboxModule is configured twice, and an app has one outbox. Call forRoot in the root module only.',
+    );
   }
 
   private warnOfLatecomers(): void {

@@ -64,6 +64,11 @@ export interface DelayQueueOptions {
    * short, and a busy Redis fails calls.
    */
   commandTimeout?: Duration;
+  /**
+   * A queue or admin write resolves only once this many replicas have it, so that a failover does not
+   * lose it. Default 0. With fewer replicas, each write lands, and rejects with `outcome: 'unknown'`.
+   */
+  waitForReplicas?: number;
   /** How often idle connections are checked. Default `'30s'`. With `false`, a dead one can go unseen. */
   heartbeat?: Duration | false;
   /** The longest that a topic sleeps, in case a wake-up was lost. Default `'10m'`. */

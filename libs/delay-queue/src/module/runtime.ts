@@ -16,6 +16,7 @@ import { type Clock, systemClock } from '../timers/clock.js';
 import { QueueClosedError } from '../values/errors.js';
 import type { Log } from '../values/log.js';
 import { PayloadCodec } from '../values/payload.js';
+import type { OutboxLink } from './outbox-link.js';
 import { readSettings, type Settings } from './settings.js';
 
 const DEFAULT_TAKE_TIMEOUT_MS = 300_000;
@@ -34,6 +35,9 @@ export class Runtime implements QueueContext {
   readonly consumers: ConsumerRegistry;
   readonly duplicates: DuplicatesContext;
   readonly takeTimeoutMs: number;
+  readonly isUnderTest: boolean;
+  /** Set at boot, if the app has one. */
+  outbox: OutboxLink | undefined;
   isClosed = false;
 
   constructor(
@@ -42,7 +46,8 @@ export class Runtime implements QueueContext {
     private readonly scheduler: SchedulerRegistry,
   ) {
     const { log, events, telemetry, chain } = this;
-    const settings = (this.settings = readSettings(options, !!testClock));
+    this.isUnderTest = !!testClock;
+    const settings = (this.settings = readSettings(options, this.isUnderTest));
     const clock = (this.clock = testClock ?? systemClock);
     const codec = (this.codec = new PayloadCodec(settings.maxPayloadBytes, settings.serializer));
     this.backend = this.createBackend();
@@ -77,7 +82,8 @@ export class Runtime implements QueueContext {
     this.isClosed = true;
     this.consumers.close();
     this.duplicates.runner.close();
-    await this.backend.close(graceMs);
+    // Side by side: the relay starts no further step, and the store answers those that it has.
+    await Promise.all([this.outbox?.close(graceMs), this.backend.close(graceMs)]);
   }
 
   /** The queue and the duplicate checker may each be in memory or on Redis. */
@@ -94,6 +100,7 @@ export class Runtime implements QueueContext {
       credentials,
       prefix,
       timeoutMs,
+      waitForReplicas: settings.store === 'redis' ? settings.waitForReplicas : 0,
       heartbeatMs,
       log,
       events,

@@ -26,6 +26,7 @@ const KEYS = [
   'handlers',
   'context',
   'commandTimeout',
+  'waitForReplicas',
   'heartbeat',
   'recheck',
   'shutdownTimeout',
@@ -37,7 +38,7 @@ const KEYS = [
 ] as const;
 const STORES = ['redis', 'memory'] as const;
 /** Shorter than this, a period is most likely seconds written as a bare number. */
-const MIN_PERIOD_MS = 50;
+export const MIN_PERIOD_MS = 50;
 /** Redis's own limit for a value is 512 MB. */
 const MAX_PAYLOAD_BYTES = 500_000_000;
 /** The longest that `setInterval` takes, and the most that a `Map` holds. */
@@ -156,6 +157,7 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
     handlers: readHandlers(given.handlers),
     context: readContext(given.context),
     commandTimeoutMs: readDuration(commandTimeout, 'commandTimeout', MIN_PERIOD_MS),
+    waitForReplicas: readCount(given.waitForReplicas ?? 0, 'waitForReplicas', { min: 0 }),
     heartbeatMs: readPeriod(heartbeat, 'heartbeat'),
     recheckMs: readPeriod(recheck, 'recheck'),
     shutdownTimeoutMs: readDuration(shutdownTimeout, 'shutdownTimeout', 0),

@@ -5,3 +5,5 @@ export const TEST_CLOCK = Symbol('DelayQueueTestClock');
 export const SCHEDULER_REGISTRY = Symbol('DelayQueueSchedulerRegistry');
 /** Optional: a function that is given the runtime as soon as it is made, before any hook runs. */
 export const RUNTIME_OBSERVER = Symbol('DelayQueueRuntimeObserver');
+/** Optional: a function that returns the `OutboxLink`, in whichever module provides it. */
+export const OUTBOX = Symbol('DelayQueueOutbox');

@@ -33,7 +33,7 @@ export interface ListedMessage extends MessageInfo {
 }
 
 export interface QueueHealth {
-  /** `'down'` whenever this process could not deliver a due message. */
+  /** `'down'` whenever this process could not deliver a due message, or writes are not getting through. */
   status: 'up' | 'down';
   reasons: string[];
 }
@@ -145,10 +145,11 @@ export class DelayQueueAdmin {
     return this.store.setPaused(readTopic(topic).name, false);
   }
 
-  /** Never rejects, and waits for Redis no longer than `commandTimeout`. */
+  /** Never rejects, and waits for a server no longer than `commandTimeout`. */
   async health(): Promise<QueueHealth> {
-    const { backend, consumers } = this.context;
-    const reasons = [...(await backend.problems()), ...consumers.problems()];
+    const { backend, consumers, outbox } = this.context;
+    const found = await Promise.all([backend.problems(), outbox?.problems() ?? []]);
+    const reasons = [...found.flat(), ...consumers.problems()];
     return { status: reasons.length === 0 ? 'up' : 'down', reasons };
   }
 

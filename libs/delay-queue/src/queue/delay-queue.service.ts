@@ -1,25 +1,18 @@
 import type { TakenMessage } from '../consumer/delayed-message.js';
 import type { DelayQueueEvents } from '../reporting/events.js';
 import type { CancelAllResult } from '../store/admin-store.js';
-import type {
-  CancelResult,
-  NewMessage,
-  RescheduleResult,
-  ScheduleResult,
-} from '../store/queue-store.js';
+import type { CancelResult, RescheduleResult, ScheduleResult } from '../store/queue-store.js';
 import { readSeriesId, seriesMessage, START_GRACE_MS } from '../store/series-message.js';
 import { assertProvided, readCount, readOptions, refuse } from '../values/arguments.js';
 import { stepWarning } from '../values/cron-text.js';
-import { readDue } from '../values/due.js';
 import { readDelay, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { type Id, readId } from '../values/id.js';
 import { quote } from '../values/log.js';
-import type { Body } from '../values/payload.js';
 import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
 import { readRule, RULE_KEYS } from '../values/recurrence.js';
 import { type Given, readTopic, type TopicRef } from '../values/topic.js';
-import { encodePayload, readItems, readMessage, WHEN_KEYS } from './new-message.js';
+import { encodePayload, readItems, readMessage, readWhen, withHeaders } from './new-message.js';
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
@@ -32,11 +25,6 @@ import {
   type When,
 } from './queue-types.js';
 import { readSelection } from './selection.js';
-
-const withHeaders = (message: NewMessage, headers: Body['headers']): NewMessage => ({
-  ...message,
-  body: { bytes: message.body.bytes, headers },
-});
 
 /** Do this later, unless I cancel it. */
 export class DelayQueueService {
@@ -172,7 +160,7 @@ export class DelayQueueService {
   async reschedule(topic: TopicRef, id: Id, when: When): Promise<RescheduleResult> {
     const { store, context } = this;
     const { name } = readTopic(topic);
-    const due = readDue(readOptions(when, 'options', WHEN_KEYS), context.clock);
+    const due = readWhen(when, context);
     return await store.reschedule(name, readId(id), due);
   }
 

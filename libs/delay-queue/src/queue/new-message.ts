@@ -1,4 +1,4 @@
-// Checks the arguments of `schedule` and `scheduleMany`, and makes messages of them.
+// Checks the arguments of `schedule`, `scheduleMany` and `reschedule`, and makes messages of them.
 import type { NewMessage } from '../store/queue-store.js';
 import type { Clock } from '../timers/clock.js';
 import { kindOf, locate, readChoice, readOptions, refuse } from '../values/arguments.js';
@@ -6,11 +6,12 @@ import { type Due, isTimestamp, readDue } from '../values/due.js';
 import { readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { readId, uniqueId } from '../values/id.js';
+import type { Body } from '../values/payload.js';
 import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
 import { applySchema, type Topic } from '../values/topic.js';
 import type { QueueContext } from './queue-context.js';
 
-export const WHEN_KEYS = ['delay', 'at'] as const;
+const WHEN_KEYS = ['delay', 'at'] as const;
 const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists', 'maxWait'] as const;
 const ITEM_KEYS = ['payload', ...SCHEDULE_KEYS] as const;
 const IF_EXISTS = ['replace', 'keep'] as const;
@@ -86,3 +87,11 @@ export function readItems(topic: Topic, items: unknown, context: QueueContext): 
     }
   });
 }
+
+export const readWhen = (when: unknown, { clock }: QueueContext) =>
+  readDue(readOptions(when, 'options', WHEN_KEYS), clock);
+
+export const withHeaders = (message: NewMessage, headers: Body['headers']): NewMessage => ({
+  ...message,
+  body: { bytes: message.body.bytes, headers },
+});

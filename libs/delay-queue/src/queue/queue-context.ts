@@ -15,6 +15,7 @@ export interface QueueContext {
   readonly log: Log;
   readonly events: Events;
   readonly chain: Chain;
+  readonly outbox?: { problems(): Promise<string[]> };
   readonly takeTimeoutMs: number;
   /** Throws `QueueClosedError` after shutdown. */
   assertOpen(): void;

@@ -3,6 +3,7 @@ import type { Limits, RateLimit } from '../values/limits.js';
 import type { Body } from '../values/payload.js';
 import type { Placement } from '../values/placement.js';
 import type { Retention } from '../values/retention.js';
+import type { RelayResult, RelayStep } from './relayed.js';
 
 export type MessageState = 'pending' | 'running' | 'dead';
 
@@ -246,6 +247,8 @@ export interface QueueStore {
   cancel(topic: string, id: string): Promise<CancelResult>;
   reschedule(topic: string, id: string, due: Due): Promise<RescheduleResult>;
   get(topic: string, id: string): Promise<FoundMessage | undefined>;
+  /** Applies rows of the outbox, and remembers them. Await one step on a topic before the next. */
+  relay(topic: string, step: RelayStep): Promise<RelayResult>;
 
   /** Recovers some expired leases, then leases due messages: in due order, or by their groups' turns. */
   claim(topic: string, request: ClaimRequest): Promise<Claim>;

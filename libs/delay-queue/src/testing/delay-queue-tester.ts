@@ -1,10 +1,11 @@
 import type { ModuleRef } from '@nestjs/core';
-import { Runtime } from '../module/runtime.js';
+import { findRuntime } from '../module/find-runtime.js';
+import type { Runtime } from '../module/runtime.js';
 import { type MessageInfo, toInfo } from '../queue/queue-types.js';
 import { readBoolean, readOptions, refuse } from '../values/arguments.js';
 import { readDue } from '../values/due.js';
 import { type Duration, readDuration } from '../values/duration.js';
-import { DelayQueueError, InvalidArgumentError } from '../values/errors.js';
+import { DelayQueueError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import { readTopic, type TopicRef } from '../values/topic.js';
 import type { VirtualClock } from './virtual-clock.js';
@@ -45,7 +46,8 @@ export class DelayQueueTester {
 
   /**
    * Steps through each due time in order, and awaits the handlers, their retries and whatever they
-   * schedule. `advance(0)` awaits what is due now. Calls that overlap take turns.
+   * schedule. `advance(0)` awaits what is due now. An outbox is flushed before each step.
+   * Calls that overlap take turns.
    */
   async advance(duration: Duration, options?: AdvanceOptions): Promise<void> {
     const durationMs = readDuration(duration, 'duration', 0);
@@ -65,8 +67,9 @@ export class DelayQueueTester {
   async pending<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
   ): Promise<MessageInfo<Payload>[]> {
-    const { backend, codec } = this.runtime;
+    const { backend, codec, outbox } = this.runtime;
     const { name } = readTopic(topic);
+    await outbox?.catchUp();
     const found = await backend.admin.list(name, 'pending', 0, Infinity);
     return found.map((message) => toInfo(name, message, codec.decode(message.body) as Payload));
   }
@@ -82,14 +85,7 @@ export class DelayQueueTester {
   }
 
   private get runtime(): Runtime {
-    try {
-      return this.moduleRef.get(Runtime, { strict: false });
-    } catch (cause) {
-      throw new InvalidArgumentError(
-        'withTestQueue found no queue. Import DelayQueueModule.forRoot(), or a module that does.',
-        { cause },
-      );
-    }
+    return findRuntime(this.moduleRef, 'withTestQueue');
   }
 
   private inTurn(options: unknown, endMs: () => number): Promise<void> {
@@ -105,7 +101,7 @@ export class DelayQueueTester {
     if (!this.isBooted) {
       throw new DelayQueueError('NOT_BOOTED', 'No handler runs yet. Await app.init() first.');
     }
-    const work = new WorkWatcher(runtime.consumers, patienceMs);
+    const work = new WorkWatcher(runtime.consumers, runtime.outbox, patienceMs);
     const settle = async () => {
       await work.settled();
       runtime.assertOpen();

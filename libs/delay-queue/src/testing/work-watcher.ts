@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Consumer } from '../consumer/consumer.js';
 import type { ConsumerRegistry } from '../consumer/consumer-registry.js';
+import type { OutboxLink } from '../module/outbox-link.js';
 import { DelayQueueError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 
@@ -20,6 +21,7 @@ export class WorkWatcher {
 
   constructor(
     private readonly consumers: ConsumerRegistry,
+    private readonly outbox: OutboxLink | undefined,
     private readonly patienceMs: number,
   ) {}
 
@@ -37,6 +39,15 @@ export class WorkWatcher {
   /** Resolves once nothing more happens without the clock. */
   async settled(): Promise<void> {
     const firstLooks = new Map(this.consumers.all.map((one) => [one, one.loop.looks]));
+    let relayedRows;
+    do {
+      relayedRows = this.outbox?.relayedRows;
+      await this.idle(firstLooks);
+      await this.outbox?.catchUp();
+    } while (this.outbox?.relayedRows !== relayedRows);
+  }
+
+  private async idle(firstLooks: Map<Consumer, number>): Promise<void> {
     for (;;) {
       // Lets every chain of promises run to its end.
       await setImmediate();

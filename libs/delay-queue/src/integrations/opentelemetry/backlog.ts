@@ -1,5 +1,6 @@
 import { type BatchObservableResult, diag, type Meter } from '@opentelemetry/api';
-import type { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import type { Runtime } from '../../module/runtime.js';
+import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
 import { errorText } from '../../values/log.js';
 import { topicAttributes } from './conventions.js';
 
@@ -7,12 +8,15 @@ import { topicAttributes } from './conventions.js';
 const MAX_WAIT_MS = 2000;
 
 /** Reads the store whenever metrics are collected, and at no other time. Returns how to stop. */
-export function observeBacklog(meter: Meter, admin: DelayQueueAdmin): () => void {
+export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
+  const admin = new DelayQueueAdmin(runtime);
   const gauge = (name: string, description: string, unit?: string) =>
     meter.createObservableGauge(`delay_queue.${name}`, { description, unit });
   const backlog = gauge('backlog', 'Stored messages, by state.', '{message}');
   const oldestDue = gauge('oldest_due.age', 'How long the oldest due message has waited.', 's');
   const paused = gauge('paused', '1 while the topic is paused.');
+  const outboxRows = gauge('outbox.backlog', 'Committed writes that await the relay.', '{row}');
+  const oldestRow = gauge('outbox.oldest.age', 'How long ago the oldest of them was made.', 's');
   const up = gauge('up', '1 while this process could deliver a due message.');
 
   const collect = async (result: BatchObservableResult) => {
@@ -30,12 +34,18 @@ export function observeBacklog(meter: Meter, admin: DelayQueueAdmin): () => void
       result.observe(paused, Number(counts.paused), labels);
     };
     const health = inTime(admin.health());
+    const outbox = runtime.outbox && inTime(runtime.outbox.backlog());
     await Promise.all(((await inTime(admin.topics())) ?? []).map(observeTopic));
+    const waiting = await outbox;
+    if (waiting) {
+      result.observe(outboxRows, waiting.rows);
+      result.observe(oldestRow, waiting.oldestAgeMs / 1000);
+    }
     result.observe(up, Number((await health)?.status === 'up'));
     clear();
   };
 
-  const gauges = [backlog, oldestDue, paused, up];
+  const gauges = [backlog, oldestDue, paused, outboxRows, oldestRow, up];
   meter.addBatchObservableCallback(collect, gauges);
   return () => meter.removeBatchObservableCallback(collect, gauges);
 }

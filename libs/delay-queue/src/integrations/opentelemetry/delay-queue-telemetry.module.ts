@@ -2,7 +2,6 @@ import { Global, Injectable, Module, type OnApplicationShutdown } from '@nestjs/
 import { metrics, trace } from '@opentelemetry/api';
 import type { Runtime } from '../../module/runtime.js';
 import { RUNTIME_OBSERVER } from '../../module/tokens.js';
-import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
 import { observeBacklog } from './backlog.js';
 import { SCOPE } from './conventions.js';
 import { OpenTelemetryInstruments } from './instruments.js';
@@ -22,7 +21,7 @@ class QueueObserver implements OnApplicationShutdown {
     const instruments = new OpenTelemetryInstruments(spans, measures);
     runtime.telemetry.instruments = instruments;
     runtime.chain.wrapIn(instruments);
-    this.stopObserving = observeBacklog(meter, new DelayQueueAdmin(runtime));
+    this.stopObserving = observeBacklog(meter, runtime);
   };
 
   onApplicationShutdown(): void {

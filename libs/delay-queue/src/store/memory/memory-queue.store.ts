@@ -14,10 +14,12 @@ import type {
   QueueStore,
   TopicWatcher,
 } from '../queue-store.js';
+import type { RelayStep } from '../relayed.js';
 import { lease, recoverLeases, renew, settle } from './consuming.js';
 import { viewOf } from './entry.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
 import { cancel, repeat, reschedule, schedule } from './producing.js';
+import { relay } from './relaying.js';
 
 export class MemoryQueueStore implements QueueStore {
   constructor(
@@ -70,6 +72,11 @@ export class MemoryQueueStore implements QueueStore {
 
   async get(name: string, id: string) {
     return viewOf(this.topics.get(name)?.find(id));
+  }
+
+  async relay(name: string, step: RelayStep) {
+    const topic = this.topics.open(name);
+    return topic.sweeping(relay(topic, step));
   }
 
   /** As with Redis, the claim is made at once and its answer comes in a later turn of the loop. */

@@ -5,6 +5,7 @@ import { NO_GROUP, type Placement } from '../../values/placement.js';
 import { type TopicSettings, type TopicWatcher, usesGroups } from '../queue-store.js';
 import { byId, type DueTime, type Entry, groupNameOf, isActive } from './entry.js';
 import { Groups } from './groups.js';
+import type { RelayMemory } from './relaying.js';
 import { type Placed, Timeline } from './timeline.js';
 import { Tracking } from './tracking.js';
 
@@ -17,6 +18,8 @@ export class MemoryTopic {
   readonly watchers = new Set<TopicWatcher>();
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
+  /** By the name of the outbox. */
+  readonly relays = new Map<string, RelayMemory>();
   paused = false;
   /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
   groups: Groups | undefined;

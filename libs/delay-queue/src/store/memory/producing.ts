@@ -111,12 +111,17 @@ export function cancel(topic: MemoryTopic, id: string): CancelResult {
   return 'running';
 }
 
-export function reschedule(topic: MemoryTopic, id: string, due: Due): RescheduleResult {
+export function reschedule(
+  topic: MemoryTopic,
+  id: string,
+  due: Due,
+  nowMs?: number,
+): RescheduleResult {
   const entry = topic.entries.get(id);
   const state = viewOf(entry)?.state;
   if (!entry || state !== 'pending') return state === 'running' ? 'running' : 'missing';
 
-  if (entry.successor) entry.successor = topic.timeOf(due);
-  else topic.move(entry, topic.timeOf(due), entry.placement);
+  if (entry.successor) entry.successor = topic.timeOf(due, nowMs);
+  else topic.move(entry, topic.timeOf(due, nowMs), entry.placement);
   return 'rescheduled';
 }

@@ -4,7 +4,15 @@ import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
 import { walk } from './calls/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
-import { counts, listIds, purgeSome, replay, replaySome, setPaused } from './scripts/admin.js';
+import {
+  counts,
+  listIds,
+  purgeSome,
+  replay,
+  replaySome,
+  replicatedCounts,
+  setPaused,
+} from './scripts/admin.js';
 import { countGroups, limitGroup, unlimitGroup } from './scripts/groups/admin.js';
 import { history } from './scripts/history.js';
 import { cancelSome, selectSome } from './scripts/selection.js';
@@ -104,7 +112,9 @@ export class RedisAdminStore implements AdminStore {
     state: MessageState,
     step: (most: number) => Promise<number>,
   ) {
-    const total = (await this.counts(topic))[state];
+    const total =
+      (await this.counts(topic))[state] ||
+      (await this.queue.lane(topic).call(replicatedCounts, []))[state];
     let done = 0;
     while (done < total) {
       const taken = await step(total - done);

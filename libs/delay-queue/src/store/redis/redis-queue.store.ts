@@ -10,7 +10,8 @@ import type {
   ScheduleResult,
   TopicWatcher,
 } from '../queue-store.js';
-import { listFailure } from './calls/failures.js';
+import { bytesOf, bytesOfRow, type RelayResult, type RelayStep } from '../relayed.js';
+import { isRefusal, listFailure } from './calls/failures.js';
 import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
@@ -19,6 +20,7 @@ import { claimFor } from './scripts/claim.js';
 import { configureFor } from './scripts/configure.js';
 import { get } from './scripts/get.js';
 import { recover } from './scripts/recover.js';
+import { relayOperations } from './scripts/relay.js';
 import { renew } from './scripts/renew.js';
 import { reschedule } from './scripts/reschedule.js';
 import { isPlaced, scheduleOperation } from './scripts/schedule.js';
@@ -27,15 +29,13 @@ import { settle, settleUnawaited } from './scripts/settle.js';
 import type { TopicFormats } from './topic-formats.js';
 import type { TopicRegistry } from './topic-registry.js';
 
-const bytesOf = ({ body }: NewMessage) =>
-  (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
-
 export class RedisQueueStore implements QueueStore {
   // A topic is new again after Redis has lost its data.
   private readonly topicCreated = (topic: string) => this.registry.add(topic);
   private readonly scheduling = scheduleOperation(this.topicCreated);
   /** Apart from the rest, so that a refusal to upgrade fails no plain call that shares its tick. */
   private readonly schedulingPlaced = { ...this.scheduling, needsFormat2: true };
+  private readonly relayingOf = relayOperations(this.topicCreated);
   private readonly series = seriesOperations(this.topicCreated);
 
   constructor(
@@ -93,6 +93,18 @@ export class RedisQueueStore implements QueueStore {
 
   get(topic: string, id: string) {
     return this.lane(topic).call(get, id, id);
+  }
+
+  async relay(topic: string, step: RelayStep): Promise<RelayResult> {
+    const { write } = step.rows[0]!;
+    this.registry.note(topic);
+    const bytes = step.rows.reduce((sum, row) => sum + bytesOfRow(row), 0);
+    try {
+      return await this.lane(topic).call(this.relayingOf(write), step, undefined, bytes);
+    } catch (error) {
+      if (isRefusal(error)) return { kind: 'refused', reason: error.message };
+      throw error;
+    }
   }
 
   claim(topic: string, request: ClaimRequest) {

@@ -50,8 +50,13 @@ export class RedisBackend implements Backend {
     if (error) return [`Redis at ${address} is unavailable (${error.message}).`];
     try {
       // Only a refusal is looked into again, since it may have been lifted.
-      await Promise.all([this.registry.probe(), this.refusal && this.check()]);
-      return this.refusal ? [this.refusal] : [];
+      const [doubt] = await Promise.all([
+        this.gateway.replicaDoubt(),
+        this.registry.probe(),
+        this.refusal && this.check(),
+      ]);
+      if (this.refusal) return [this.refusal];
+      return doubt ? [`Redis at ${address} cannot confirm writes (${doubt.message}).`] : [];
     } catch (failure) {
       return [this.refusal ?? errorText(failure)];
     }

@@ -1,5 +1,5 @@
 import type { Call } from './call.js';
-import type { IdChain } from './outbox.js';
+import type { IdChain } from './open-calls.js';
 
 const MAX_CALLS = 1_000_000;
 const MAX_BYTES = 1024 ** 3;

@@ -1,7 +1,7 @@
 import type { Backlog } from './backlog.js';
 import type { CallQueue } from './call-queue.js';
 import type { Operation } from './operation.js';
-import type { IdChain } from './outbox.js';
+import type { IdChain } from './open-calls.js';
 
 export type AnyOperation = Operation<unknown, unknown, unknown>;
 

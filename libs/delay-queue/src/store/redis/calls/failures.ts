@@ -1,5 +1,6 @@
 import { StoreUnavailableError, UnsupportedFormatError } from '../../../values/errors.js';
 import { quote } from '../../../values/log.js';
+import { meaningOf } from '../connection/error-replies.js';
 import type { ScriptFailure } from '../connection/master.js';
 import { FORMAT_VERSION } from '../scripts/topic.lua.js';
 import type { AnyOperation } from './call.js';
@@ -20,6 +21,15 @@ export function unavailable(
     outcome: isUnknown ? 'unknown' : 'not-applied',
     cause,
   });
+}
+
+/** The master has applied the call, and a failover could undo it. */
+export function unreplicated(address: string, cause: Error): StoreUnavailableError {
+  return new StoreUnavailableError(
+    `Redis at ${address} took a call, but may lose it in a failover (${cause.message}). ` +
+      'Repeat it with the same id.',
+    { outcome: 'unknown', cause },
+  );
 }
 
 /** Too many calls wait in this process, which is no fault of Redis's. */
@@ -44,6 +54,14 @@ export function formatRefusal(topic: string, failure: ScriptFailure): Error | un
     `Topic ${quote(topic)} is stored in format ${formatIn(failure) ?? 'unknown'}, and this release ` +
       `knows formats up to ${FORMAT_VERSION}. Nothing was changed. Upgrade nestjs-delay-queue.`,
   );
+}
+
+/** Whether a call failed because Redis turned it down, and not for want of a Redis to take it. */
+export function isRefusal(error: unknown): error is Error {
+  if (!(error instanceof StoreUnavailableError)) return error instanceof UnsupportedFormatError;
+  const { name, message = '' } = (error.cause ?? {}) as Partial<Error>;
+  if (name !== 'ReplyError' || message.startsWith('WRONGPASS')) return false;
+  return ['refused', 'full', 'broken'].includes(meaningOf(message));
 }
 
 /** What a whole `scheduleMany` rejects with, given what became of each of its calls. */

@@ -7,9 +7,9 @@ import type { TopicFormat } from '../topic-formats.js';
 import { type Backlog, objectionToId } from './backlog.js';
 import { type AnyOperation, Call } from './call.js';
 import { afterTick, deferOnce } from './defer-once.js';
-import { formatIn, formatRefusal, overLimit, unavailable } from './failures.js';
+import { formatIn, formatRefusal, overLimit, unavailable, unreplicated } from './failures.js';
 import type { Operation } from './operation.js';
-import { Outbox } from './outbox.js';
+import { OpenCalls } from './open-calls.js';
 import type { ScriptRun } from './script-run.js';
 import type { SendWindow } from './send-window.js';
 
@@ -40,16 +40,18 @@ const EAGER_CALLS = 34;
 const RETRY_PAUSE_MS = 50;
 
 /**
- * Carries the calls for one Cluster slot. A call waits in the outbox (`call`), leaves in a script
+ * Carries the calls for one Cluster slot. A call waits its turn (`call`), leaves in a script
  * run (`send`), and is answered (`received`), put back (`failed`) or given up (`expire`).
  */
 export class Lane {
-  private readonly outbox = new Outbox();
+  private readonly open = new OpenCalls();
   private readonly timer: AwakeTimer;
   /** Runs that await their replies. */
   private sent: ScriptRun[] = [];
   /** Runs that will get no reply, but can land until their deadlines. */
   private inDoubt: ScriptRun[] = [];
+  /** Runs that have their replies, and await replicas. They hold no other call up. */
+  private replicating = 0;
   private lastLostNumber = 0;
   /** Set after a failure. Nothing goes before then, nor until every run that was sent is back. */
   private resumeAtMs: number | undefined = undefined;
@@ -74,7 +76,7 @@ export class Lane {
   }
 
   get isEmpty(): boolean {
-    return this.outbox.size === 0;
+    return this.open.size === 0 && this.replicating === 0;
   }
 
   /** Calls with one `id` apply in the order in which they were made. */
@@ -86,15 +88,15 @@ export class Lane {
   ): Promise<Result> {
     return new Promise((resolve, reject) => {
       const nowMs = this.startTimer();
-      const queue = this.outbox.queueOf(operation);
+      const queue = this.open.queueOf(operation);
       const backlog = operation.isForLease ? undefined : this.host.backlogs.calls;
-      const chain = this.outbox.chainOf(id);
+      const chain = this.open.chainOf(id);
       const lateBeforeMs = nowMs - this.host.timeoutMs;
       const objection = backlog && (backlog.objection ?? objectionToId(chain, lateBeforeMs));
       if (objection) return reject(overLimit(objection));
 
       const call = new Call(operation, input, bytes, nowMs, queue, backlog, resolve, reject);
-      this.outbox.add(call, id, chain);
+      this.open.add(call, id, chain);
       if (operation.isUrgent || queue.length === EAGER_CALLS) this.send();
       else this.sendSoon(operation);
     });
@@ -108,7 +110,7 @@ export class Lane {
   ): Promise<(Result | Error)[]> {
     return new Promise((resolve, reject) => {
       const nowMs = this.startTimer();
-      const queue = this.outbox.queueOf(operation);
+      const queue = this.open.queueOf(operation);
       const backlog = this.host.backlogs.lists;
       if (backlog.objection) return reject(overLimit(backlog.objection, 0));
 
@@ -120,7 +122,7 @@ export class Lane {
           if (--left === 0) resolve(outcomes);
         };
         const call = new Call(operation, input, bytesOf(input), nowMs, queue, backlog, note, note);
-        this.outbox.add(call, input.id);
+        this.open.add(call, input.id);
         if (queue.length === operation.maxBatch) this.send();
       });
       this.sendSoon(operation);
@@ -133,7 +135,7 @@ export class Lane {
       if (this.sent.length > 0 || this.timer.nowMs() < this.resumeAtMs) return;
       this.resumeAtMs = undefined;
     }
-    const master = this.outbox.nextQueue() && this.host.topology.masterFor(this.target.keys[0]!);
+    const master = this.open.nextQueue() && this.host.topology.masterFor(this.target.keys[0]!);
     if (!master?.isReady) return;
 
     // In this order, so that a script's deadline is never later than the one awaited here.
@@ -142,7 +144,7 @@ export class Lane {
     const { window, isSharded } = master;
     const targetOf = ({ input }: Call) => (isSharded && this.target.narrow?.(input)) || this.target;
     master.together(() => {
-      for (let queue; (queue = this.outbox.nextQueue(window.isOpen));) {
+      for (let queue; (queue = this.open.nextQueue(window.isOpen));) {
         const run = queue.takeRun(nowMs + this.host.timeoutMs, targetOf);
         const leftMs = run.deadlineMs - nowMs;
         this.sent.push(run);
@@ -152,7 +154,7 @@ export class Lane {
         );
       }
     });
-    if (!window.isOpen && !this.held && this.outbox.nextQueue()) this.awaitTurn(window);
+    if (!window.isOpen && !this.held && this.open.nextQueue()) this.awaitTurn(window);
   }
 
   /** Fails every call. */
@@ -194,7 +196,7 @@ export class Lane {
     const { held } = this;
     if (!held || held.acceptedBytes === held.window.acceptedBytes) return;
     held.acceptedBytes = held.window.acceptedBytes;
-    this.outbox.noteAnswer(this.timer.nowMs());
+    this.open.noteAnswer(this.timer.nowMs());
   }
 
   /** False if closing has already failed the run's calls. */
@@ -208,10 +210,22 @@ export class Lane {
     return true;
   }
 
-  private received({ queue, calls }: ScriptRun, results: unknown[]): void {
+  private received({ queue, calls, replicated }: ScriptRun, results: unknown[]): void {
     queue.answeredAtMs = this.timer.nowMs();
     queue.refusal = undefined;
-    calls.forEach((call, at) => this.remove(call).resolve(results[at] as never));
+    if (!replicated)
+      return calls.forEach((call, at) => this.remove(call).resolve(results[at] as never));
+
+    this.replicating++;
+    for (const call of calls) this.remove(call);
+    void replicated.then((doubt) => {
+      const error = doubt && unreplicated(this.host.address, doubt);
+      calls.forEach((call, at) =>
+        error ? call.reject(error) : call.resolve(results[at] as never),
+      );
+      this.replicating--;
+      if (this.isEmpty) this.host.laneDrained();
+    });
   }
 
   private failed(run: ScriptRun, error: Error): void {
@@ -271,13 +285,13 @@ export class Lane {
       return false;
     });
     const isOverdue = (call: Call) => isDue(call.lostUntilMs || call.waitingSinceMs + timeoutMs);
-    for (let call; (call = this.outbox.takeOverdue(isOverdue));) giveUp(call, call.lostUntilMs > 0);
+    for (let call; (call = this.open.takeOverdue(isOverdue));) giveUp(call, call.lostUntilMs > 0);
     if (this.resumeAtMs && this.resumeAtMs > nowMs) this.timer.setNoLaterThan(this.resumeAtMs);
     this.timer.setNoLaterThan(nowMs + timeoutMs);
   }
 
   private remove(call: Call): Call {
-    this.outbox.remove(call);
+    this.open.remove(call);
     if (this.isEmpty) this.host.laneDrained();
     return call;
   }

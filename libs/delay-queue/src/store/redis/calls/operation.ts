@@ -1,9 +1,10 @@
-import type { ServerClock } from '../connection/server-clock.js';
+import type { ServerClock } from '../../../timers/server-clock.js';
 import type { Script } from '../scripts/script.js';
 
 /** What is known of a run at the moment that it is sent. */
 export interface Sending {
   readonly serverNowMs: number;
+  readonly clock: ServerClock;
   /** Rises with each run that this process sends. */
   readonly number: number;
   /** If the run repeats a call whose reply was lost: the number of the last lost run. Else 0. */
@@ -52,6 +53,8 @@ export interface Operation<Input, Result, Values = never> {
   readonly isForLease?: boolean;
   /** `'read'` and `'repeatable'` calls are sent again when their reply is lost. Default `'write'`. */
   readonly effect?: 'read' | 'repeatable' | 'write';
+  /** Under `waitForReplicas`, it is answered only once they have it. Default: for a topic's writes. */
+  readonly awaitsReplicas?: boolean;
   /** With no request, nothing is sent and each call resolves to `undefined`. */
   encode(inputs: Input[], sending: Sending): Request | undefined;
   decode(reply: Reply<Values>, inputs: Input[]): Result[];

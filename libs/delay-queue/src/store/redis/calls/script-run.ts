@@ -13,6 +13,9 @@ const wire = new Packr({ useRecords: false, int64AsType: 'number' });
 const NO_RECORDS: never[] = [];
 let lastNumber = 0;
 
+const awaitsReplicas = ({ awaitsReplicas, effect = 'write', isForLease }: AnyOperation) =>
+  awaitsReplicas ?? (effect === 'write' && !isForLease);
+
 /** One sending of a script, and the calls that it carries. */
 export class ScriptRun {
   readonly number = ++lastNumber;
@@ -24,6 +27,8 @@ export class ScriptRun {
   /** From then on the script changes nothing. Every copy of a lost call has the same. */
   readonly deadlineMs: number;
   bytes = 0;
+  /** Set with the reply, if it must await replicas. Resolves to why they may lack it, if they may. */
+  replicated: Promise<Error | undefined> | undefined = undefined;
   private readonly target: Target;
 
   constructor(
@@ -83,7 +88,7 @@ export class ScriptRun {
     const { clock } = master;
     const inputs = this.calls.map(({ input }) => input);
     const serverNowMs = clock.toServerMs(sentAtMs);
-    const sending = { serverNowMs, number, lastLost: isResent ? lastLost : 0 };
+    const sending = { serverNowMs, clock, number, lastLost: isResent ? lastLost : 0 };
     const request = operation.encode(inputs, sending);
     if (!request) return [];
     const { args, keys, blob } = request;
@@ -111,6 +116,9 @@ export class ScriptRun {
       master.window.giveBack(this.bytes, !!reply);
     }
     if (format && operation.needsFormat2) format.isSecond = true;
+    if (master.replicas && format && awaitsReplicas(operation)) {
+      this.replicated = master.replicas.confirm(connection, allKeys[0]!);
+    }
     const [nowUs, packed, records = NO_RECORDS] = reply;
     const values = wire.unpack(packed) as unknown;
     return operation.decode(

@@ -75,7 +75,7 @@ export class ClusterTopology implements Topology {
     this.isClosed = true;
     this.pause.clear();
     this.stopFinding();
-    for (const master of [...this.masters, ...this.retired]) master.socket.close();
+    for (const master of [...this.masters, ...this.retired]) master.close();
   }
 
   spareKeyOn(master: Master): string | undefined {
@@ -140,7 +140,7 @@ export class ClusterTopology implements Topology {
     this.retired = this.retired.filter(({ isReady }) => isReady);
     for (const { master } of earlier.values()) {
       this.retired.push(master);
-      master.socket.retire();
+      master.retire();
     }
 
     const slots = Array.from(finder.slots, (keys) => this.known.get(keys?.[0] ?? '')?.master);
@@ -167,10 +167,10 @@ export class ClusterTopology implements Topology {
       if (!isUp) this.refresh();
       this.owner.changed(isUp);
     };
-    const { timeoutMs, credentials } = this.owner;
+    const { timeoutMs, credentials, replicas } = this.owner;
     const clockStepped = () => this.owner.clockStepped();
     const hooks = { rerouted: () => this.refresh() };
-    const owner = { timeoutMs, credentials, changed, clockStepped };
+    const owner = { timeoutMs, credentials, replicas, changed, clockStepped };
     return { master: new Master(template, owner, hooks), template };
   }
 }

@@ -17,6 +17,7 @@ export interface GatewayOptions {
   readonly template: Template;
   readonly credentials?: CredentialsProvider;
   readonly timeoutMs: number;
+  readonly waitForReplicas?: number;
   /** `Infinity` for none. */
   readonly heartbeatMs: number;
   readonly log: Log;
@@ -33,6 +34,7 @@ export class Gateway implements LaneHost {
   readonly address: string;
   readonly timeoutMs: number;
   readonly credentials: Credentials | undefined;
+  readonly replicas: number;
   readonly clock = systemClock;
   readonly backlogs = { calls: new Backlog(), lists: new Backlog() };
   private readonly lanes = new Map<string, Lane>();
@@ -49,6 +51,7 @@ export class Gateway implements LaneHost {
   ) {
     this.address = addressOf(options.template);
     this.timeoutMs = options.timeoutMs;
+    this.replicas = options.waitForReplicas ?? 0;
     this.credentials =
       options.credentials && new Credentials(options.credentials, options.timeoutMs, options.log);
     this.outages = new OutageReporter(this.address, options.log, options.events);
@@ -98,6 +101,16 @@ export class Gateway implements LaneHost {
     await this.state.until(() => this.isClosed || !!find(), performance.now() + this.timeoutMs);
     const master = find();
     return master && { send: master.send, key: topology.spareKeyOn(master)! };
+  }
+
+  /** Why some master's writes would not be confirmed just now, under `waitForReplicas`. */
+  async replicaDoubt(): Promise<Error | undefined> {
+    const { topology } = this;
+    const doubts = topology.masters.map(async (master) => {
+      const key = master.replicas && topology.spareKeyOn(master);
+      return key ? master.replicas.confirm(master.connection, key) : undefined;
+    });
+    return (await Promise.all(doubts)).find(Boolean);
   }
 
   listening(channel: string): Promise<void> {
@@ -166,7 +179,7 @@ export class Gateway implements LaneHost {
     });
   }
 
-  /** Two pings, whatever the number of topics. */
+  /** Two pings, or three under `waitForReplicas`, whatever the number of topics. */
   private beat(): void {
     this.topology.ping();
     this.subscriber?.ping();

@@ -1,13 +1,14 @@
 import calculateSlot from 'cluster-key-slot';
 import type { Redis } from 'ioredis';
 import { systemClock } from '../../../timers/clock.js';
+import { ServerClock } from '../../../timers/server-clock.js';
 import { SendWindow } from '../calls/send-window.js';
 import type { Script } from '../scripts/script.js';
 import type { Credentials } from './credentials.js';
 import { meaningOf } from './error-replies.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
+import { HIDDEN_SHARDS, ReplicaWaiter } from './replica-waiter.js';
 import { addressOf, sanitize } from './redis-source.js';
-import { ServerClock } from './server-clock.js';
 import type { Send } from './shards.js';
 
 /** Why a script gave no result. */
@@ -36,6 +37,8 @@ export class ScriptFailure extends Error {
 export interface MasterOwner {
   readonly timeoutMs: number;
   readonly credentials: Credentials | undefined;
+  /** The module's `waitForReplicas`. */
+  readonly replicas: number;
   /** A connection came or went. */
   changed(isUp: boolean): void;
   clockStepped(): void;
@@ -43,7 +46,7 @@ export interface MasterOwner {
 
 interface MasterHooks {
   /** Rejects if a new connection is of no use. */
-  probe?(client: Redis): Promise<unknown>;
+  probe?(this: void, client: Redis): Promise<unknown>;
   hidesShards?(send: Send): Promise<boolean>;
   rerouted?(): void;
 }
@@ -55,6 +58,8 @@ export class Master {
   readonly clock: ServerClock;
   readonly address: string;
   readonly socket: ReconnectingSocket;
+  /** Set under `waitForReplicas`. */
+  readonly replicas: ReplicaWaiter | undefined;
   readonly window = new SendWindow();
   /**
    * It is a proxy for several shards, so a script's keys must share a slot. This is never unset: a
@@ -80,6 +85,9 @@ export class Master {
         prepare: async (client) => {
           const send: Send = (command, args) => client.call(command, args);
           await Promise.all([hooks.probe?.(client), this.lookForShards(send)]);
+          if (this.replicas && this.isSharded) throw new Error(HIDDEN_SHARDS);
+          // So that a server which refuses it fails the boot, and not each write after its landing.
+          if (this.replicas) await client.wait(0, 1);
           this.sent.clear();
           const sentAtMs = performance.now();
           const time = await client.time();
@@ -87,12 +95,19 @@ export class Master {
           this.clock.forget();
           this.observe(time, sentAtMs);
         },
-        up: () => owner.changed(true),
-        down: () => owner.changed(false),
+        up: () => {
+          this.replicas?.follow();
+          owner.changed(true);
+        },
+        down: () => {
+          this.replicas?.close();
+          owner.changed(false);
+        },
       },
       owner.timeoutMs,
       owner.credentials,
     );
+    if (owner.replicas) this.replicas = new ReplicaWaiter(this, template, owner, hooks.probe);
   }
 
   get isReady(): boolean {
@@ -110,12 +125,24 @@ export class Master {
    */
   ping(key?: string): void {
     if (!this.isReady) return;
+    this.replicas?.ping();
     const sentAtMs = performance.now();
     const reply = key ? this.socket.send('eval', [TIME_LUA, 1, key]) : this.socket.send('time');
     reply.then(
       (time) => this.observe(time as Buffer[], sentAtMs),
       ({ message }: Error) => meaningOf(message) === 'rerouted' && this.hooks.rerouted?.(),
     );
+  }
+
+  /** For a server that is no longer a master, and may still owe replies. */
+  retire(): void {
+    this.replicas?.close();
+    this.socket.retire();
+  }
+
+  close(): void {
+    this.replicas?.close();
+    this.socket.close();
   }
 
   /** Sends whatever `send` does in one write. */

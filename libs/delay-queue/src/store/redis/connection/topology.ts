@@ -68,6 +68,6 @@ export class SingleTopology implements Topology {
   }
 
   close(): void {
-    this.masters[0].socket.close();
+    this.masters[0].close();
   }
 }

@@ -59,6 +59,9 @@ return reply({
 `,
 );
 
+/** For a write that finds nothing to do: an earlier try may have done it, on the master alone. */
+export const replicatedCounts: typeof counts = { ...counts, awaitsReplicas: true };
+
 export const listIds: Operation<
   [state: MessageState, offset: number, limit: number],
   string[],

@@ -8,12 +8,17 @@ import { defineTopicScripts } from './topic.lua.js';
 
 const RESULTS = ['missing', 'rescheduled', 'running'] as const;
 
-/** args: ids, due codes. Values: a result for each. */
-const scripts = defineTopicScripts(`${DUE_LUA}
+interface Move {
+  readonly id: string;
+  readonly due: Due;
+}
+
+/** args: ids, due codes. Values: a result for each. `calledAt` is as in `scheduleLua`. */
+export const rescheduleLua = (calledAt = 'now + i - 1') => `${DUE_LUA}
 local MISSING, RESCHEDULED, RUNNING = 0, 1, 2
 local ids, dues = unpack(args)
 local times = {}
-for i = 1, #ids do times[i] = dueAt(dues[i], now + i - 1) end
+for i = 1, #ids do times[i] = dueAt(dues[i], ${calledAt}) end
 allowWhenFull()
 if movePending(ids, times) == #ids then return reply(RESCHEDULED) end
 
@@ -29,13 +34,15 @@ for i, id in ipairs(ids) do
   end
 end
 return reply(results)
-`);
+`;
 
-export const reschedule: Operation<{ id: string; due: Due }, RescheduleResult, Codes<0 | 1 | 2>> = {
-  ...scripts,
+export const encodeMoves = (moves: Move[]) => ({
+  args: [moves.map(({ id }) => id), moves.map(({ due }) => encodeDue(due))],
+});
+
+export const reschedule: Operation<Move, RescheduleResult, Codes<0 | 1 | 2>> = {
+  ...defineTopicScripts(rescheduleLua()),
   maxBatch: 128,
-  encode: (inputs) => ({
-    args: [inputs.map(({ id }) => id), inputs.map(({ due }) => encodeDue(due))],
-  }),
+  encode: encodeMoves,
   decode: ({ values }, inputs) => inputs.map((_, at) => RESULTS[codeAt(values, at)]),
 };

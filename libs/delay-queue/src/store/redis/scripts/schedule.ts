@@ -22,10 +22,10 @@ local function dueAt(code, from) return code >= 0 and from + code * 1000 or (-1 
  * Caps `at`, and writes the cap into the record with the due time that it goes with. Whatever moves
  * the message, replaces its record or claims it thereby voids the cap, and need not know of it.
  */
-const DEBOUNCE_LUA = `${RECORD_LUA}
+const debounceLua = (calledAt: string) => `${RECORD_LUA}
 local isWaiting = phase == 'P' and (not state or state.successor)
 local cap, cappedAt = string.match(isWaiting and headersOf(call('HGET', DATA, id)).cap or '', '^(%d+) (%d+)$')
-cap = cap and tonumber(cappedAt) == knownAt and tonumber(cap) or from + i - 1 + maxWaits[i] * 1000
+cap = cap and tonumber(cappedAt) == knownAt and tonumber(cap) or ${calledAt} + maxWaits[i] * 1000
 at = math.min(at, cap)
 local headers = headersOf(records[2 * i])
 headers.cap = int(cap) .. ' ' .. int(at)
@@ -37,8 +37,9 @@ records[2 * i] = withHeaders(records[2 * i], headers)
  * Blob: the records.
  * Values: whether the topic is new; the time that delays count from; statuses; the due times of those
  * that were kept or have a longest wait.
+ * `calledAt` is Lua for the time from which the delay of message `i` counts.
  */
-export const SCHEDULE_LUA = `
+export const scheduleLua = (calledAt = 'from + i - 1') => `
 local CREATED, REPLACED, KEPT = 0, 1, 2
 local ids, dues, sizes, keeps, labels, maxWaits = unpack(args)
 local count, blob, sub = #ids, ARGV[4], string.sub
@@ -67,7 +68,7 @@ for i = 1, count do
   local stop = offset + sizes[i]
   -- A large record comes alone, and Lua would hash every byte of it again to cut it out.
   records[2 * i - 1], records[2 * i] = ids[i], count == 1 and blob or sub(blob, offset + 1, stop)
-  times[i], offset = dueAt(dues[i], from + i - 1), stop
+  times[i], offset = dueAt(dues[i], ${calledAt}), stop
 end
 
 local function anyHasState()
@@ -110,7 +111,7 @@ for i = 1, count do
   else
     statuses[i] = phase == 'P' and REPLACED or CREATED
     if maxWaits and maxWaits[i] then
-      ${DEBOUNCE_LUA}
+      ${debounceLua(calledAt)}
       keptAt[#keptAt + 1] = at
     end
     local function saveRecord() call('HSET', DATA, id, records[2 * i]) end
@@ -166,7 +167,7 @@ export function decode({ values }: Reply<Values>, messages: NewMessage[]): Sched
   });
 }
 
-const scripts = defineTopicScripts(DUE_LUA + SCHEDULE_LUA, { addsMessages: true });
+const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), { addsMessages: true });
 
 /** `topicCreated` is called when a message is the first that its topic has held. */
 export function scheduleOperation(

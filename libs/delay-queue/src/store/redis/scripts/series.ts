@@ -10,11 +10,11 @@ import type { Operation, Sending } from '../calls/operation.js';
 import { readRecord, RECORD_LUA } from '../record.js';
 import { DECLARATIONS_LUA, LIVE_SERIES_LUA } from './declarations.lua.js';
 import { PLAIN_LABEL } from './groups/places.lua.js';
-import { decode, DUE_LUA, encode, SCHEDULE_LUA, type Values } from './schedule.js';
+import { decode, DUE_LUA, encode, scheduleLua, type Values } from './schedule.js';
 import { STATE_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
 
-/** The first args and the blob are those of SCHEDULE_LUA, for one series. `producing.ts` mirrors it. */
+/** The first args and the blob are those of `scheduleLua`, for one series. `producing.ts` mirrors it. */
 const SERIES_LUA = `${STATE_LUA}${DUE_LUA}${RECORD_LUA}
 ${DECLARATIONS_LUA}${LIVE_SERIES_LUA}
 local id, record, label = args[1][1], ARGV[4], args[5] and args[5][1] or '${PLAIN_LABEL}'
@@ -29,10 +29,10 @@ local function rewrite(newHeaders)
 end
 
 local function schedule()
-  ${SCHEDULE_LUA}
+  ${scheduleLua()}
 end
 
--- Returns the reply of SCHEDULE_LUA, which has a due time wherever the stored one stays.
+-- Returns the reply of scheduleLua, which has a due time wherever the stored one stays.
 local function putSeries()
   if not stored then return schedule() end
   local state, at = stored.state, stored.at

@@ -1,25 +1,25 @@
-import type { Clock } from '../../../timers/clock.js';
+import type { Clock } from './clock.js';
 
 /** A reading that misses the estimate by more than this shows a step, and not drift. */
 const STEP_MS = 250;
 
 /**
- * One Redis server's clock, in terms of this process's monotonic one. The estimate errs on the
- * slow side: when it shows a time, Redis has reached that time. So a sleep never ends early, and a
+ * One server's clock, in terms of this process's monotonic one. The estimate errs on the
+ * slow side: when it shows a time, the server has reached that time. So a sleep never ends early, and a
  * deadline that has passed here has passed there.
  */
 export class ServerClock {
-  /** Redis's clock is ahead of ours by at least the first, and at most the second. */
+  /** The server's clock is ahead of ours by at least the first, and at most the second. */
   private leastMs = -Infinity;
   private mostMs = Infinity;
 
   constructor(
     private readonly local: Clock,
-    /** Called once the estimate has followed a step of Redis's clock, forward or back. */
+    /** Called once the estimate has followed a step of the server's clock, forward or back. */
     private readonly stepped: () => void,
   ) {}
 
-  /** Redis read `serverUs` at some moment between `sentAtMs` and now. */
+  /** The server read `serverUs` at some moment between `sentAtMs` and now. */
   observe(serverUs: number, sentAtMs: number): void {
     const leastMs = serverUs / 1000 - this.local.monotonicMs();
     const mostMs = serverUs / 1000 - sentAtMs;
@@ -37,6 +37,11 @@ export class ServerClock {
 
   toServerMs(monotonicMs: number): number {
     return monotonicMs + this.leastMs;
+  }
+
+  /** As `toServerMs`, but it errs on the fast side. */
+  toLatestServerMs(monotonicMs: number): number {
+    return monotonicMs + this.mostMs;
   }
 
   toMonotonicMs(serverUs: number): number {

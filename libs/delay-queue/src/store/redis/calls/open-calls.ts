@@ -18,7 +18,7 @@ const CHAINS_PER_COPY = 1024;
  * A call waits for the answer to the one before it on its id, since that one may yet be refused
  * and sent again, or be stalled on a dead connection. It never waits for a call on another id.
  */
-export class Outbox {
+export class OpenCalls {
   size = 0;
   private readonly queues = new Map<AnyOperation | 'leases', CallQueue>();
   private chains = new Map<string, IdChain>();

@@ -1,0 +1,67 @@
+import { type DynamicModule, Inject, Injectable, Module, type OnModuleInit } from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import { asAsyncOptions, readAsyncOptions } from '../../module/async-options.js';
+import { findRuntime } from '../../module/find-runtime.js';
+import { OUTBOX } from '../../module/tokens.js';
+import { DelayQueueOutbox } from './delay-queue-outbox.service.js';
+import type { DelayQueueOutboxAsyncOptions, DelayQueueOutboxOptions } from './options.js';
+import { Outbox } from './outbox.js';
+import { type OutboxSettings, readOutboxSettings } from './settings.js';
+
+const OPTIONS = Symbol('DelayQueueOutboxOptions');
+
+/** Makes the outbox on first use, when the queue's own providers are sure to exist. */
+@Injectable()
+class OutboxMaker implements OnModuleInit {
+  private readonly settings: OutboxSettings;
+  private outbox?: Outbox;
+
+  constructor(
+    @Inject(OPTIONS) options: unknown,
+    @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
+  ) {
+    this.settings = readOutboxSettings(options);
+  }
+
+  readonly find = (): Outbox =>
+    (this.outbox ??= new Outbox(
+      findRuntime(this.moduleRef, 'DelayQueueOutboxModule'),
+      this.settings,
+    ));
+
+  /** The queue opens and closes the outbox. This fails the boot if there is no queue. */
+  onModuleInit(): void {
+    this.find();
+  }
+}
+
+/** Provides `DelayQueueOutbox`, and runs its relay. Import it once, beside `DelayQueueModule`. */
+@Module({})
+export class DelayQueueOutboxModule {
+  static forRoot(options: DelayQueueOutboxOptions & { isGlobal?: boolean }): DynamicModule {
+    return DelayQueueOutboxModule.forRootAsync(asAsyncOptions(options));
+  }
+
+  static forRootAsync(options: DelayQueueOutboxAsyncOptions): DynamicModule {
+    const { global, imports, providers } = readAsyncOptions(options, OPTIONS, (factory) =>
+      factory.createDelayQueueOutboxOptions(),
+    );
+    const inject = [OutboxMaker];
+    return {
+      module: DelayQueueOutboxModule,
+      global,
+      imports,
+      providers: [
+        ...providers,
+        OutboxMaker,
+        { provide: OUTBOX, inject, useFactory: ({ find }: OutboxMaker) => find },
+        {
+          provide: DelayQueueOutbox,
+          inject,
+          useFactory: ({ find }: OutboxMaker) => new DelayQueueOutbox(find),
+        },
+      ],
+      exports: [DelayQueueOutbox],
+    };
+  }
+}

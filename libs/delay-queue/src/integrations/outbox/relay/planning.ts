@@ -1,0 +1,77 @@
+// Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
+import { bytesOfRow, type RelayedRow, type Write } from '../../../store/relayed.js';
+import type { Row } from '../rows.js';
+
+/** As for the queue's own calls, these keep a script well under 10 ms. */
+const STEP = { rows: 128, bytes: 256 * 1024 };
+
+export const UNREADABLE = 'This release cannot read the row. Upgrade nestjs-delay-queue.';
+export const HELD_UP = 'An earlier row on its id was refused.';
+
+export type ReadyRow = Row & RelayedRow;
+
+export interface Sorting {
+  /** To be applied, in this order on each id. */
+  readonly ready: ReadyRow[];
+  /** To be kept, with the reason. */
+  readonly stuck: Map<Row, string>;
+  /** To be removed unapplied, and the cancels that overrule them and any refused row before. */
+  readonly discarded: Row[];
+  readonly cancels: Row[];
+}
+
+/**
+ * `rows` are in the order of `seq`. A cancel overrules the rows before it on its id if one of them is
+ * stuck, or is due and so could start in the moment between the two.
+ */
+export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sorting {
+  const inHand = new Set(rows.map(({ seq }) => seq));
+  const chains = new Map<string, { rows: Row[]; isStuck: boolean; clearedToSeq: number }>();
+  const stuck = new Map<Row, string>();
+  const discarded = new Set<Row>();
+  const cancels: Row[] = [];
+  for (const row of rows) {
+    let chain = chains.get(row.id);
+    if (!chain) chains.set(row.id, (chain = { rows: [], isStuck: false, clearedToSeq: 0 }));
+    chain.isStuck ||=
+      !row.write || (row.behindSeq > chain.clearedToSeq && !inHand.has(row.behindSeq));
+
+    const overrules = (earlier: Row) => earlier.refusal !== null || isDue(earlier);
+    if (row.write?.kind === 'cancel' && (chain.isStuck || chain.rows.some(overrules))) {
+      for (const earlier of chain.rows) {
+        discarded.add(earlier);
+        stuck.delete(earlier);
+      }
+      cancels.push(row);
+      chains.set(row.id, { rows: [row], isStuck: false, clearedToSeq: row.seq });
+      continue;
+    }
+    chain.rows.push(row);
+    if (chain.isStuck) stuck.set(row, row.write ? HELD_UP : UNREADABLE);
+  }
+  const ready = rows.filter((row): row is ReadyRow => !stuck.has(row) && !discarded.has(row));
+  return { ready, stuck, discarded: [...discarded], cancels };
+}
+
+const scriptOf = (write: Write) =>
+  write.kind === 'schedule' && write.placement ? 'placed' : write.kind;
+
+/** Gathers rows into steps of one kind. The rows of an id keep their order, and so do those of a kind. */
+export function intoSteps(rows: readonly ReadyRow[]): ReadyRow[][] {
+  const steps: { at: number; rows: ReadyRow[]; bytes: number }[] = [];
+  const lastOfKind = new Map<string, (typeof steps)[number]>();
+  const lastOfId = new Map<string, number>();
+  for (const row of rows) {
+    const bytes = bytesOfRow(row);
+    let step = lastOfKind.get(scriptOf(row.write));
+    const hasRoom = step && step.rows.length < STEP.rows && step.bytes + bytes <= STEP.bytes;
+    if (!step || !hasRoom || step.at < (lastOfId.get(row.id) ?? 0)) {
+      steps.push((step = { at: steps.length, rows: [], bytes: 0 }));
+      lastOfKind.set(scriptOf(row.write), step);
+    }
+    step.rows.push(row);
+    step.bytes += bytes;
+    lastOfId.set(row.id, step.at);
+  }
+  return steps.map((step) => step.rows);
+}

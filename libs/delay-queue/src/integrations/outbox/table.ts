@@ -1,0 +1,198 @@
+import { createHash } from 'node:crypto';
+import type { OutboxBacklog } from '../../module/outbox-link.js';
+import type { Write } from '../../store/relayed.js';
+import { type Clock, systemClock } from '../../timers/clock.js';
+import { ServerClock } from '../../timers/server-clock.js';
+import { InvalidArgumentError } from '../../values/errors.js';
+import { uniqueId } from '../../values/id.js';
+import { quote } from '../../values/log.js';
+import { type Database, DatabaseError } from './database.js';
+import { type Columns, type Row, toRow, toValues } from './rows.js';
+import type { OutboxSettings } from './settings.js';
+import * as sql from './sql.js';
+
+/** One statement carries a whole list, and its text must fit in a string. */
+const MAX_LIST_BYTES = 256 * 1024 * 1024;
+
+/** A process's time as the relay. */
+export interface Term {
+  readonly source: string;
+  readonly epoch: number;
+}
+
+export interface Batch {
+  readonly rows: readonly Row[];
+  /** There may be more. */
+  readonly isFull: boolean;
+}
+
+/** The outbox's rows of one prefix. A change that takes a term resolves to whether that still runs. */
+export class Table {
+  private statements: sql.Statements;
+  private readonly channel: string;
+  private readonly databaseClock = new ServerClock(systemClock, () => {});
+
+  constructor(
+    private readonly database: Database,
+    private readonly settings: OutboxSettings,
+    private readonly prefix: string,
+    private readonly testClock: Clock | undefined,
+  ) {
+    this.statements = sql.statementsFor(settings.table);
+    this.channel = `delay_queue_${createHash('sha256').update(prefix).digest('hex').slice(0, 16)}`;
+  }
+
+  /** Creates the tables if it must and may. */
+  async open(): Promise<void> {
+    const { database, settings } = this;
+    const { checkTables, lockCreation, createSchema, createTables, findSchema } = this.statements;
+    const { noTable, noSchema } = sql.SQLSTATE;
+    const fails = (text: string, ...sqlStates: string[]) =>
+      database.query(text).then(
+        () => false,
+        (error: DatabaseError) => sqlStates.includes(error.sqlState!) || Promise.reject(error),
+      );
+    if (await fails(checkTables, noTable, noSchema)) {
+      if (!settings.createTable) throw missing(settings.table);
+      if (await fails(lockCreation + createTables, noSchema)) {
+        await database.query(lockCreation + createSchema + createTables);
+      }
+    }
+    if (settings.table.schema !== undefined) return;
+    // A transaction may have another `search_path`, and must still write where the relay reads.
+    const { rows } = await database.query<{ schema: string }>(findSchema.text, findSchema.values);
+    this.statements = sql.statementsFor({ ...settings.table, ...rows[0] });
+  }
+
+  /** The one statement that stores these writes, which are of one kind, and the values that are secret. */
+  inserting(topic: string, writes: readonly Write[], notifies: boolean) {
+    const testMs = this.testClock?.epochMs();
+    let bytes = 0;
+    const items = writes.map((write) => {
+      const values = toValues(write, testMs);
+      bytes += values[0].length + values[1].length + (values[2]?.length ?? 0);
+      if (bytes <= MAX_LIST_BYTES) return values;
+      throw new InvalidArgumentError(
+        'One call can write 256 MiB to the outbox, with payloads in base64. Split it into several.',
+      );
+    });
+    const isOne = items.length === 1;
+    const insert = isOne ? this.statements.insertOne : this.statements.insertMany;
+    const rest = isOne ? items[0]! : [JSON.stringify(items)];
+    return {
+      text: notifies ? sql.notifyingAfter(insert, this.channel) : insert,
+      values: [this.prefix, topic, writes[0]!.kind, ...rest],
+      secrets: isOne ? rest.slice(1) : rest,
+    };
+  }
+
+  async notify(): Promise<void> {
+    await this.database.query(sql.notifying(this.channel));
+  }
+
+  async listen(isOn: boolean): Promise<void> {
+    this.database.greeting = isOn ? sql.listening(this.channel) : undefined;
+    await this.database.query(this.database.greeting ?? sql.notListening(this.channel));
+  }
+
+  /** Resolves to nothing while another process is the relay. */
+  async beginTerm(): Promise<Term | undefined> {
+    // Behind a pooler, a connection's end says nothing of its process.
+    const [term] = await this.run<Term>('beginTerm', this.settings.notify, uniqueId());
+    return term && { source: term.source, epoch: Number(term.epoch) };
+  }
+
+  async renewTerm({ epoch }: Term): Promise<boolean> {
+    return (await this.run('renewTerm', this.settings.notify, epoch)).length > 0;
+  }
+
+  async endTerm({ epoch }: Term): Promise<void> {
+    await this.run('endTerm', epoch);
+  }
+
+  /** The oldest rows that have not been refused. */
+  readFresh(exceptTopics: string[]): Promise<Batch> {
+    return this.read('readFresh', exceptTopics);
+  }
+
+  readRefused(topic: string, afterSeq: number): Promise<Batch> {
+    return this.read('readRefused', topic, afterSeq);
+  }
+
+  async refusedTopics(): Promise<string[]> {
+    return (await this.run<{ topic: string }>('refusedTopics')).map(({ topic }) => topic);
+  }
+
+  async remove({ epoch }: Term, keys: string[]): Promise<boolean> {
+    const seqs = keys.map((key) => parseInt(key));
+    return (await this.run('remove', epoch, seqs, keys)).length > 0;
+  }
+
+  async refuse({ epoch }: Term, rows: readonly Row[], reason: string): Promise<boolean> {
+    return (await this.run('refuse', epoch, seqsOf(rows), reason)).length > 0;
+  }
+
+  /** Removes `rows`, and the refused ones that come before each of `cancels` on its id. */
+  async discard({ epoch }: Term, rows: readonly Row[], cancels: readonly Row[]): Promise<boolean> {
+    const before = [cancels.map(({ id }) => id), seqsOf(cancels)];
+    return (
+      (await this.run('discard', epoch, cancels[0]!.topic, seqsOf(rows), ...before)).length > 0
+    );
+  }
+
+  /** 0 if there is no row. */
+  async lastSeq(): Promise<number> {
+    return Number((await this.run<{ seq: string | null }>('lastSeq'))[0]!.seq);
+  }
+
+  async oldest(): Promise<{ seq: number; ageMs: number } | undefined> {
+    const [row] = await this.run<{ seq: string; ageMs: string }>('oldest');
+    return row && { seq: Number(row.seq), ageMs: Number(row.ageMs) };
+  }
+
+  async someRefusal() {
+    return (await this.run<{ topic: string; id: string; refusal: string }>('someRefusal'))[0];
+  }
+
+  async backlog(): Promise<OutboxBacklog> {
+    const { rows, ageMs } = (await this.run<{ rows: string; ageMs: string | null }>('backlog'))[0]!;
+    return { rows: Number(rows), oldestAgeMs: Math.max(0, Math.floor(Number(ageMs))) };
+  }
+
+  private async read(name: 'readFresh' | 'readRefused', ...values: unknown[]): Promise<Batch> {
+    const found = await this.run<Columns & { bytes: string }>(name, ...values);
+    return {
+      rows: found.map((columns) => toRow(columns, this.timeOfCall)),
+      isFull: found.length === sql.BATCH.rows || Number(found.at(-1)?.bytes) >= sql.BATCH.bytes,
+    };
+  }
+
+  private readonly timeOfCall = (calledAtUs: number, testMs: number | undefined) => {
+    const realMs = this.databaseClock.toMonotonicMs(calledAtUs);
+    if (!this.testClock) return realMs;
+    return testMs ?? this.testClock.monotonicMs() - (performance.now() - realMs);
+  };
+
+  private async run<Result>(
+    name: Exclude<keyof sql.Statements, 'findSchema'>,
+    ...values: unknown[]
+  ): Promise<Result[]> {
+    const { rows, sentAtMs } = await this.database.query<Result & { nowUs?: string }>(
+      this.statements[name],
+      [this.prefix, ...values],
+    );
+    const nowUs = rows.at(-1)?.nowUs;
+    if (nowUs) this.databaseClock.observe(Number(nowUs), sentAtMs);
+    return rows;
+  }
+}
+
+const seqsOf = (rows: readonly Row[]) => rows.map(({ seq }) => seq);
+
+function missing({ schema, name }: sql.TableName): Error {
+  const table = quote(schema === undefined ? name : `${schema}.${name}`);
+  return new DatabaseError(
+    `The outbox's table ${table}, or its companion ${quote(`${name}_relay`)}, does not exist. ` +
+      'Run `outboxTableSql()` in a migration, or leave `createTable` on.',
+  );
+}

@@ -1,0 +1,19 @@
+export interface OutboxBacklog {
+  /** Committed writes that are not in the queue yet, refused ones included. */
+  rows: number;
+  /** How long ago the oldest of them was called for; 0 if there is none. */
+  oldestAgeMs: number;
+}
+
+/** What the core needs of `nestjs-delay-queue/outbox`, in an app that imports it. */
+export interface OutboxLink {
+  /** Rises with each row that this process relays. */
+  readonly relayedRows: number;
+  open(): Promise<void>;
+  /** Why committed writes are not reaching the queue; empty if they are. */
+  problems(): Promise<string[]>;
+  backlog(): Promise<OutboxBacklog>;
+  /** For the test clock: flushes, unless this process may not relay. */
+  catchUp(): Promise<void>;
+  close(graceMs: number): Promise<void>;
+}

@@ -1,0 +1,41 @@
+import type { RelayResult, RelayStep } from '../relayed.js';
+import type { MemoryTopic } from './memory-topic.js';
+import { cancel, reschedule, schedule } from './producing.js';
+
+/** What a topic remembers of one outbox. `scripts/relay.ts` keeps the same. */
+export interface RelayMemory {
+  readonly epoch: number;
+  readonly mark: string;
+  readonly keys: readonly string[];
+  /** The latest call so far, on the database's clock and on the store's. */
+  readonly latest: { readonly calledAtUs: number; readonly atMs: number };
+}
+
+export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
+  const { source, epoch, mark, rows } = step;
+  const known = topic.relays.get(source);
+  if (known && known.epoch > epoch) return { kind: 'deposed' };
+  if (known && known.mark !== step.after) {
+    return { kind: 'unaware', mark: known.mark, keys: known.keys };
+  }
+
+  const nowMs = topic.clock.epochMs();
+  const monotonicMs = topic.clock.monotonicMs();
+  let latest = known?.latest ?? { calledAtUs: 0, atMs: 0 };
+  for (const { write, calledAtMs, calledAtUs } of rows) {
+    const isLatest = calledAtUs >= latest.calledAtUs;
+    const estimateMs = Math.ceil(nowMs - (monotonicMs - calledAtMs));
+    const atMs = Math.min(nowMs, isLatest ? Math.max(estimateMs, latest.atMs) : estimateMs);
+    if (isLatest) latest = { calledAtUs, atMs };
+
+    if (write.kind === 'cancel') cancel(topic, write.id);
+    else if (write.kind === 'reschedule') reschedule(topic, write.id, write.due, atMs);
+    else {
+      if (write.placement) topic.useGroups();
+      schedule(topic, write, atMs);
+    }
+  }
+  const keys = [...(known && !step.forgets ? known.keys : []), ...rows.map(({ key }) => key)];
+  topic.relays.set(source, { epoch, mark, keys, latest });
+  return { kind: 'applied' };
+}

@@ -1,0 +1,165 @@
+import type { Redis } from 'ioredis';
+import { AwakeTimer } from '../../../timers/awake-timer.js';
+import { Alarm, systemClock } from '../../../timers/clock.js';
+import { uniqueId } from '../../../values/id.js';
+import { meaningOf } from './error-replies.js';
+import type { Master, MasterOwner } from './master.js';
+import { ReconnectingSocket } from './reconnecting-socket.js';
+import { sanitize } from './redis-source.js';
+
+const MARKER_TTL_MS = 60_000;
+const RETRY_PAUSE_MS = 50;
+/** Redis looks for a WAIT that has timed out as seldom as once a second. */
+const WAIT_SLACK_MS = 1000;
+/** A removal first, so that a full Redis allows the rest. */
+const PLANT_LUA = `redis.call('DEL', KEYS[1]) redis.call('SET', KEYS[1], '', 'PX', ${MARKER_TTL_MS})`;
+
+export const HIDDEN_SHARDS =
+  'it has shards behind one address, where `waitForReplicas` cannot tell which one holds a write';
+
+interface Write {
+  readonly key: string;
+  readonly untilMs: number;
+  answer(doubt?: Error): void;
+}
+
+/**
+ * Finds out when a master's replicas have its writes. WAIT blocks its connection, so this has its own.
+ *
+ * WAIT covers all that the server had done by its connection's last write. So each round touches a
+ * marker key first. The command connection makes that key, which proves that both reach the same run
+ * of the same server. One round serves all the writes that were answered before it began.
+ */
+export class ReplicaWaiter {
+  private readonly socket: ReconnectingSocket;
+  /** The oldest first. The command connection that is in use brought all their replies. */
+  private writes: Write[] = [];
+  /** Good only for the two connections that it was made for. */
+  private marker: string | undefined;
+  private isWorking = false;
+  /** Why the last round failed. */
+  private failure: Error | undefined;
+  private readonly timer: AwakeTimer;
+  private readonly pause = new Alarm(systemClock, () => void this.work());
+
+  constructor(
+    private readonly master: Master,
+    template: Redis,
+    private readonly owner: MasterOwner,
+    probe?: (client: Redis) => Promise<unknown>,
+  ) {
+    this.timer = new AwakeTimer(systemClock, owner.timeoutMs, () => this.expire());
+    this.socket = new ReconnectingSocket(
+      {
+        template: () => (master.isReady ? template : undefined),
+        prepare: async (client) => void (await probe?.(client)),
+        up: () => void this.work(),
+        down: () => (this.marker = undefined),
+      },
+      owner.timeoutMs + WAIT_SLACK_MS,
+      owner.credentials,
+    );
+  }
+
+  /**
+   * Resolves to nothing once enough replicas have what `connection` has had replies for, or else to
+   * why that is in doubt. `key` is one that the master serves.
+   */
+  confirm(connection: unknown, key: string): Promise<Error | undefined> {
+    return new Promise((answer) => {
+      if (!connection || connection !== this.master.connection) return answer(disconnected());
+      const untilMs = this.timer.nowMs() + this.owner.timeoutMs;
+      this.timer.setNoLaterThan(untilMs);
+      this.writes.push({ key, untilMs, answer });
+      // After the tick, so that replies which came together share a round.
+      if (this.writes.length === 1) process.nextTick(() => void this.work());
+    });
+  }
+
+  /** The command connection is new, and may lead to another server. */
+  follow(): void {
+    this.close();
+    this.socket.restart();
+  }
+
+  ping(): void {
+    if (this.socket.client && !this.isWorking) this.socket.send('time').catch(() => {});
+  }
+
+  /** What has not been confirmed by now never will be. */
+  close(): void {
+    this.marker = undefined;
+    this.answer(this.writes.length, disconnected());
+    this.pause.clear();
+    this.timer.clear();
+    this.socket.close();
+  }
+
+  private async work(): Promise<void> {
+    if (this.isWorking) return;
+    this.isWorking = true;
+    for (let last; this.socket.client && (last = this.writes.at(-1));) {
+      try {
+        const isConfirmed = await this.round(last);
+        this.failure = undefined;
+        if (isConfirmed) this.answer(this.writes.lastIndexOf(last) + 1);
+      } catch (error) {
+        this.failed(sanitize(error));
+        break;
+      }
+    }
+    this.isWorking = false;
+  }
+
+  private async round({ key, untilMs }: Write): Promise<boolean> {
+    const { master, socket, owner } = this;
+    if (master.isSharded) throw new Error(HIDDEN_SHARDS);
+    const { client } = socket;
+    const isNew = !this.marker;
+    const marker = (this.marker ??= `${key}:marker:${uniqueId()}`);
+    if (isNew) await master.send('eval', [PLANT_LUA, 1, marker]);
+    if (!client || client !== socket.client) return false;
+
+    const waitMs = Math.max(1, Math.ceil(untilMs - this.timer.nowMs()));
+    client.stream.cork();
+    const replies = Promise.all([
+      socket.send('pexpire', [marker, MARKER_TTL_MS]),
+      socket.send('wait', [owner.replicas, waitMs]),
+    ]);
+    client.stream.uncork();
+    const [isMarked, replicas] = (await replies) as [number, number];
+    if (isMarked) return replicas >= owner.replicas;
+
+    // An old one has expired. A new one is missing only on another server.
+    this.marker = undefined;
+    if (isNew) socket.drop(new Error('its two connections lead to different servers'), client);
+    return false;
+  }
+
+  private failed(failure: Error): void {
+    this.marker = undefined;
+    this.failure = failure;
+    const isDemoted =
+      meaningOf(failure.message) === 'demoted' || /^UNBLOCKED/.test(failure.message);
+    // A server that has been a replica may have dropped the writes, whatever it is by the next round.
+    if (isDemoted) this.master.socket.drop(failure);
+    if (this.writes.length > 0) this.pause.set(performance.now() + RETRY_PAUSE_MS);
+  }
+
+  private expire(): void {
+    const nowMs = this.timer.nowMs();
+    const cause = this.socket.error ?? this.failure;
+    const doubt = new Error(
+      `\`waitForReplicas\` is ${this.owner.replicas}, and fewer replicas confirmed within ` +
+        `\`commandTimeout\`${cause ? `: ${cause.message}` : ''}`,
+    );
+    this.answer(this.writes.findLastIndex(({ untilMs }) => untilMs <= nowMs) + 1, doubt);
+    if (this.writes[0]) this.timer.setNoLaterThan(this.writes[0].untilMs);
+  }
+
+  private answer(count: number, doubt?: Error): void {
+    for (const write of this.writes.splice(0, count)) write.answer(doubt);
+  }
+}
+
+const disconnected = () => new Error('the connection ended before the replicas had confirmed');

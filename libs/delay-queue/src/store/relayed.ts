@@ -1,0 +1,49 @@
+// How the outbox's rows reach a store, each once. docs/architecture.md gives the reasoning.
+import type { Due } from '../values/due.js';
+import type { NewMessage } from './queue-store.js';
+
+export type Write =
+  | ({ readonly kind: 'schedule' } & NewMessage)
+  | { readonly kind: 'reschedule'; readonly id: string; readonly due: Due }
+  | { readonly kind: 'cancel'; readonly id: string };
+
+export interface RelayedRow {
+  /** Names the row for good. It has no white space. */
+  readonly key: string;
+  readonly write: Write;
+  /** Monotonic. Delays count from then. */
+  readonly calledAtMs: number;
+  /** The same moment on the database's clock, which alone tells the order of two close calls. */
+  readonly calledAtUs: number;
+}
+
+/** Rows of one kind on one topic. All that `schedule` have a placement, or none has. */
+export interface RelayStep {
+  /** Names the outbox table, since several may feed one topic. */
+  readonly source: string;
+  readonly epoch: number;
+  /** Names this step. */
+  readonly mark: string;
+  /** The last step that the relay knows the store to have applied, or ''. */
+  readonly after: string;
+  /** The rows that the store remembers have all been deleted. */
+  readonly forgets: boolean;
+  readonly rows: readonly RelayedRow[];
+}
+
+/** Only `applied` has changed anything. */
+export type RelayResult =
+  | { readonly kind: 'applied' }
+  /** The store has seen a higher epoch. */
+  | { readonly kind: 'deposed' }
+  /** Its last step is not `after`. It has applied the rows with these keys. */
+  | { readonly kind: 'unaware'; readonly mark: string; readonly keys: readonly string[] }
+  /** It is in reach, and will not take these rows as things stand. */
+  | { readonly kind: 'refused'; readonly reason: string };
+
+/** What a write's payload and context take. */
+export const bytesOf = ({ body }: Pick<NewMessage, 'body'>) =>
+  (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
+
+export const bytesOfRow = ({ write }: RelayedRow) =>
+  write.kind === 'schedule' ? bytesOf(write) : 0;

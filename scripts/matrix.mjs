@@ -37,6 +37,7 @@ const TEST_PACKAGES = [
   'fast-check',
   'jest',
   'jest-environment-node',
+  'pg',
   'reflect-metadata',
   'rxjs',
   'supertest',

@@ -32,9 +32,7 @@ export function readPostgres(value: unknown): pg.ClientConfig {
     connectionString: url,
     types: AS_TEXT as pg.CustomTypesConfig,
   };
-  if (url && !/^(\/|socket:|(postgres(ql)?|pg):\/\/[^/?#]*(?![^?]*@|.*#)([/?]|$))/i.test(url)) {
-    throw new InvalidArgumentError(BAD_URL);
-  }
+  if (url && !isSoundUrl(url)) throw new InvalidArgumentError(BAD_URL);
   try {
     new pg.Client(config);
   } catch (error) {
@@ -42,6 +40,13 @@ export function readPostgres(value: unknown): pg.ClientConfig {
     throw new InvalidArgumentError(isFile ? `\`postgres\`: ${errorText(error)}` : BAD_URL);
   }
   return config;
+}
+
+/** `pg` reads almost any text as some address. A # / or ? in a password leaves its @ after the host. */
+function isSoundUrl(url: string): boolean {
+  const afterHost = /^(?:postgres|postgresql|pg):\/\/[^/?#]*(.*)/i.exec(url)?.[1];
+  if (afterHost === undefined) return /^(\/|socket:)/.test(url);
+  return !/#|^\/[^?]*@|^\?.*@/.test(afterHost);
 }
 
 const BAD_URL =

@@ -131,7 +131,7 @@ export class Outbox implements OutboxLink {
       lastSeq ??= await table.lastSeq();
       if (lastSeq === 0 || ((await table.oldest())?.seq ?? Infinity) > lastSeq) return true;
       if (looks === 1) {
-        if (candidate && !candidate.relay) await candidate.ask();
+        await candidate?.ask();
         candidate?.relay?.hurry();
         this.wakeRelay();
       }

@@ -43,7 +43,7 @@ const NOW_US = `${micros('clock_timestamp()')} AS "nowUs"`;
 const KEY = `seq || '.' || ${micros('called_at')} % 1000000000`;
 const TERM_END = `clock_timestamp() + interval '${TERM_SECONDS} seconds'`;
 
-export const SQLSTATE = { noTable: '42P01', noSchema: '3F000' };
+export const SQLSTATE = { noTable: '42P01', noSchema: '3F000', noColumn: '42703' };
 
 /** In each statement on rows or the relay, `$1` is the prefix. */
 export function statementsFor({ schema, name }: TableName) {
@@ -52,6 +52,8 @@ export function statementsFor({ schema, name }: TableName) {
   const relay = inSchema + quoted(`${name}_relay`);
 
   const insert = `INSERT INTO ${rows} (prefix, topic, kind, id, options, payload)`;
+  const term = `SELECT 1 FROM ${relay} WHERE prefix = $1 AND epoch = $2`;
+  /** Gives rows only to the relay of epoch `$2`. */
   const read = (which: string) => `
     SELECT seq, ${KEY} AS key, topic, kind, id, options, encode(payload, 'base64') AS payload, refusal,
       ${micros('called_at')} AS "calledAtUs", bytes, ${NOW_US},
@@ -60,12 +62,13 @@ export function statementsFor({ schema, name }: TableName) {
     FROM (
       SELECT *, sum(size) OVER (ORDER BY seq) AS bytes FROM (
         SELECT *, octet_length(options) + coalesce(octet_length(payload), 0) AS size
-        FROM ${rows} WHERE prefix = $1 AND ${which} ORDER BY seq LIMIT ${BATCH.rows}
+        FROM ${rows} WHERE prefix = $1 AND ${which} AND EXISTS (${term})
+        ORDER BY seq LIMIT ${BATCH.rows}
       ) oldest
     ) batch WHERE bytes - size < ${BATCH.bytes} ORDER BY seq`;
   /** Changes rows only for the relay of epoch `$2`, and then returns a row. A takeover waits for it. */
   const asRelay = (change: string) => `
-    WITH term AS (SELECT 1 FROM ${relay} WHERE prefix = $1 AND epoch = $2 FOR SHARE),
+    WITH term AS (${term} FOR SHARE),
       changed AS (${change} AND prefix = $1 AND EXISTS (SELECT FROM term))
     SELECT 1 FROM term`;
 
@@ -97,19 +100,16 @@ CREATE TABLE IF NOT EXISTS ${relay} (
     lockCreation: "SELECT pg_advisory_xact_lock(hashtext('nestjs-delay-queue'));",
     checkTables: `SELECT seq, called_at, topic, kind, id, options, payload, refusal, source, epoch,
       held_until, backend FROM ${rows} LEFT JOIN ${relay} USING (prefix) LIMIT 0`,
-    findSchema: {
-      text: `SELECT nspname AS schema FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-        WHERE pg_class.oid = (SELECT to_regclass(quote_ident($1)))`,
-      values: [name],
-    },
+    findSchema: `SELECT nspname AS schema FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+      WHERE pg_class.oid = to_regclass(quote_ident($1))`,
 
     // These run in the app's transaction, through any driver. So each value is text, and used once.
     insertOne: `${insert} VALUES ($1, $2, $3, $4, $5, decode($6, 'base64'))`,
     insertMany: `${insert} SELECT $1, $2, $3, item->>0, item->>1, decode(item->>2, 'base64')
       FROM json_array_elements($4::text::json) WITH ORDINALITY AS items (item, place) ORDER BY place`,
 
-    readFresh: read('refusal IS NULL AND topic <> ALL ($2)'),
-    readRefused: read('refusal IS NOT NULL AND topic = $2 AND seq > $3'),
+    readFresh: read('refusal IS NULL AND topic <> ALL ($3)'),
+    readRefused: read('refusal IS NOT NULL AND topic = $3 AND seq > $4'),
     refusedTopics: `SELECT DISTINCT topic FROM ${rows} WHERE prefix = $1 AND refusal IS NOT NULL`,
     remove: asRelay(`DELETE FROM ${rows} WHERE seq = ANY ($3) AND ${KEY} = ANY ($4)`),
     refuse: asRelay(`UPDATE ${rows} SET refusal = $4 WHERE seq = ANY ($3)`),

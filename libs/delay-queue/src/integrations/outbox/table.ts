@@ -5,8 +5,8 @@ import { type Clock, systemClock } from '../../timers/clock.js';
 import { ServerClock } from '../../timers/server-clock.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 import { uniqueId } from '../../values/id.js';
-import { quote } from '../../values/log.js';
-import { type Database, DatabaseError } from './database.js';
+import type { Database } from './database.js';
+import { findTables } from './find-tables.js';
 import { type Columns, type Row, toRow, toValues } from './rows.js';
 import type { OutboxSettings } from './settings.js';
 import * as sql from './sql.js';
@@ -42,26 +42,8 @@ export class Table {
     this.channel = `delay_queue_${createHash('sha256').update(prefix).digest('hex').slice(0, 16)}`;
   }
 
-  /** Creates the tables if it must and may. */
   async open(): Promise<void> {
-    const { database, settings } = this;
-    const { checkTables, lockCreation, createSchema, createTables, findSchema } = this.statements;
-    const { noTable, noSchema } = sql.SQLSTATE;
-    const fails = (text: string, ...sqlStates: string[]) =>
-      database.query(text).then(
-        () => false,
-        (error: DatabaseError) => sqlStates.includes(error.sqlState!) || Promise.reject(error),
-      );
-    if (await fails(checkTables, noTable, noSchema)) {
-      if (!settings.createTable) throw missing(settings.table);
-      if (await fails(lockCreation + createTables, noSchema)) {
-        await database.query(lockCreation + createSchema + createTables);
-      }
-    }
-    if (settings.table.schema !== undefined) return;
-    // A transaction may have another `search_path`, and must still write where the relay reads.
-    const { rows } = await database.query<{ schema: string }>(findSchema.text, findSchema.values);
-    this.statements = sql.statementsFor({ ...settings.table, ...rows[0] });
+    this.statements = sql.statementsFor(await findTables(this.database, this.settings));
   }
 
   /** The one statement that stores these writes, which are of one kind, and the values that are secret. */
@@ -111,12 +93,12 @@ export class Table {
   }
 
   /** The oldest rows that have not been refused. */
-  readFresh(exceptTopics: string[]): Promise<Batch> {
-    return this.read('readFresh', exceptTopics);
+  readFresh({ epoch }: Term, exceptTopics: string[]): Promise<Batch> {
+    return this.read('readFresh', epoch, exceptTopics);
   }
 
-  readRefused(topic: string, afterSeq: number): Promise<Batch> {
-    return this.read('readRefused', topic, afterSeq);
+  readRefused({ epoch }: Term, topic: string, afterSeq: number): Promise<Batch> {
+    return this.read('readRefused', epoch, topic, afterSeq);
   }
 
   async refusedTopics(): Promise<string[]> {
@@ -173,10 +155,7 @@ export class Table {
     return testMs ?? this.testClock.monotonicMs() - (performance.now() - realMs);
   };
 
-  private async run<Result>(
-    name: Exclude<keyof sql.Statements, 'findSchema'>,
-    ...values: unknown[]
-  ): Promise<Result[]> {
+  private async run<Result>(name: keyof sql.Statements, ...values: unknown[]): Promise<Result[]> {
     const { rows, sentAtMs } = await this.database.query<Result & { nowUs?: string }>(
       this.statements[name],
       [this.prefix, ...values],
@@ -188,11 +167,3 @@ export class Table {
 }
 
 const seqsOf = (rows: readonly Row[]) => rows.map(({ seq }) => seq);
-
-function missing({ schema, name }: sql.TableName): Error {
-  const table = quote(schema === undefined ? name : `${schema}.${name}`);
-  return new DatabaseError(
-    `The outbox's table ${table}, or its companion ${quote(`${name}_relay`)}, does not exist. ` +
-      'Run `outboxTableSql()` in a migration, or leave `createTable` on.',
-  );
-}

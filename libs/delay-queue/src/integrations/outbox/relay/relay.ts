@@ -94,7 +94,7 @@ export class Relay {
     await this.beginRetries();
     if (new Set(busy.values()).size >= MAX_OPEN_BATCHES) return;
 
-    const fresh = await this.context.table.readFresh(skipped);
+    const fresh = await this.context.table.readFresh(this.term, skipped);
     const retried = await this.readRetries(skipped);
     const readMs = performance.now() - startMs;
     const rows = retried.length > 0 ? [...fresh.rows, ...retried].sort(bySeq) : fresh.rows;
@@ -123,7 +123,7 @@ export class Relay {
   private async readRetries(skipped: string[]): Promise<Batch['rows']> {
     const [name, afterSeq] = [...this.retrying].find(([one]) => !skipped.includes(one)) ?? [];
     if (name === undefined) return [];
-    const { rows, isFull } = await this.context.table.readRefused(name, afterSeq!);
+    const { rows, isFull } = await this.context.table.readRefused(this.term, name, afterSeq!);
     this.retrying.delete(name);
     if (isFull) this.retrying.set(name, rows.at(-1)!.seq);
     return rows;

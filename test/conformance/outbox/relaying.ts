@@ -1,0 +1,227 @@
+import { handler } from '../../support/app.js';
+import { LATER, range, rejection, TOPIC } from '../../support/scripted.js';
+import { deferred, inbox, sleep, until } from '../../support/waiting.js';
+
+const TABLE = 'delay_queue_outbox';
+
+/** How rows get from the table to the store. */
+export function relayingSuite(postgres, options) {
+  /** With a `recheck` that no test reaches, so that only a wake-up moves a row. */
+  async function start(outbox?, more?) {
+    const runs = inbox();
+    const app = await postgres.startApp(options(more), [handler(TOPIC, runs.push)], {
+      outbox: { recheck: '1h', ...outbox },
+    });
+    const schedule = (...args) => postgres.commit((tx) => app.outbox.schedule(tx, TOPIC, ...args));
+    return { ...app, runs, schedule };
+  }
+
+  describe('the relay', () => {
+    it('is woken by a commit in another process', async () => {
+      const [worker, writer] = [await start(), await start({ relay: false }, { consume: false })];
+      await writer.schedule('x');
+      expect(await worker.runs.next()).toBe('x');
+    });
+
+    it('is woken for a write that carries no NOTIFY, however late that commits', async () => {
+      const [worker, writer] = [await start(), await start({ relay: false }, { consume: false })];
+      const texts = [];
+      const elsewhere = { query: async () => {} };
+      await postgres.commit(async (client) => {
+        const tx = { query: (text, values) => (texts.push(text), client.query(text, values)) };
+        // Each follows another write at once, unless the machine is busy.
+        do {
+          await client.query('ROLLBACK; BEGIN');
+          await Promise.all([elsewhere, tx].map((one) => writer.outbox.schedule(one, TOPIC, 'x')));
+        } while (texts.at(-1).includes('pg_notify'));
+        await sleep(300);
+      });
+      expect(await worker.runs.next()).toBe('x');
+    });
+
+    it('finds a row at `recheck` with `notify` off, and neither listens nor notifies', async () => {
+      const { outbox, runs } = await start({ notify: false, recheck: 100 });
+      const texts = [];
+      await postgres.commit((client) => {
+        const query = (text, values) => (texts.push(text), client.query(text, values));
+        return outbox.schedule({ query }, TOPIC, 'x');
+      });
+      expect(await runs.next()).toBe('x');
+      expect(texts).toEqual([expect.stringMatching(/^INSERT /)]);
+    });
+
+    it('takes a row that commits after one with a higher number', async () => {
+      const { outbox, runs, schedule } = await start();
+      const [written, mayCommit] = [deferred(), deferred()];
+      const slow = postgres.commit(async (tx) => {
+        written.resolve(await outbox.schedule(tx, TOPIC, 'first'));
+        await mayCommit.promise;
+      });
+      await written.promise;
+      await schedule('second');
+      expect(await runs.next()).toBe('second');
+      mayCommit.resolve();
+      await slow;
+      expect(await runs.next()).toBe('first');
+    });
+
+    it('takes only the rows of its prefix', async () => {
+      const other = await start({ relay: false }, { prefix: 'other' });
+      const ours = await start();
+      await other.schedule('theirs');
+      await ours.schedule('ours');
+      await ours.outbox.flush();
+      expect(await ours.outbox.backlog()).toEqual({ rows: 0, oldestAgeMs: 0 });
+      expect(await other.outbox.backlog()).toEqual({ rows: 1, oldestAgeMs: expect.any(Number) });
+      expect(await ours.runs.next()).toBe('ours');
+    });
+
+    it('takes a backlog of large payloads and many topics', async () => {
+      const writer = await start({ relay: false });
+      await postgres.commit(async (tx) => {
+        const large = range(30).map(() => ({ payload: 'x'.repeat(700_000), ...LATER }));
+        await writer.outbox.scheduleMany(tx, 'large', large);
+        for (const n of range(60)) await writer.outbox.schedule(tx, `topic${n}`, n, LATER);
+      });
+      const { outbox, admin } = await start();
+      await outbox.flush();
+      expect(await admin.counts('large')).toMatchObject({ pending: 30 });
+      expect(await admin.topics()).toEqual(
+        expect.arrayContaining(range(60).map((n) => `topic${n}`)),
+      );
+    });
+
+    it('applies a row once while it cannot be deleted, in its term and the next', async () => {
+      const { outbox, admin, runs, schedule } = await start();
+      await postgres.rows(`
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no deletes''; END';
+        CREATE TRIGGER refuse BEFORE DELETE ON ${TABLE} EXECUTE FUNCTION refuse()`);
+      await schedule('once');
+      await runs.next();
+      await until(async () => (await admin.health()).reasons[0]?.includes('no deletes'));
+
+      await postgres.rows(`UPDATE ${TABLE}_relay SET epoch = epoch + 1, held_until = '-infinity';
+        DROP TRIGGER refuse ON ${TABLE}`);
+      await schedule('next');
+      await outbox.flush();
+      await until(() => runs.items.includes('next'));
+      expect(runs.items).toEqual(['once', 'next']);
+    });
+
+    it.each([
+      ['its rows', `TRUNCATE ${TABLE} RESTART IDENTITY`],
+      ['both tables', `TRUNCATE ${TABLE}, ${TABLE}_relay RESTART IDENTITY`],
+      ['the epoch', `UPDATE ${TABLE}_relay SET epoch = 1, held_until = '-infinity'`],
+    ])('goes on after a reset of %s, as by a restore', async (_, reset) => {
+      const { outbox, runs, schedule } = await start();
+      await schedule('before');
+      await outbox.flush();
+      await postgres.rows(reset);
+      await schedule('after');
+      await outbox.flush();
+      await until(() => runs.items.includes('after'));
+      expect(runs.items).toEqual(['before', 'after']);
+    });
+
+    it('hands its place on when its app closes', async () => {
+      const first = await start({ notify: false });
+      const second = await start({ notify: false });
+      await first.close();
+      await second.schedule('x');
+      // Sooner than a term runs out.
+      await second.outbox.flush({ timeout: '8s' });
+      expect(await second.runs.next()).toBe('x');
+    });
+  });
+
+  describe('a row that cannot be applied', () => {
+    async function startWithUnreadable(damage = "kind = 'newer'") {
+      const app = await start();
+      await postgres.commit(async (tx) => {
+        await app.outbox.schedule(tx, TOPIC, 'secret', { id: 'a' });
+        await tx.query(`UPDATE ${TABLE} SET ${damage}`);
+      });
+      await app.schedule('held', { id: 'a' });
+      await app.schedule('other', { id: 'b' });
+      expect(await app.runs.next()).toBe('other');
+      await until(
+        async () =>
+          (await postgres.rows(`SELECT FROM ${TABLE} WHERE refusal IS NULL`)).length === 0,
+      );
+      return app;
+    }
+
+    it.each(["kind = 'newer'", "options = '{'", "options = 'null'"])(
+      'is kept and reported, and holds up only its id (%s)',
+      async (damage) => {
+        const { outbox, admin, logs, runs } = await startWithUnreadable(damage);
+        const why = expect.stringMatching(/"a" of topic "orders".*cannot read/);
+        expect(await admin.health()).toEqual({ status: 'down', reasons: [why] });
+        expect(logs.filter(({ level }) => level === 'warn')).toEqual([
+          { level: 'warn', text: why },
+        ]);
+        const error = await rejection(outbox.flush({ timeout: 1000 }));
+        expect(error).toMatchObject({ code: 'NOT_FLUSHED', message: why });
+        expect(await outbox.backlog()).toMatchObject({ rows: 2 });
+        expect(runs.items).toEqual(['other']);
+      },
+    );
+
+    it('goes through, with those behind it, once it can', async () => {
+      const { outbox, admin, queue } = await startWithUnreadable();
+      await admin.pause(TOPIC);
+      await postgres.rows(`UPDATE ${TABLE} SET kind = 'schedule'`);
+      await outbox.flush();
+      expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'held' });
+      expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
+    });
+
+    it('is discarded by a later cancel, after which its id is free', async () => {
+      const { outbox, runs } = await startWithUnreadable();
+      await postgres.commit(async (tx) => {
+        await outbox.cancel(tx, TOPIC, 'a');
+        await outbox.schedule(tx, TOPIC, 'anew', { id: 'a' });
+      });
+      expect(await runs.next()).toBe('anew');
+      await outbox.flush();
+      expect(runs.items).toEqual(['other', 'anew']);
+    });
+  });
+
+  describe('flush', () => {
+    it('waits for a relay in another process', async () => {
+      const worker = await start();
+      const writer = await start({ relay: false }, { consume: false });
+      const items = range(3000).map(() => LATER);
+      await postgres.commit((tx) => writer.outbox.scheduleMany(tx, TOPIC, items));
+      await writer.outbox.flush();
+      expect(await worker.admin.counts(TOPIC)).toMatchObject({ pending: 3000 });
+    });
+
+    it('does not wait for rows that keep coming', async () => {
+      const { outbox, queue, schedule } = await start();
+      let isWriting = true;
+      const writers = range(4).map(async () => {
+        while (isWriting) await schedule(1, LATER);
+      });
+      await schedule(1, { id: 'a', ...LATER });
+      await outbox.flush().finally(() => (isWriting = false));
+      await Promise.all(writers);
+      expect(await queue.get(TOPIC, 'a')).toBeDefined();
+    });
+
+    it('rejects when nothing relays, and the row stays and ages', async () => {
+      const { outbox, admin, schedule } = await start({ relay: false });
+      await schedule('x');
+      const why = expect.stringContaining('no process has `relay` on');
+      const error = await rejection(outbox.flush({ timeout: 1000 }));
+      expect(error).toMatchObject({ code: 'NOT_FLUSHED', message: why });
+      expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
+
+      await postgres.rows(`UPDATE ${TABLE} SET called_at = called_at - interval '1 minute'`);
+      const { rows, oldestAgeMs } = await outbox.backlog();
+      expect([rows, Math.floor(oldestAgeMs / 60_000)]).toEqual([1, 1]);
+      expect(await admin.health()).toEqual({ status: 'down', reasons: [why] });
+    });
+  });
+}

@@ -1,0 +1,79 @@
+import { Runtime } from '../../../libs/delay-queue/src/module/runtime.js';
+import { startApp } from '../../support/app.js';
+import { HOUR_MS, TOPIC } from '../../support/scripted.js';
+
+const WRITES = {
+  schedule: { kind: 'schedule', due: { kind: 'delay', ms: HOUR_MS }, body: {}, keep: false },
+  reschedule: { kind: 'reschedule', due: { kind: 'at', ms: Date.UTC(2100, 0, 1) } },
+  cancel: { kind: 'cancel' },
+};
+
+/** The store's side of relaying, without a database: what it remembers, and whom it refuses. */
+export function stepSuite(options) {
+  async function start() {
+    const { app, admin } = await startApp(options());
+    const store = app.get(Runtime, { strict: false }).backend.queue;
+    /** Each row is on the id that is its key. */
+    const step = (kind, keys, fields, row?) =>
+      store.relay(TOPIC, {
+        ...{ source: 's', epoch: 5, mark: 'm1', after: '', forgets: false, ...fields },
+        rows: keys.map((key) => ({
+          ...{ key, write: { ...WRITES[kind], id: key } },
+          ...{ calledAtMs: performance.now(), calledAtUs: 1, ...row },
+        })),
+      });
+    return { step, pending: () => admin.list(TOPIC, { state: 'pending' }) };
+  }
+
+  describe.each(Object.keys(WRITES))('a step that would %s', (kind) => {
+    it.each([
+      ['a lower epoch', { epoch: 4, after: 'm1' }, { kind: 'deposed' }],
+      [
+        'a relay that missed the last',
+        { epoch: 6 },
+        { kind: 'unaware', mark: 'm1', keys: ['a', 'b'] },
+      ],
+    ])('changes nothing for %s', async (_, fields, result) => {
+      const { step, pending } = await start();
+      expect(await step('schedule', ['a', 'b'])).toEqual({ kind: 'applied' });
+      const before = await pending();
+      expect(await step(kind, ['a', 'c'], { mark: 'm2', forgets: true, ...fields })).toEqual(
+        result,
+      );
+      expect(await pending()).toEqual(before);
+      expect(await step(kind, ['a'], { mark: 'm3', after: 'm1' })).toEqual({ kind: 'applied' });
+    });
+
+    it('is remembered, with those before it until they are forgotten', async () => {
+      const { step } = await start();
+      await step(kind, ['a']);
+      await step(kind, ['b'], { mark: 'm2', after: 'm1' });
+      expect(await step(kind, ['x'])).toEqual({ kind: 'unaware', mark: 'm2', keys: ['a', 'b'] });
+      await step(kind, ['c'], { epoch: 6, mark: 'm3', after: 'm2', forgets: true });
+      expect(await step(kind, ['x'], { epoch: 6 })).toEqual({
+        kind: 'unaware',
+        mark: 'm3',
+        keys: ['c'],
+      });
+      expect(await step(kind, ['x'], { after: 'm3' })).toEqual({ kind: 'deposed' });
+    });
+  });
+
+  it('two outboxes feed one topic, each with its own epoch', async () => {
+    const { step, pending } = await start();
+    await step('schedule', ['a']);
+    expect(await step('schedule', ['b'], { source: 'other', epoch: 1 })).toEqual({
+      kind: 'applied',
+    });
+    expect(await pending()).toHaveLength(2);
+  });
+
+  it("the database's clock orders calls, whatever the estimates of their times say", async () => {
+    const { step, pending } = await start();
+    const called = (agoMs, calledAtUs) => ({ calledAtMs: performance.now() - agoMs, calledAtUs });
+    await step('schedule', ['z'], {}, called(10_000, 100));
+    await step('schedule', ['y'], { mark: 'm2', after: 'm1' }, called(20_000, 101));
+    await step('schedule', ['older'], { mark: 'm3', after: 'm2' }, called(30_000, 50));
+    expect((await pending()).map(({ id }) => id)).toEqual(['older', 'z', 'y']);
+  });
+}

@@ -1,0 +1,85 @@
+import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
+import { handler } from '../support/app.js';
+import { TOPIC } from '../support/scripted.js';
+import { usePostgres } from '../support/use-postgres.js';
+import { START } from '../support/virtual-app.js';
+
+const postgres = usePostgres();
+const minutesIn = (date) => (date - new Date(START)) / 60_000;
+
+/** Nothing but a flush moves a row. */
+async function start(handle?, outbox?) {
+  const runs = [];
+  const record = (payload) => (runs.push([payload, minutesIn(tester.now())]), handle?.(payload));
+  const app = await postgres.startApp({ redis: 'redis://unused' }, [handler(TOPIC, record)], {
+    outbox: { notify: false, recheck: '1h', ...outbox },
+    override: (builder) => withTestQueue(builder, { now: START, patience: '20s' }),
+  });
+  const tester = app.app.get(DelayQueueTester);
+  const schedule = (...args) => postgres.commit((tx) => app.outbox.schedule(tx, TOPIC, ...args));
+  return { ...app, tester, runs, schedule };
+}
+
+it('advance flushes first, and a delay is exact on the virtual clock', async () => {
+  const { tester, runs, schedule } = await start();
+  await schedule('a', { delay: '30m' });
+  await tester.advance(30 * 60_000 - 1);
+  expect(runs).toEqual([]);
+  await tester.advance(1);
+  expect(runs).toEqual([['a', 30]]);
+});
+
+it('a delay counts from the call, although the clock moves before the commit', async () => {
+  const { outbox, tester, runs, schedule } = await start();
+  await postgres.commit(async (tx) => {
+    await outbox.schedule(tx, TOPIC, 'slow', { delay: '30m' });
+    await tester.advance('10m');
+    await schedule('quick', { delay: '30m' });
+    await tester.advance('10m');
+  });
+  await tester.advance('1h');
+  expect(runs).toEqual([
+    ['slow', 30],
+    ['quick', 40],
+  ]);
+});
+
+it('a committed cancel or reschedule lands before the clock moves', async () => {
+  const { outbox, tester, runs, schedule } = await start();
+  for (const id of ['a', 'b']) await schedule(id, { id, delay: '5m' });
+  await tester.advance('4m');
+  await postgres.commit(async (tx) => {
+    await outbox.cancel(tx, TOPIC, 'a');
+    await outbox.reschedule(tx, TOPIC, 'b', { delay: '5m' });
+  });
+  await tester.advance('1h');
+  expect(runs).toEqual([['b', 9]]);
+});
+
+it('one advance follows what handlers write to the outbox', async () => {
+  const next = (n) => n < 4 && schedule(n + 1, { delay: n % 2 ? '10m' : 0 });
+  const { tester, runs, schedule } = await start(next);
+  await schedule(0);
+  await tester.advance('20m');
+  expect(runs).toEqual([
+    [0, 0],
+    [1, 0],
+    [2, 10],
+    [3, 10],
+    [4, 20],
+  ]);
+});
+
+it('pending shows what has been committed', async () => {
+  const { tester, schedule } = await start();
+  await schedule('a', { delay: '5m', group: 'g' });
+  const dueAt = new Date('2030-01-01T00:05Z');
+  expect(await tester.pending(TOPIC)).toMatchObject([{ payload: 'a', group: 'g', dueAt }]);
+});
+
+it('with `relay` off, rows stay and advance does not wait for them', async () => {
+  const { outbox, tester, runs, schedule } = await start(undefined, { relay: false });
+  await schedule('a');
+  await tester.advance('1m');
+  expect([runs, (await outbox.backlog()).rows]).toEqual([[], 1]);
+});

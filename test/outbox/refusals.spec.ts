@@ -1,3 +1,4 @@
+import { freePort } from '../support/ports.mjs';
 import { LATER, range, TOPIC } from '../support/scripted.js';
 import { usePostgres } from '../support/use-postgres.js';
 import { useRedis } from '../support/use-redis.js';
@@ -89,4 +90,28 @@ it('an id that keeps being written catches up once its refusal is lifted', async
   await writing;
   await outbox.flush();
   expect(await queue.get('bad', 'a')).toMatchObject({ payload: written });
+});
+
+it('a cancel stays in the table, for a flush to wait on, when a later one discards a due row', async () => {
+  const { outbox, queue } = await start({}, { relay: false });
+  await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
+  await postgres.commit(async (tx) => {
+    await outbox.cancel(tx, TOPIC, 'a');
+    await outbox.schedule(tx, TOPIC, 'due', { id: 'a' });
+    await outbox.cancel(tx, TOPIC, 'a');
+  });
+  const away = { redis: `redis://127.0.0.1:${await freePort()}`, startWithoutRedis: true };
+  await start({ ...away, shutdownTimeout: 100 });
+  await until(async () => (await keptIds()).length < 3);
+  const kept = await postgres.rows('SELECT seq::int FROM delay_queue_outbox ORDER BY seq');
+  expect(kept).toEqual([{ seq: 1 }, { seq: 3 }]);
+});
+
+it('a relay that cannot reach Redis gives way to a process that can', async () => {
+  const away = { redis: `redis://127.0.0.1:${await freePort()}`, startWithoutRedis: true };
+  const cutOff = await start({ ...away, commandTimeout: 100 });
+  const { queue } = await start();
+  await postgres.commit((tx) => cutOff.outbox.schedule(tx, TOPIC, 'x', { id: 'a', ...LATER }));
+  await cutOff.outbox.flush({ timeout: '25s' });
+  expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'x' });
 });

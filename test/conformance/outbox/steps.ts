@@ -18,7 +18,7 @@ export function stepSuite(options) {
       store.relay(TOPIC, {
         ...{ source: 's', epoch: 5, mark: 'm1', after: '', forgets: false, ...fields },
         rows: keys.map((key) => ({
-          ...{ key, write: { ...WRITES[kind], id: key } },
+          ...{ key, bytes: 0, write: { ...WRITES[kind], id: key } },
           ...{ calledAtMs: performance.now(), calledAtUs: 1, ...row },
         })),
       });

@@ -148,16 +148,16 @@ export function writingSuite(postgres, options) {
       const spans = {};
       const timed = async (id, call) => {
         const fromMs = Date.now();
-        await call;
+        await call();
         spans[id] = [fromMs, Date.now()];
       };
       await commit(async (tx) => {
         await sleep(300);
         await outbox.schedule(tx, TOPIC, 1, { id: 'moved', at: FAR_MS });
-        await timed('new', outbox.schedule(tx, TOPIC, 1, { id: 'new', ...LATER }));
-        await timed('moved', outbox.reschedule(tx, TOPIC, 'moved', LATER));
+        await timed('new', () => outbox.schedule(tx, TOPIC, 1, { id: 'new', ...LATER }));
+        await timed('moved', () => outbox.reschedule(tx, TOPIC, 'moved', LATER));
         const debounced = { id: 'capped', ...LATER, maxWait: '1h' };
-        await timed('capped', outbox.schedule(tx, TOPIC, 1, debounced));
+        await timed('capped', () => outbox.schedule(tx, TOPIC, 1, debounced));
         await sleep(800);
         await outbox.schedule(tx, TOPIC, 2, debounced);
       });

@@ -11,6 +11,8 @@ export interface RelayedRow {
   /** Names the row for good. It has no white space. */
   readonly key: string;
   readonly write: Write;
+  /** What its payload and options take. */
+  readonly bytes: number;
   /** Monotonic. Delays count from then. */
   readonly calledAtMs: number;
   /** The same moment on the database's clock, which alone tells the order of two close calls. */
@@ -40,10 +42,3 @@ export type RelayResult =
   | { readonly kind: 'unaware'; readonly mark: string; readonly keys: readonly string[] }
   /** It is in reach, and will not take these rows as things stand. */
   | { readonly kind: 'refused'; readonly reason: string };
-
-/** What a write's payload and context take. */
-export const bytesOf = ({ body }: Pick<NewMessage, 'body'>) =>
-  (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
-
-export const bytesOfRow = ({ write }: RelayedRow) =>
-  write.kind === 'schedule' ? bytesOf(write) : 0;

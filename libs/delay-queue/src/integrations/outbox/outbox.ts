@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { OutboxLink } from '../../module/outbox-link.js';
 import type { Runtime } from '../../module/runtime.js';
 import type { Write } from '../../store/relayed.js';
 import { backoffMs } from '../../timers/backoff.js';
 import { systemClock } from '../../timers/clock.js';
+import { Condition } from '../../timers/condition.js';
 import { DelayQueueError } from '../../values/errors.js';
 import { errorText } from '../../values/log.js';
 import { Database } from './database.js';
@@ -39,6 +39,7 @@ export class Outbox implements OutboxLink {
   private readonly candidate: Candidate | undefined;
   private readonly wakeUps: WakeUps | undefined;
   private readonly warnedAtMs = new Map<string, number>();
+  private readonly closing = new Condition(systemClock);
   private isNotifying = false;
 
   constructor(
@@ -101,6 +102,7 @@ export class Outbox implements OutboxLink {
   }
 
   async close(graceMs: number): Promise<void> {
+    this.closing.check();
     this.wakeUps?.close();
     if (this.candidate) await within(Math.min(graceMs / 2, MAX_CLOSE_MS), this.candidate.close());
     await this.database.close();
@@ -142,7 +144,8 @@ export class Outbox implements OutboxLink {
       for (let looks = 1; !isTooLate; looks++) {
         this.runtime.assertOpen();
         if (await isFlushed(looks).catch((error) => void (failure = errorText(error)))) return true;
-        await sleep(backoffMs(looks, FLUSH_PAUSE_MS.first, FLUSH_PAUSE_MS.most));
+        const pauseMs = backoffMs(looks, FLUSH_PAUSE_MS.first, FLUSH_PAUSE_MS.most);
+        await this.closing.until(() => this.runtime.isClosed, performance.now() + pauseMs);
       }
     };
     const isDone = await within(timeoutMs, keepLooking());

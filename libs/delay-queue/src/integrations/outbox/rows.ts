@@ -21,6 +21,7 @@ export interface Columns {
   refusal: string | null;
   calledAtUs: string;
   behindSeq: string | null;
+  size: string;
 }
 
 /** A row that was read. */
@@ -88,6 +89,7 @@ export function toRow(
     write: toWrite(columns, options),
     refusal,
     behindSeq: Number(columns.behindSeq),
+    bytes: Number(columns.size),
     calledAtUs,
     calledAtMs: timeOfCall(calledAtUs, options.testMs),
   };

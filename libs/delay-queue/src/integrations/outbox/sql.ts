@@ -56,7 +56,7 @@ export function statementsFor({ schema, name }: TableName) {
   /** Gives rows only to the relay of epoch `$2`. */
   const read = (which: string) => `
     SELECT seq, ${KEY} AS key, topic, kind, id, options, encode(payload, 'base64') AS payload, refusal,
-      ${micros('called_at')} AS "calledAtUs", bytes, ${NOW_US},
+      ${micros('called_at')} AS "calledAtUs", size, ${NOW_US},
       (SELECT max(seq) FROM ${rows} earlier WHERE prefix = $1 AND topic = batch.topic AND id = batch.id
         AND seq < batch.seq AND refusal IS NOT NULL) AS "behindSeq"
     FROM (

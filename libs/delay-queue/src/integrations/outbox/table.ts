@@ -26,6 +26,13 @@ export interface Batch {
   readonly isFull: boolean;
 }
 
+/** How much of a batch these take, by their number or their size. */
+export const batchesIn = (rows: readonly Row[]) =>
+  Math.max(
+    rows.length / sql.BATCH.rows,
+    rows.reduce((sum, { bytes }) => sum + bytes, 0) / sql.BATCH.bytes,
+  );
+
 /** The outbox's rows of one prefix. A change that takes a term resolves to whether that still runs. */
 export class Table {
   private statements: sql.Statements;
@@ -142,11 +149,9 @@ export class Table {
   }
 
   private async read(name: 'readFresh' | 'readRefused', ...values: unknown[]): Promise<Batch> {
-    const found = await this.run<Columns & { bytes: string }>(name, ...values);
-    return {
-      rows: found.map((columns) => toRow(columns, this.timeOfCall)),
-      isFull: found.length === sql.BATCH.rows || Number(found.at(-1)?.bytes) >= sql.BATCH.bytes,
-    };
+    const found = await this.run<Columns>(name, ...values);
+    const rows = found.map((columns) => toRow(columns, this.timeOfCall));
+    return { rows, isFull: batchesIn(rows) >= 1 };
   }
 
   private readonly timeOfCall = (calledAtUs: number, testMs: number | undefined) => {

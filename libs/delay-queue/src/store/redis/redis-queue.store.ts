@@ -10,7 +10,7 @@ import type {
   ScheduleResult,
   TopicWatcher,
 } from '../queue-store.js';
-import { bytesOf, bytesOfRow, type RelayResult, type RelayStep } from '../relayed.js';
+import type { RelayResult, RelayStep } from '../relayed.js';
 import { isRefusal, listFailure } from './calls/failures.js';
 import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
@@ -28,6 +28,9 @@ import { seriesOperations } from './scripts/series.js';
 import { settle, settleUnawaited } from './scripts/settle.js';
 import type { TopicFormats } from './topic-formats.js';
 import type { TopicRegistry } from './topic-registry.js';
+
+const bytesOf = ({ body }: NewMessage) =>
+  (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
 
 export class RedisQueueStore implements QueueStore {
   // A topic is new again after Redis has lost its data.
@@ -98,7 +101,7 @@ export class RedisQueueStore implements QueueStore {
   async relay(topic: string, step: RelayStep): Promise<RelayResult> {
     const { write } = step.rows[0]!;
     this.registry.note(topic);
-    const bytes = step.rows.reduce((sum, row) => sum + bytesOfRow(row), 0);
+    const bytes = step.rows.reduce((sum, row) => sum + row.bytes, 0);
     try {
       return await this.lane(topic).call(this.relayingOf(write), step, undefined, bytes);
     } catch (error) {

@@ -5,6 +5,8 @@ import type { RelayContext } from './topic-relay.js';
 
 /** With a term of 10 s, another process takes over within 12 s of the relay's last renewal. */
 const PERIOD_MS = 2000;
+/** The fault may be this process's alone. So it leaves the place free until the others have asked. */
+const GIVING_WAY = { afterFailingMs: 5000, forMs: PERIOD_MS + 500 };
 
 /** A process that may relay. It asks for a term until it has one, and then keeps renewing it. */
 export class Candidate {
@@ -12,6 +14,7 @@ export class Candidate {
   relay: Relay | undefined;
   private lastFailure: string | undefined;
   private asking: Promise<void> | undefined;
+  private notBeforeMs = 0;
   private isClosed = false;
   private readonly alarm = new Alarm(systemClock, () => void this.ask());
 
@@ -27,7 +30,7 @@ export class Candidate {
 
   /** Begins or renews a term now, and again after each period. It never rejects. */
   ask(): Promise<void> {
-    if (this.isClosed) return Promise.resolve();
+    if (this.isClosed || performance.now() < this.notBeforeMs) return Promise.resolve();
     return (this.asking ??= this.beginOrRenew()
       .then(
         () => (this.lastFailure = undefined),
@@ -36,7 +39,8 @@ export class Candidate {
       )
       .then(() => {
         this.asking = undefined;
-        if (!this.isClosed) this.alarm.set(performance.now() + PERIOD_MS);
+        if (!this.isClosed)
+          this.alarm.set(Math.max(performance.now() + PERIOD_MS, this.notBeforeMs));
       }));
   }
 
@@ -46,16 +50,15 @@ export class Candidate {
     this.alarm.clear();
     this.relay?.stop();
     await this.asking;
-    const { relay } = this;
-    if (!relay) return;
-    relay.stop();
-    await relay.stopped;
-    await this.context.table.endTerm(relay.term).catch(() => {});
+    if (this.relay) await this.giveWay(this.relay).catch(() => {});
   }
 
   private async beginOrRenew(): Promise<void> {
     const { table } = this.context;
     const { relay } = this;
+    if (relay && performance.now() - relay.failingSinceMs >= GIVING_WAY.afterFailingMs) {
+      return this.giveWay(relay);
+    }
     if (relay && (await table.renewTerm(relay.term))) return;
     if (relay) this.resign(relay);
     const term = await table.beginTerm();
@@ -63,6 +66,13 @@ export class Candidate {
     // Ahead of the first read, on the same connection. A new connection listens by itself.
     this.listen(true);
     const next: Relay = (this.relay = new Relay(term, this.context, () => this.resign(next)));
+  }
+
+  private async giveWay(relay: Relay): Promise<void> {
+    this.resign(relay);
+    await relay.stopped;
+    await this.context.table.endTerm(relay.term);
+    this.notBeforeMs = performance.now() + GIVING_WAY.forMs;
   }
 
   private resign(relay: Relay): void {

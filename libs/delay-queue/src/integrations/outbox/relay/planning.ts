@@ -1,5 +1,5 @@
 // Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
-import { bytesOfRow, type RelayedRow, type Write } from '../../../store/relayed.js';
+import type { RelayedRow, Write } from '../../../store/relayed.js';
 import type { Row } from '../rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
@@ -21,8 +21,8 @@ export interface Sorting {
 }
 
 /**
- * `rows` are in the order of `seq`. A cancel overrules the rows before it on its id if one of them is
- * stuck, or is due and so could start in the moment between the two.
+ * `rows` are in the order of `seq`. A cancel overrules each row before it on its id that was refused,
+ * is stuck, or is due and so could start in the moment between the two.
  */
 export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sorting {
   const inHand = new Set(rows.map(({ seq }) => seq));
@@ -30,21 +30,21 @@ export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sor
   const stuck = new Map<Row, string>();
   const discarded = new Set<Row>();
   const cancels: Row[] = [];
+  const isOverruled = (row: Row) => stuck.has(row) || row.refusal !== null || isDue(row);
   for (const row of rows) {
     let chain = chains.get(row.id);
     if (!chain) chains.set(row.id, (chain = { rows: [], isStuck: false, clearedToSeq: 0 }));
     chain.isStuck ||=
       !row.write || (row.behindSeq > chain.clearedToSeq && !inHand.has(row.behindSeq));
 
-    const overrules = (earlier: Row) => earlier.refusal !== null || isDue(earlier);
-    if (row.write?.kind === 'cancel' && (chain.isStuck || chain.rows.some(overrules))) {
-      for (const earlier of chain.rows) {
+    const overruled = row.write?.kind === 'cancel' ? chain.rows.splice(0).filter(isOverruled) : [];
+    if (overruled.length > 0 || (row.write?.kind === 'cancel' && chain.isStuck)) {
+      for (const earlier of overruled) {
         discarded.add(earlier);
         stuck.delete(earlier);
       }
       cancels.push(row);
-      chains.set(row.id, { rows: [row], isStuck: false, clearedToSeq: row.seq });
-      continue;
+      [chain.isStuck, chain.clearedToSeq] = [false, row.seq];
     }
     chain.rows.push(row);
     if (chain.isStuck) stuck.set(row, row.write ? HELD_UP : UNREADABLE);
@@ -62,7 +62,7 @@ export function intoSteps(rows: readonly ReadyRow[]): ReadyRow[][] {
   const lastOfKind = new Map<string, (typeof steps)[number]>();
   const lastOfId = new Map<string, number>();
   for (const row of rows) {
-    const bytes = bytesOfRow(row);
+    const { bytes } = row;
     let step = lastOfKind.get(scriptOf(row.write));
     const hasRoom = step && step.rows.length < STEP.rows && step.bytes + bytes <= STEP.bytes;
     if (!step || !hasRoom || step.at < (lastOfId.get(row.id) ?? 0)) {

@@ -3,7 +3,7 @@ import { systemClock } from '../../../timers/clock.js';
 import { Condition } from '../../../timers/condition.js';
 import { errorText, quote } from '../../../values/log.js';
 import type { Row } from '../rows.js';
-import type { Batch, Term } from '../table.js';
+import { type Batch, batchesIn, type Term } from '../table.js';
 import { HELD_UP } from './planning.js';
 import { type RelayContext, TopicRelay } from './topic-relay.js';
 
@@ -26,11 +26,13 @@ const LEAST_REST_MS = 5;
 export class Relay {
   /** Why the last turn failed. */
   failure: string | undefined;
+  /** Since when every try to send rows has failed. */
+  failingSinceMs = Infinity;
   /** Resolves once it has stopped, and has deleted what it could. */
   readonly stopped: Promise<void>;
   private readonly topics = new Map<string, TopicRelay>();
-  /** The topics whose rows are on their way, with the turn that read them. */
-  private readonly busy = new Map<string, number>();
+  /** The topics whose rows are on their way, with the turn that read them and how much they are. */
+  private readonly busy = new Map<string, { turn: number; batches: number }>();
   /** Those that have sent rows since the table was last brought up to date. */
   private readonly unrecorded = new Set<TopicRelay>();
   /** For each topic whose refused rows are being tried again: how far that has got. */
@@ -92,7 +94,7 @@ export class Relay {
     await this.record();
     const startMs = performance.now();
     await this.beginRetries();
-    if (new Set(busy.values()).size >= MAX_OPEN_BATCHES) return;
+    if ([...busy.values()].reduce((sum, one) => sum + one.batches, 0) >= MAX_OPEN_BATCHES) return;
 
     const fresh = await this.context.table.readFresh(this.term, skipped);
     const retried = await this.readRetries(skipped);
@@ -101,7 +103,7 @@ export class Relay {
     for (const [name, some] of groupBy(rows, ({ topic }) => topic))
       void this.send(name, some, turn);
 
-    const isDone = () => ![...busy.values()].includes(turn);
+    const isDone = () => ![...busy.values()].some((one) => one.turn === turn);
     await change.until(isDone, performance.now() + PATIENCE_MS);
     await this.record();
     if (fresh.isFull || [...this.retrying.keys()].some((name) => !busy.has(name))) this.wake();
@@ -129,22 +131,27 @@ export class Relay {
     return rows;
   }
 
-  private async send(name: string, rows: readonly Row[], turn: number): Promise<void> {
+  private async send(name: string, read: readonly Row[], turn: number): Promise<void> {
     const { context, topics, busy } = this;
     const topic = topics.get(name) ?? new TopicRelay(name, this.term, context, () => this.isOver);
     topics.set(name, topic);
-    busy.set(name, turn);
+    // One row finds out whether a server is back, and leaves the room to the topics that can go.
+    const rows = topic.hasFailed ? read.slice(0, 1) : read;
+    busy.set(name, { turn, batches: batchesIn(rows) });
     const startMs = performance.now();
     try {
       if (!(await topic.send(rows))) this.deposed();
+      [topic.hasFailed, this.failingSinceMs] = [false, Infinity];
     } catch (error) {
+      topic.hasFailed = true;
+      this.failingSinceMs = Math.min(this.failingSinceMs, performance.now());
       if (!this.isOver) context.warn('store', `The outbox's rows wait: ${errorText(error)}`);
       await this.pause(PATIENCE_MS * 2);
     }
     busy.delete(name);
     this.unrecorded.add(topic);
     const isLate = turn !== this.turns || performance.now() - startMs >= PATIENCE_MS;
-    if (isLate || topic.refused.size > 0) this.isWanted = true;
+    if (isLate || rows !== read || topic.refused.size > 0) this.isWanted = true;
     this.change.check();
   }
 

@@ -24,6 +24,8 @@ export class TopicRelay {
   applied = new Set<string>();
   /** The rows that should be marked as refused, with the reason. */
   readonly refused = new Map<Row, string>();
+  /** Its last try found a server out of reach. */
+  hasFailed = false;
   private lastMark = '';
 
   constructor(

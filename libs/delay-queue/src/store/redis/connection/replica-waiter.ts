@@ -11,8 +11,8 @@ const MARKER_TTL_MS = 60_000;
 const RETRY_PAUSE_MS = 50;
 /** Redis looks for a WAIT that has timed out as seldom as once a second. */
 const WAIT_SLACK_MS = 1000;
-/** A removal first, so that a full Redis allows the rest. */
-const PLANT_LUA = `redis.call('DEL', KEYS[1]) redis.call('SET', KEYS[1], '', 'PX', ${MARKER_TTL_MS})`;
+/** A removal first, so that a full Redis allows the rest. With a TTL, it might evict the key at once. */
+const PLANT_LUA = "redis.call('DEL', KEYS[1]) redis.call('SET', KEYS[1], '')";
 
 export const HIDDEN_SHARDS =
   'it has shards behind one address, where `waitForReplicas` cannot tell which one holds a write';
@@ -112,28 +112,39 @@ export class ReplicaWaiter {
   }
 
   private async round({ key, untilMs }: Write): Promise<boolean> {
-    const { master, socket, owner } = this;
+    const { master, socket } = this;
     if (master.isSharded) throw new Error(HIDDEN_SHARDS);
-    const { client } = socket;
-    const isNew = !this.marker;
-    const marker = (this.marker ??= `${key}:marker:${uniqueId()}`);
-    if (isNew) await master.send('eval', [PLANT_LUA, 1, marker]);
-    if (!client || client !== socket.client) return false;
+    if (this.marker) return this.markAndWait(this.marker, untilMs);
 
+    const { client } = socket;
+    const marker = (this.marker = `${key}:marker:${uniqueId()}`);
+    await master.send('eval', [PLANT_LUA, 1, marker]);
+    try {
+      if (client !== socket.client) return false;
+      if (await this.markAndWait(marker, untilMs)) return true;
+      if (!this.marker)
+        socket.drop(new Error('its two connections lead to different servers'), client);
+      return false;
+    } finally {
+      // In case the other connection has not given it a TTL.
+      master.send('pexpire', [marker, MARKER_TTL_MS]).catch(() => {});
+    }
+  }
+
+  /** Forgets the marker if it is not there: it has expired, or this is another server. */
+  private async markAndWait(marker: string, untilMs: number): Promise<boolean> {
+    const { socket, owner } = this;
+    const { stream } = socket.client!;
     const waitMs = Math.max(1, Math.ceil(untilMs - this.timer.nowMs()));
-    client.stream.cork();
+    stream.cork();
     const replies = Promise.all([
       socket.send('pexpire', [marker, MARKER_TTL_MS]),
       socket.send('wait', [owner.replicas, waitMs]),
     ]);
-    client.stream.uncork();
+    stream.uncork();
     const [isMarked, replicas] = (await replies) as [number, number];
-    if (isMarked) return replicas >= owner.replicas;
-
-    // An old one has expired. A new one is missing only on another server.
-    this.marker = undefined;
-    if (isNew) socket.drop(new Error('its two connections lead to different servers'), client);
-    return false;
+    if (!isMarked) this.marker = undefined;
+    return isMarked === 1 && replicas >= owner.replicas;
   }
 
   private failed(failure: Error): void {

@@ -60,6 +60,9 @@ function relayed<Kind extends Write['kind']>(
 ): Operation<RelayStep, RelayResult, Values> {
   return {
     ...scripts,
+    // The gate lets only one copy of a step through.
+    effect: 'repeatable',
+    awaitsReplicas: true,
     encode([step], { clock }) {
       const { source, epoch, mark, after, forgets, rows } = step!;
       const { args, blob } = encodeWrites(rows.map(({ write }) => write as never));

@@ -1,13 +1,20 @@
 // Drives the example app over HTTP with short delays, and prints what happens.
+//   npm run demo -- --postgres    keeps the orders in the database at DATABASE_URL
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { fail } from './support/commands.mjs';
 import { startExample } from './support/example-process.mjs';
 import { prepareExample } from './support/setup.mjs';
 import { signedQuery, textMessage } from './support/wechat-sender.mjs';
 
+const { postgres } = parseArgs({ options: { postgres: { type: 'boolean' } } }).values;
+if (postgres && !process.env.DATABASE_URL) fail('--postgres needs DATABASE_URL.');
+
 /** The real WeChat waits 5 s for an answer. */
 const WECHAT_PATIENCE_MS = 600;
 const ENV = {
+  DATABASE_URL: postgres ? process.env.DATABASE_URL : '',
   KEY_PREFIX: 'dq-demo',
   DEVICE_TIMEOUT: '1s',
   WECHAT_TOKEN: 'demo-token',
@@ -145,6 +152,7 @@ app = await startExample(ENV);
 try {
   const { REDIS_URL } = process.env;
   console.log(`\nThe example runs at ${app.url}, on ${REDIS_URL ? 'Redis' : 'the memory store'}.`);
+  if (postgres) console.log('Its orders are in PostgreSQL, and their timers use the outbox.');
   await orders();
   await devices();
   await shops();

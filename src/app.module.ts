@@ -1,10 +1,11 @@
-import { Module, StandardSchemaValidationPipe } from '@nestjs/common';
+import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
 import { APP_FILTER, APP_PIPE } from '@nestjs/core';
 import { DelayQueueModule } from 'nestjs-delay-queue';
 import { Config } from './config.js';
 import { DevicesModule } from './devices/devices.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { OrdersModule } from './orders/orders.module.js';
+import { PostgresOrdersModule } from './orders/postgres/postgres-orders.module.js';
 import { QueueErrorFilter } from './queue-error.filter.js';
 import { SharedModule } from './shared.module.js';
 import { ShopsModule } from './shops/shops.module.js';
@@ -18,7 +19,6 @@ import { WechatModule } from './wechat/wechat.module.js';
       useFactory: ({ redisUrl, keyPrefix }: Config) =>
         redisUrl ? { redis: redisUrl, prefix: keyPrefix } : { store: 'memory' },
     }),
-    OrdersModule,
     DevicesModule,
     ShopsModule,
     WechatModule,
@@ -29,4 +29,8 @@ import { WechatModule } from './wechat/wechat.module.js';
     { provide: APP_FILTER, useClass: QueueErrorFilter },
   ],
 })
-export class AppModule {}
+export class AppModule {
+  static forRoot({ databaseUrl }: Config): DynamicModule {
+    return { module: AppModule, imports: [databaseUrl ? PostgresOrdersModule : OrdersModule] };
+  }
+}

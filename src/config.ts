@@ -7,6 +7,8 @@ export class Config {
   readonly port = Number(process.env.PORT || 3000);
   /** Without it, everything is kept in memory and lost at a restart. */
   readonly redisUrl = process.env.REDIS_URL || undefined;
+  /** With it, orders are kept in PostgreSQL, and their timers go through the outbox. */
+  readonly databaseUrl = process.env.DATABASE_URL || undefined;
   readonly keyPrefix = process.env.KEY_PREFIX || 'example';
   /** How long a device may be silent before it is offline. */
   readonly deviceTimeout = process.env.DEVICE_TIMEOUT || '90s';

@@ -3,10 +3,14 @@ import { NestFactory } from '@nestjs/core';
 import { AppModule } from './app.module.js';
 import { Config } from './config.js';
 
-const app = await NestFactory.create(AppModule);
+const config = new Config();
+const app = await NestFactory.create(AppModule.forRoot(config));
 // So that SIGTERM lets running handlers finish.
 app.enableShutdownHooks();
 
-const { port, host, redisUrl } = app.get(Config);
+const { port, host, redisUrl, databaseUrl } = config;
+if (databaseUrl && !redisUrl) {
+  Logger.warn('Without REDIS_URL, a restart keeps the orders and loses their timers.', 'Example');
+}
 await app.listen(port, host);
 Logger.log(`Listening on ${await app.getUrl()} (${redisUrl ? 'Redis' : 'memory'})`, 'Example');

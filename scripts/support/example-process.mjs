@@ -3,12 +3,15 @@ import { once } from 'node:events';
 import { spawnOwned } from '../../test/support/owned-process.mjs';
 import { ROOT } from './commands.mjs';
 
-/** Resolves once the example listens, on a free loopback port. */
+/**
+ * Resolves once the example listens, on a free loopback port. It does not inherit DATABASE_URL, which
+ * many a shell has set for another app: the example would create its tables there.
+ */
 export async function startExample(env = {}) {
   const startMs = performance.now();
   const child = spawnOwned(process.execPath, ['build/main.js'], {
     cwd: ROOT,
-    env: { ...process.env, HOST: '', PORT: '0', NO_COLOR: '1', ...env },
+    env: { ...process.env, HOST: '', PORT: '0', DATABASE_URL: '', NO_COLOR: '1', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const closed = once(child, 'close');

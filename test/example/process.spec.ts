@@ -1,10 +1,12 @@
+import pg from 'pg';
 import { startExample } from '../../scripts/support/example-process.mjs';
 import { outputOf } from '../support/owned-process.mjs';
+import { startPostgres } from '../support/postgres-server.mjs';
 import { startRedis } from '../support/redis-server.js';
 import { sleep, until } from '../support/waiting.js';
 
-const node = (script, env) =>
-  outputOf(process.execPath, [script], { env: { ...process.env, ...env } });
+const node = (script, env?, ...args) =>
+  outputOf(process.execPath, [script, ...args], { env: { ...process.env, ...env } });
 
 const QUIET_SHOP_SERVED = /corner: receipt sent \d+ ms .* megastore has [1-9]\d* to go/g;
 
@@ -69,8 +71,8 @@ test('it listens on loopback unless told otherwise', async () => {
   expect(new URL(app.url).hostname).toBe('127.0.0.1');
 });
 
-test('the demo runs without Redis', async () => {
-  const stdout = await node('scripts/demo.mjs', { REDIS_URL: '' });
+test('the demo runs without Redis, and ignores a DATABASE_URL that it inherits', async () => {
+  const stdout = await node('scripts/demo.mjs', { REDIS_URL: '', DATABASE_URL: 'not a URL' });
   expect(stdout).toMatch(/tea: expired, \d+ ms after it was due/);
   expect(stdout).toMatch(/offline, \d+ ms after it was due/);
   expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
@@ -83,3 +85,70 @@ test('with Redis, the demo shows the recovery', async () => {
   expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
   expect(stdout).toMatch(/SIGKILL.*started again.*chair: expired, \d+ ms.*desk: still paid/s);
 }, 90_000);
+
+describe('with DATABASE_URL', () => {
+  let postgres, env;
+  beforeAll(async () => {
+    postgres = await startPostgres();
+    env = { REDIS_URL: redis.url, DATABASE_URL: postgres.url };
+  });
+  afterAll(() => postgres.stop());
+
+  const place = (item, payWithin) => app.post('/orders', { item, payWithin });
+
+  test('orders that are taken while Redis is down get their timers, even after SIGKILL', async () => {
+    app = await startExample(env);
+    await redis.kill();
+    let unpaid, paid, extended, shortened;
+    try {
+      unpaid = await place('kettle', '1ms');
+      paid = await place('desk', '1ms');
+      await app.post(`/orders/${paid.id}/pay`);
+      extended = await place('lamp', '1ms');
+      extended = await app.post(`/orders/${extended.id}/extend`, { payWithin: '1h' });
+      shortened = await place('chair', '1h');
+      await app.post(`/orders/${shortened.id}/extend`, { payWithin: '1ms' });
+      expect(await app.get(`/orders/${unpaid.id}`)).toEqual(unpaid);
+      await app.stop('SIGKILL');
+    } finally {
+      await redis.start();
+    }
+
+    app = await startExample(env);
+    expect(await reaches('expired', `/orders/${unpaid.id}`)).toMatchObject({ dueAt: unpaid.dueAt });
+    await reaches('expired', `/orders/${shortened.id}`);
+    const timers = await until(async () => {
+      const { queues } = await app.get('/queues/api/queues');
+      const { counts } = queues.find(({ name }) => name === 'order.expire');
+      return counts.delayed > 0 && counts.active + counts.waiting === 0 && counts;
+    });
+    expect(timers).toMatchObject({ delayed: 1, failed: 0 });
+    expect(await app.get(`/orders/${paid.id}`)).toMatchObject({ status: 'paid' });
+    expect(await app.get(`/orders/${extended.id}`)).toEqual(extended);
+  }, 120_000);
+
+  test('it outlives a crash of PostgreSQL, and reports ill health meanwhile', async () => {
+    app = await startExample(env);
+    const order = await place('kettle', '1h');
+    await postgres.kill();
+    try {
+      await expect(place('desk', '1h')).rejects.toThrow('Internal server error');
+      expect((await fetch(`${app.url}/health`)).status).toBe(503);
+    } finally {
+      await postgres.start();
+    }
+    await app.post(`/orders/${order.id}/extend`, { payWithin: '1ms' });
+    await reaches('expired', `/orders/${order.id}`);
+    await until(async () => (await fetch(`${app.url}/health`)).ok);
+  }, 120_000);
+
+  test('with --postgres, the demo keeps its orders there and shows the recovery', async () => {
+    const stdout = await node('scripts/demo.mjs', env, '--postgres');
+    expect(stdout).toMatch(/SIGKILL.*started again.*chair: expired, \d+ ms.*desk: still paid/s);
+    const client = new pg.Client(postgres.url);
+    await client.connect();
+    const { rows } = await client.query("SELECT status FROM example_orders WHERE item = 'book'");
+    await client.end();
+    expect(rows).toEqual([{ status: 'paid' }]);
+  }, 120_000);
+});

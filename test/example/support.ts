@@ -4,15 +4,15 @@ import { AppModule } from '../../src/app.module.js';
 import { Config } from '../../src/config.js';
 import { bootApp, closeApps, listen } from '../support/app.js';
 
-/** Boots the whole example afresh for each test, on the test clock. */
+/** Boots the whole example afresh for each test, on the test clock. `settings` are read each time. */
 export function useExample(settings = {}) {
   const example = {};
   beforeEach(async () => {
-    const override = (builder) =>
-      withTestQueue(builder)
-        .overrideProvider(Config)
-        .useValue({ ...new Config(), redisUrl: undefined, deviceTimeout: '90s', ...settings });
-    example.app = (await bootApp({ imports: [AppModule] }, { override, start: listen })).app;
+    const defaults = { redisUrl: undefined, databaseUrl: undefined, deviceTimeout: '90s' };
+    const config = { ...new Config(), ...defaults, ...settings };
+    const override = (builder) => withTestQueue(builder).overrideProvider(Config).useValue(config);
+    const imports = [AppModule.forRoot(config)];
+    example.app = (await bootApp({ imports }, { override, start: listen })).app;
     example.http = request(example.app.getHttpServer());
     example.tester = example.app.get(DelayQueueTester);
   });

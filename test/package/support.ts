@@ -1,6 +1,7 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { outputOf } from '../support/owned-process.mjs';
+import { startPostgres } from '../support/postgres-server.mjs';
 
 export const INSTALL_TIMEOUT_MS = 600_000;
 export const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -35,6 +36,10 @@ export const HOSTS = {
     type: 'commonjs',
     packages: ['@nestjs/common@11', '@nestjs/core@11', '@nestjs/schedule@6', 'ioredis@5'],
   },
+  oldest: {
+    type: 'commonjs',
+    packages: ['@nestjs/common@10', '@nestjs/core@10', '@nestjs/schedule@6', 'pg@8.11.0'],
+  },
 };
 
 /** Makes an app in `dir`, installs the library from `source`, and compiles the app against it. */
@@ -57,4 +62,17 @@ export async function expectMainJob(dir, redis) {
     wasEarly: false,
     isDuplicate: true,
   });
+}
+
+/** Compiles the app that uses the outbox, which must deliver what it commits and then end. */
+export async function expectOutboxJob(dir, redis) {
+  expect(existsSync(join(dir, 'node_modules/@types/pg'))).toBe(false);
+  await tool(dir, 'tsc', '-p', 'tsconfig.outbox.json');
+  const postgres = await startPostgres();
+  try {
+    const args = ['outbox.js', redis.url, postgres.url];
+    expect(await run(dir, process.execPath, ...args)).toBe('committed\n');
+  } finally {
+    await postgres.stop();
+  }
 }

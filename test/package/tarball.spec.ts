@@ -6,6 +6,7 @@ import {
   copyCheckout,
   createApp,
   expectMainJob,
+  expectOutboxJob,
   HOSTS,
   install,
   INSTALL_TIMEOUT_MS,
@@ -61,6 +62,7 @@ describe.each([
   afterAll(() => redis.stop());
 
   test('the main job runs without any optional peer', async () => {
+    expect(optionalPeers).toContain('pg');
     expect(optionalPeers.filter((name) => existsSync(join(dir, 'node_modules', name)))).toEqual([]);
     await expectMainJob(dir, redis);
   }, 120_000);
@@ -79,6 +81,12 @@ describe.each([
       return install(dir, ...peers);
     }, INSTALL_TIMEOUT_MS);
 
+    test(
+      'the outbox compiles without @types/pg, and runs',
+      () => expectOutboxJob(dir, redis),
+      120_000,
+    );
+
     // Without require(esm), as under ts-jest, Node takes the CommonJS build.
     const [build, ...flags] =
       host.type === 'module' ? ['esm'] : ['cjs', '--no-experimental-require-module'];
@@ -89,3 +97,13 @@ describe.each([
     });
   });
 });
+
+test(
+  'the outbox runs on the oldest Nest and the oldest pg',
+  async () => {
+    const dir = await createApp(join(scratch, 'oldest'), HOSTS.oldest, tarball);
+    const redis = await startRedis();
+    await expectOutboxJob(dir, redis).finally(redis.stop);
+  },
+  INSTALL_TIMEOUT_MS,
+);

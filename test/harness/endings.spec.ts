@@ -10,7 +10,7 @@ const cache = ownedFolder('dq-cache-');
 const SHELL = 'trap : INT; "$@" 2>&1; echo "jest ended with $?"; read line';
 
 async function startCarelessRun() {
-  const [cues, temporary] = [ownedFolder('dq-cues-'), ownedFolder('t')];
+  const [cues, temporary] = [ownedFolder('dq-cues-'), ownedFolder('dq-')];
   const jest = ['node_modules/jest/bin/jest.js', 'careless', '--testMatch=**/*.fixture.ts'];
   const command = [
     process.execPath,
@@ -48,7 +48,14 @@ it.each([
   async (_, end, outcome) => {
     const run = await startCarelessRun();
     const commands = run.processes.map(({ command }) => command).join('\n');
-    for (const kind of [/processChild/, /127\.0\.0\.1/, /stuck-webhook/, /^sleep/m, /chrom/i]) {
+    for (const kind of [
+      /processChild/,
+      /127\.0\.0\.1/,
+      /stuck-webhook/,
+      /^sleep/m,
+      /chrom/i,
+      /postgres -D/,
+    ]) {
       expect(commands).toMatch(kind);
     }
     expect(readdirSync(run.temporary)).not.toEqual([]);

@@ -1,4 +1,4 @@
-import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
+import { Module, StandardSchemaValidationPipe } from '@nestjs/common';
 import { APP_FILTER, APP_PIPE } from '@nestjs/core';
 import { DelayQueueModule } from 'nestjs-delay-queue';
 import { Config } from './config.js';
@@ -29,8 +29,11 @@ import { WechatModule } from './wechat/wechat.module.js';
     { provide: APP_FILTER, useClass: QueueErrorFilter },
   ],
 })
-export class AppModule {
-  static forRoot({ databaseUrl }: Config): DynamicModule {
-    return { module: AppModule, imports: [databaseUrl ? PostgresOrdersModule : OrdersModule] };
-  }
-}
+class EverythingButOrders {}
+
+@Module({ imports: [EverythingButOrders, OrdersModule] })
+export class AppModule {}
+
+/** The same app, with its orders in PostgreSQL. */
+@Module({ imports: [EverythingButOrders, PostgresOrdersModule] })
+export class PostgresAppModule {}

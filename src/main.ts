@@ -1,10 +1,10 @@
 import { Logger } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { AppModule } from './app.module.js';
+import { AppModule, PostgresAppModule } from './app.module.js';
 import { Config } from './config.js';
 
 const config = new Config();
-const app = await NestFactory.create(AppModule.forRoot(config));
+const app = await NestFactory.create(config.databaseUrl ? PostgresAppModule : AppModule);
 // So that SIGTERM lets running handlers finish.
 app.enableShutdownHooks();
 

@@ -1,6 +1,6 @@
 import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
 import request from 'supertest';
-import { AppModule } from '../../src/app.module.js';
+import { AppModule, PostgresAppModule } from '../../src/app.module.js';
 import { Config } from '../../src/config.js';
 import { bootApp, closeApps, listen } from '../support/app.js';
 
@@ -11,7 +11,7 @@ export function useExample(settings = {}) {
     const defaults = { redisUrl: undefined, databaseUrl: undefined, deviceTimeout: '90s' };
     const config = { ...new Config(), ...defaults, ...settings };
     const override = (builder) => withTestQueue(builder).overrideProvider(Config).useValue(config);
-    const imports = [AppModule.forRoot(config)];
+    const imports = [config.databaseUrl ? PostgresAppModule : AppModule];
     example.app = (await bootApp({ imports }, { override, start: listen })).app;
     example.http = request(example.app.getHttpServer());
     example.tester = example.app.get(DelayQueueTester);

@@ -45,6 +45,15 @@ export function own(child) {
   });
 }
 
+/** Takes on process groups that a child has started, until the result is called. */
+export function ownGroups(leaders) {
+  for (const pid of leaders) pids.add(pid);
+  tellReaper();
+  return () => {
+    if (leaders.filter((pid) => pids.delete(pid)).length > 0) tellReaper();
+  };
+}
+
 /**
  * As `spawn`, but the child and whatever it starts end with this process. Nothing stands between
  * the two: `pid`, signals, exit codes and an 'ipc' channel are the child's own.

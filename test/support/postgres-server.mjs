@@ -4,7 +4,7 @@ import { chmodSync, chownSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findPostgres } from '../../scripts/support/programs.mjs';
 import { killGroup } from './kill-group.mjs';
-import { outputOf, ownedFolder, spawnOwned } from './owned-process.mjs';
+import { outputOf, ownedFolder, ownGroups, spawnOwned } from './owned-process.mjs';
 import { freePort } from './ports.mjs';
 import { until } from './waiting.mjs';
 
@@ -76,10 +76,15 @@ export async function startPostgres(settings = {}) {
   };
   const start = (extra) => until(() => launch(extra), 60_000);
   const isRunning = () => child.exitCode === null && child.signalCode === null;
+  let disown;
   const signalAll = (name) => {
     // First, so that it starts no process which the list would miss.
     signal(child.pid, 'SIGSTOP');
-    for (const pid of [...childrenOf(child.pid), child.pid]) signal(pid, name);
+    const children = childrenOf(child.pid);
+    disown?.();
+    // They end when they notice that the server has, which frozen ones cannot.
+    disown = name === 'SIGSTOP' ? ownGroups(children) : undefined;
+    for (const pid of [...children, child.pid]) signal(pid, name);
   };
   const end = async (how) => {
     if (!isRunning()) return;

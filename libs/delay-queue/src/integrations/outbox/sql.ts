@@ -53,7 +53,11 @@ export function statementsFor({ schema, name }: TableName) {
 
   const insert = `INSERT INTO ${rows} (prefix, topic, kind, id, options, payload)`;
   const term = `SELECT 1 FROM ${relay} WHERE prefix = $1 AND epoch = $2`;
-  /** Gives rows only to the relay of epoch `$2`. */
+  /**
+   * Gives rows only to the relay of epoch `$2`. The statistics are mostly those of an empty table, with
+   * which the planner would sort the whole backlog. A limit that it cannot see makes it walk the index.
+   * The plain limit around that keeps the estimate too low for JIT, which takes longer than the read.
+   */
   const read = (which: string) => `
     SELECT seq, ${KEY} AS key, topic, kind, id, options, encode(payload, 'base64') AS payload, refusal,
       ${micros('called_at')} AS "calledAtUs", size, ${NOW_US},
@@ -62,15 +66,21 @@ export function statementsFor({ schema, name }: TableName) {
     FROM (
       SELECT *, sum(size) OVER (ORDER BY seq) AS bytes FROM (
         SELECT *, octet_length(options) + coalesce(octet_length(payload), 0) AS size
-        FROM ${rows} WHERE prefix = $1 AND ${which} AND EXISTS (${term})
-        ORDER BY seq LIMIT ${BATCH.rows}
+        FROM (SELECT * FROM ${rows} WHERE prefix = $1 AND ${which} AND EXISTS (${term})
+          ORDER BY seq LIMIT (SELECT ${BATCH.rows})) walk ORDER BY seq LIMIT ${BATCH.rows}
       ) oldest
     ) batch WHERE bytes - size < ${BATCH.bytes} ORDER BY seq`;
-  /** Changes rows only for the relay of epoch `$2`, and then returns a row. A takeover waits for it. */
-  const asRelay = (change: string) => `
-    WITH term AS (${term} FOR SHARE),
-      changed AS (${change} AND prefix = $1 AND EXISTS (SELECT FROM term))
+  /**
+   * Changes the rows `seqs`, only for the relay of epoch `$2`, and then returns a row. A takeover waits
+   * for it. Without the range, those statistics would make it scan the whole backlog.
+   */
+  const asRelay = (change: string, seqs: string, condition = 'true') => `
+    WITH term AS (${term} FOR SHARE), chosen (seq) AS (${seqs}), changed AS (
+      ${change} WHERE prefix = $1 AND ${condition} AND EXISTS (SELECT FROM term)
+        AND seq BETWEEN (SELECT min(seq) FROM chosen) AND (SELECT max(seq) FROM chosen)
+        AND (seq IN (SELECT seq FROM chosen)) IS TRUE)
     SELECT 1 FROM term`;
+  const given = 'SELECT unnest($3::bigint[])';
 
   return {
     createSchema: `CREATE SCHEMA IF NOT EXISTS ${quoted(schema ?? '')};`,
@@ -110,14 +120,17 @@ CREATE TABLE IF NOT EXISTS ${relay} (
 
     readFresh: read('refusal IS NULL AND topic <> ALL ($3)'),
     readRefused: read('refusal IS NOT NULL AND topic = $3 AND seq > $4'),
-    refusedTopics: `SELECT DISTINCT topic FROM ${rows} WHERE prefix = $1 AND refusal IS NOT NULL`,
-    remove: asRelay(`DELETE FROM ${rows} WHERE seq = ANY ($3) AND ${KEY} = ANY ($4)`),
-    refuse: asRelay(`UPDATE ${rows} SET refusal = $4 WHERE seq = ANY ($3)`),
-    /** Removes the rows `$4`, and the refused ones that come before the cancels `$5` and `$6`. */
-    discard: asRelay(`DELETE FROM ${rows} WHERE seq = ANY ($4::bigint[] || ARRAY(
-      SELECT earlier.seq FROM unnest($5::text[], $6::bigint[]) AS cancel (id, seq), LATERAL (
-        SELECT seq FROM ${rows} WHERE prefix = $1 AND topic = $3 AND id = cancel.id
-          AND seq < cancel.seq AND refusal IS NOT NULL OFFSET 0) earlier))`),
+    refusedTopics: `SELECT DISTINCT topic FROM (SELECT topic FROM ${rows}
+      WHERE prefix = $1 AND refusal IS NOT NULL ORDER BY topic, id, seq) refused`,
+    remove: asRelay(`DELETE FROM ${rows}`, given, `${KEY} = ANY ($4)`),
+    refuse: asRelay(`UPDATE ${rows} SET refusal = $4`, given),
+    /** Removes the rows `$3`, and those of topic `$4` that were refused before the cancels `$5` and `$6`. */
+    discard: asRelay(
+      `DELETE FROM ${rows}`,
+      `${given} UNION ALL SELECT earlier.seq FROM unnest($5::text[], $6::bigint[]) AS cancel (id, seq),
+        LATERAL (SELECT seq FROM ${rows} WHERE prefix = $1 AND topic = $4 AND id = cancel.id
+          AND seq < cancel.seq AND refusal IS NOT NULL OFFSET 0) earlier`,
+    ),
 
     /**
      * The place is free once its term has ended, its holder's connection has, or the clock has stepped
@@ -135,7 +148,7 @@ CREATE TABLE IF NOT EXISTS ${relay} (
       WHERE prefix = $1 AND epoch = $3 RETURNING ${NOW_US}`,
     endTerm: `UPDATE ${relay} SET held_until = '-infinity' WHERE prefix = $1 AND epoch = $2`,
 
-    lastSeq: `SELECT max(seq) AS seq FROM ${rows} WHERE prefix = $1`,
+    lastSeq: `SELECT (SELECT seq FROM ${rows} WHERE prefix = $1 ORDER BY seq DESC LIMIT 1) AS seq`,
     oldest: `SELECT seq, ${millisSince('called_at')} AS "ageMs" FROM ${rows} WHERE prefix = $1
       ORDER BY seq LIMIT 1`,
     someRefusal: `SELECT topic, id, refusal FROM ${rows} WHERE prefix = $1 AND refusal IS NOT NULL

@@ -125,7 +125,7 @@ export class Table {
   async discard({ epoch }: Term, rows: readonly Row[], cancels: readonly Row[]): Promise<boolean> {
     const before = [cancels.map(({ id }) => id), seqsOf(cancels)];
     return (
-      (await this.run('discard', epoch, cancels[0]!.topic, seqsOf(rows), ...before)).length > 0
+      (await this.run('discard', epoch, seqsOf(rows), cancels[0]!.topic, ...before)).length > 0
     );
   }
 

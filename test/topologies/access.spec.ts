@@ -6,17 +6,19 @@ import { startApp } from '../support/app.js';
 import { outputOf, ownedFolder } from '../support/owned-process.mjs';
 import { freePort } from '../support/redis-server.js';
 import { deferred, sleep, until } from '../support/waiting.js';
-import { startCluster } from './support/cluster.js';
+import { startCluster } from './support/cluster.mjs';
+import { page, password, refusalsOf, rule, urlAsUser, username } from './support/documented-acl.js';
+import { startReplicated } from './support/replicas.js';
 
 cleanUpAfterEach();
 
 /** Uses both connections, and most scripts. */
-async function expectToWork(redis) {
+async function expectToWork(redis, more?) {
   const handle = (payload) => {
     if (payload === 'bad') throw new Error('no');
   };
   const settings = { retry: [10], rateLimit: { max: 100, per: '1s' } };
-  const options = { redis, heartbeat: 100 };
+  const options = { redis, heartbeat: 100, ...more };
   const { queue, admin, duplicates, events, logs } = await startWorker(options, handle, settings);
 
   await queue.schedule('jobs', 'x'.repeat(5000), { id: 'later', delay: '1h' });
@@ -43,16 +45,6 @@ async function expectToWork(redis) {
 }
 
 describe('the ACL rule in the docs', () => {
-  const page = readFileSync('docs/production.md', 'utf8');
-  const [, , ...rule] = /^ACL SETUSER[^`]+/m.exec(page)[0].trim().split(/\s+/);
-  const [username] = rule;
-  const password = rule.find((word) => word.startsWith('>')).slice(1);
-  const refusalsOf = async (client) =>
-    (await client.call('ACL', 'LOG', 100))
-      .map((entry) => entry[entry.indexOf('object') + 1])
-      // ioredis introduces itself with CLIENT SETINFO, and carries on without.
-      .filter((command) => !command.startsWith('client'));
-
   it('names the commands that the library sends, and no others', () => {
     const folder = 'libs/delay-queue/src/store/redis';
     const source = readdirSync(folder, { recursive: true })
@@ -73,7 +65,21 @@ describe('the ACL rule in the docs', () => {
     const { redis, client } = await startRig();
     await client.call('ACL', 'SETUSER', ...rule);
 
-    await expectToWork(`redis://${username}:${password}@127.0.0.1:${redis.port}`);
+    await expectToWork(urlAsUser(redis));
+
+    expect(await refusalsOf(client)).toEqual(['info']);
+  });
+
+  it('is enough for `waitForReplicas` with `+wait`, without which the boot fails', async () => {
+    const { redis, client, direct } = await startReplicated();
+    await client.call('ACL', 'SETUSER', ...rule);
+    await expect(
+      startApp({ ...direct, redis: urlAsUser(redis), waitForReplicas: 1 }),
+    ).rejects.toThrow(/NOPERM.*'wait'/);
+    await client.call('ACL', 'LOG', 'RESET');
+    await client.call('ACL', 'SETUSER', username, '+wait');
+
+    await expectToWork(urlAsUser(redis), { waitForReplicas: 1 });
 
     expect(await refusalsOf(client)).toEqual(['info']);
   });
@@ -89,6 +95,14 @@ describe('the ACL rule in the docs', () => {
 
     const redisOptions = { username, password };
     await expectToWork(new Cluster(cluster.addresses, { lazyConnect: true, redisOptions }));
+
+    for (const { client } of cluster.nodes) {
+      await client.call('ACL', 'SETUSER', username, '+wait', '~shop:dq:*', '&shop:dq:*');
+    }
+    await expectToWork(
+      new Cluster(cluster.addresses, { lazyConnect: true, redisOptions, keyPrefix: 'shop:' }),
+      { waitForReplicas: 1 },
+    );
   });
 
   it.each([
@@ -176,6 +190,17 @@ describe('keyPrefix and db', () => {
     expect(await client.keys('dq:[{s]*')).toEqual([]);
     expect(await plain.duplicates.isDuplicate(1)).toBe(false);
     expect(plain.started.items).toEqual([]);
+  });
+
+  it('are followed by the connection that waits for replicas', async () => {
+    const { redis, client } = await startReplicated();
+    const address = { host: '127.0.0.1', port: redis.port, db: 3, keyPrefix: 'shop:' };
+
+    await expectToWork(address, { waitForReplicas: 1 });
+
+    expect(await client.dbsize()).toBe(0);
+    await client.select(3);
+    expect(await client.keys('*marker*')).toEqual([expect.stringMatching(/^shop:dq:/)]);
   });
 
   it('fails the boot on a db that does not exist, and never falls back on 0', async () => {

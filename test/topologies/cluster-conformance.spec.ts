@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describeConformance } from '../conformance/suite.js';
-import { startCluster } from './support/cluster.js';
+import { startCluster } from './support/cluster.mjs';
 
 let cluster;
 beforeAll(async () => void (cluster = await startCluster()), 90_000);

@@ -2,8 +2,8 @@ import { startChild } from '../faults/support/child.js';
 import { afterTest, cleanUpAfterEach, SLACK_MS, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
 import { deferred, sleep, until } from '../support/waiting.js';
-import { startCluster } from './support/cluster.js';
-import { completed, replicated, scheduleInTheEnd } from './support/failover.js';
+import { startCluster } from './support/cluster.mjs';
+import { completed, replicated, scheduleInTheEnd } from './support/failover.mjs';
 
 cleanUpAfterEach();
 
@@ -60,6 +60,25 @@ it('follows a slot that moves, and then a planned failover, delivering each mess
 
   const ids = worker.started.items.map(({ id }) => id);
   expect(ids.sort()).toEqual(['after', 'during', 'pending', 'running']);
+});
+
+it('confirms writes under `waitForReplicas` after its marker has moved away with a slot', async () => {
+  await start();
+  const options = { redis: cluster.client(), waitForReplicas: 1, commandTimeout: '2s' };
+  const { queue, admin } = await startApp(options);
+  let neighbour = 0;
+  while ((await cluster.firstMasterOf(`{${neighbour}}`)) !== master) neighbour++;
+  const schedule = (topic) => queue.schedule(topic, 1, { delay: '1h' });
+  await schedule('jobs');
+
+  await cluster.moveSlot(await cluster.slotOf(KEY), master, others[0]);
+
+  for (const topic of [`${neighbour}`, 'jobs']) {
+    expect(await schedule(topic)).toMatchObject({ status: 'created' });
+  }
+  expect(await admin.health()).toMatchObject({ status: 'up' });
+  await others[1].replica.kill();
+  expect((await admin.health()).reasons).toEqual([expect.stringContaining('cannot confirm')]);
 });
 
 it('waits for the answer of a master that a planned failover has retired', async () => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describeConformance } from '../conformance/suite.js';
-import { startSentinels } from './support/sentinel.js';
+import { startSentinels } from './support/sentinel.mjs';
 
 let group;
 beforeAll(async () => void (group = await startSentinels()), 90_000);

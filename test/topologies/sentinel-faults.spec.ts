@@ -2,8 +2,8 @@ import { startChild } from '../faults/support/child.js';
 import { afterTest, cleanUpAfterEach, SLACK_MS, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
 import { sleep, until } from '../support/waiting.js';
-import { completed, replicated, scheduleInTheEnd } from './support/failover.js';
-import { startSentinels } from './support/sentinel.js';
+import { completed, replicated, scheduleInTheEnd } from './support/failover.mjs';
+import { startSentinels } from './support/sentinel.mjs';
 
 cleanUpAfterEach();
 

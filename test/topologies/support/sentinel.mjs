@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { freePort, killProcess, launch, startRedis } from '../../support/redis-server.js';
-import { until } from '../../support/waiting.js';
+import { freePort, killProcess, launch, startRedis } from '../../support/redis-server.mjs';
+import { until } from '../../support/waiting.mjs';
 
 const NAME = 'main';
 

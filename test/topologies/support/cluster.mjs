@@ -1,6 +1,6 @@
 import { Cluster, Redis } from 'ioredis';
-import { startRedis } from '../../support/redis-server.js';
-import { until } from '../../support/waiting.js';
+import { startRedis } from '../../support/redis-server.mjs';
+import { until } from '../../support/waiting.mjs';
 
 const SLOTS = 16384;
 const MASTERS = 3;

@@ -1,4 +1,4 @@
-import { until } from '../../support/waiting.js';
+import { until } from '../../support/waiting.mjs';
 
 /** Resolves once the replica has all that its master has now. */
 export async function replicated(master, replica) {

@@ -1,0 +1,109 @@
+import { afterTest, cleanUpAfterEach } from '../faults/support/rig.js';
+import { LATER, range } from '../support/scripted.js';
+import { usePostgres } from '../support/use-postgres.js';
+import { until } from '../support/waiting.js';
+import { startCluster } from './support/cluster.mjs';
+import { refusalsOf, rule, urlAsUser } from './support/documented-acl.js';
+import { holds, startReplicated } from './support/replicas.js';
+
+cleanUpAfterEach();
+const postgres = usePostgres();
+
+const commit = ({ outbox }, id, topic = 'jobs') =>
+  postgres.commit((tx) => outbox.schedule(tx, topic, 1, { id, ...LATER }));
+const table = () => postgres.rows('SELECT id, refusal FROM delay_queue_outbox ORDER BY seq');
+
+it('keeps a row until the replica has it', async () => {
+  const { patient, replica, waiter, client } = await startReplicated();
+  const app = await postgres.startApp(patient);
+  const lag = replica.lag();
+
+  await commit(app, 'a');
+  await waiter();
+
+  await expect(app.outbox.flush({ timeout: 300 })).rejects.toMatchObject({ code: 'NOT_FLUSHED' });
+  expect([await holds({ client }, 'a'), await holds(replica, 'a')]).toEqual([true, false]);
+  expect(await table()).toEqual([{ id: 'a', refusal: null }]);
+  lag.release();
+  await app.outbox.flush();
+  expect([await holds(replica, 'a'), await table()]).toEqual([true, []]);
+});
+
+it.each(['the same relay', 'the next relay'])(
+  'applies a row once, though its confirmation fails and %s sends it again',
+  async (sender) => {
+    const { impatient, replica, client } = await startReplicated();
+    let app = await postgres.startApp(impatient);
+    const lag = replica.lag();
+    await postgres.commit((tx) => app.outbox.schedule(tx, 'jobs', 1, { id: 'a' }));
+    await until(() => holds({ client }, 'a'));
+    // A second application would bring it back.
+    expect(await (await app.queue.take('jobs')).ack()).toBe(true);
+
+    if (sender === 'the next relay') {
+      await app.close();
+      app = await postgres.startApp(impatient);
+    }
+    const waits = async () => Number(/cmdstat_wait:calls=(\d+)/.exec(await client.info('all'))[1]);
+    await until(() => app.logs.some(({ text }) => text.includes('`waitForReplicas` is 1')));
+    const before = await waits();
+    await until(async () => (await waits()) > before);
+    expect(await table()).toEqual([{ id: 'a', refusal: null }]);
+    lag.release();
+
+    await app.outbox.flush();
+    expect([await app.queue.get('jobs', 'a'), await table()]).toEqual([undefined, []]);
+  },
+);
+
+it.each([
+  [0, []],
+  [1, ['+wait']],
+])('relays under the documented ACL with `waitForReplicas` %i', async (waitForReplicas, more) => {
+  const { redis, client } = await startReplicated();
+  await client.call('ACL', 'SETUSER', ...rule, ...more);
+  const { outbox, queue } = await postgres.startApp({ redis: urlAsUser(redis), waitForReplicas });
+
+  await postgres.commit(async (tx) => {
+    await outbox.schedule(tx, 'jobs', 'x'.repeat(5000), { id: 'moved', ...LATER });
+    await outbox.schedule(tx, 'jobs', 1, { id: 'debounced', ...LATER, maxWait: '2h' });
+    await outbox.scheduleMany(tx, 'jobs', [{ payload: 1, id: 'gone', group: 'g', ...LATER }]);
+    await outbox.reschedule(tx, 'jobs', 'moved', { delay: 0 });
+    await outbox.cancel(tx, 'jobs', 'gone');
+  });
+  await outbox.flush();
+
+  expect(await queue.get('jobs', 'moved')).toMatchObject({ payload: 'x'.repeat(5000) });
+  expect(await queue.get('jobs', 'gone')).toBeUndefined();
+  expect(await refusalsOf(client)).toEqual(['info']);
+});
+
+it("relays for a Cluster's healthy masters while another is down", async () => {
+  // Long enough that the master is not replaced, nor the Cluster declared down.
+  const cluster = await startCluster(120_000);
+  afterTest(cluster.stop);
+  const topics = range(200).map((at) => `topic-${at}`);
+  const masters = await Promise.all(topics.map((topic) => cluster.firstMasterOf(`{${topic}}`)));
+  const down = await cluster.firstMasterOf('dq:topics');
+  const stuck = topics.filter((_, at) => masters[at] === down).slice(0, 20);
+  const at = masters.findIndex((master) => master !== down);
+  // No call gives up during the test, so rows that flow have not waited for one to.
+  const limits = { commandTimeout: '80s', shutdownTimeout: 500 };
+  const app = await postgres.startApp({ redis: cluster.client(), waitForReplicas: 1, ...limits });
+  await down.kill();
+
+  // More than one read takes, and then one topic after another.
+  const items = range(1500).map((id) => ({ payload: 1, id, ...LATER }));
+  await postgres.commit((tx) => app.outbox.scheduleMany(tx, stuck[0], items));
+  for (const topic of stuck) {
+    await commit(app, 'stuck', topic);
+    await commit(app, topic, topics[at]);
+    await until(async () => !(await table()).some(({ id }) => id === topic));
+    expect(await holds(masters[at], topic, topics[at])).toBe(true);
+  }
+  expect(await app.outbox.backlog()).toMatchObject({ rows: items.length + stuck.length });
+
+  await down.start();
+  await app.outbox.flush({ timeout: '60s' });
+  for (const topic of stuck) expect(await holds(down, 'stuck', topic)).toBe(true);
+});

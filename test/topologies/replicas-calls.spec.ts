@@ -216,17 +216,21 @@ it('waits for both of two replicas, or for either', async () => {
   expect(await Promise.all(replicas.map((one) => holds(one, 'b')))).toEqual([true, true]);
 });
 
-it('confirms a cancel on a full Redis, and refuses a schedule at once', async () => {
-  const { patient, direct, replica, client } = await startReplicated();
-  await (await startApp(direct)).queue.schedule('jobs', 1, { id: 'a', ...LATER });
-  await until(() => holds(replica, 'a'));
-  await client.config('SET', 'maxmemory', 1);
-  const { queue } = await startApp(patient);
+it.each(['noeviction', 'volatile-lru'])(
+  'confirms a cancel on a full Redis under %s',
+  async (policy) => {
+    const { patient, direct, replica, client } = await startReplicated();
+    await (await startApp(direct)).queue.schedule('jobs', 1, { id: 'a', ...LATER });
+    await until(() => holds(replica, 'a'));
+    await client.config('SET', 'maxmemory-policy', policy);
+    await client.config('SET', 'maxmemory', 1);
+    const { queue } = await startApp({ ...patient, commandTimeout: '10s' });
 
-  await expect(queue.schedule('jobs', 1, LATER)).rejects.toMatchObject(NOT_APPLIED);
-  expect(await queue.cancel('jobs', 'a')).toBe('cancelled');
-  expect(await holds(replica, 'a')).toBe(false);
-});
+    await expect(queue.schedule('jobs', 1, LATER)).rejects.toMatchObject(NOT_APPLIED);
+    expect(await queue.cancel('jobs', 'a')).toBe('cancelled');
+    expect(await holds(replica, 'a')).toBe(false);
+  },
+);
 
 it('lets many writes share one WAIT, and leaves one marker, which expires', async () => {
   const { patient, client, replica } = await startReplicated();

@@ -34,6 +34,23 @@ async function startWriter(servers, prefix, waitForReplicas) {
   };
 }
 
+const PLANNED = FAILOVERS['a planned failover'];
+
+/** A planned Sentinel failover in which `meanwhile` runs between the promotion and its announcement. */
+async function runAtOwnPace(servers, meanwhile) {
+  const { master, replica, sentinels } = servers;
+  await sentinels[0].client.call('SENTINEL', 'SET', 'main', 'failover-timeout', 60_000);
+  // A sentinel learns of the promotion from INFO.
+  await replica.client.call('ACL', 'SETUSER', 'default', '-info');
+  await PLANNED.run(servers);
+  await meanwhile();
+  await replica.client.call('ACL', 'SETUSER', 'default', '+info');
+
+  await until(async () => !/cmd=(eval|wait)/.test(await master.client.client('LIST')));
+  // The sentinels would take ten seconds more to do the same.
+  await master.client.replicaof('127.0.0.1', replica.port);
+}
+
 // A Cluster's master stops writing until its replica has caught up, so that failover loses nothing.
 it.each([
   ['Sentinel', 'a planned failover', true],
@@ -50,13 +67,8 @@ it.each([
   try {
     await Promise.all([waiting.flowing(), hasty.flowing()]);
 
-    await failover.run(servers, hasty.flowing);
-    if (topology === 'Sentinel' && name === 'a planned failover') {
-      // The sentinels would take ten seconds more to do the same.
-      const clients = () => servers.master.client.client('LIST');
-      await until(async () => !/cmd=(eval|wait)/.test(await clients()));
-      await servers.master.client.replicaof('127.0.0.1', servers.replica.port);
-    }
+    const run = topology === 'Sentinel' && failover === PLANNED ? runAtOwnPace : failover.run;
+    await run(servers, hasty.flowing);
     await rejoined(servers);
     await Promise.all([waiting.flowing(), hasty.flowing()]);
 

@@ -92,6 +92,9 @@ describe('two connections that lead to', () => {
     lag.release();
     await until(() => schedule(app, 'a').catch(() => false));
     expect(await holds(first.replica, 'a')).toBe(true);
+    for (const marker of await first.client.keys('*marker*')) {
+      await until(async () => (await first.client.pttl(marker)) > 0);
+    }
   });
 
   it('a master and its promoted replica confirm nothing, though both have the marker', async () => {

@@ -98,8 +98,9 @@ it("relays for a Cluster's healthy masters while another is down", async () => {
   for (const topic of stuck) {
     await commit(app, 'stuck', topic);
     await commit(app, topic, topics[at]);
-    await until(async () => !(await table()).some(({ id }) => id === topic));
-    expect(await holds(masters[at], topic, topics[at])).toBe(true);
+    const rows = () => postgres.rows('SELECT FROM delay_queue_outbox WHERE id = $1', [topic]);
+    await until(async () => (await rows()).length === 0);
+    expect(await holds(masters[at].replica, topic, topics[at])).toBe(true);
   }
   expect(await app.outbox.backlog()).toMatchObject({ rows: items.length + stuck.length });
 

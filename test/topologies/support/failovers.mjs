@@ -12,9 +12,9 @@ const FILLER = Buffer.alloc(40 * 1024 * 1024);
 /** Each gives the master of the topic 'jobs' and its replica, and `redis()` for an app. */
 export const TOPOLOGIES = {
   async Sentinel(detectMs) {
-    const { master, replica, options, failOver, stop } = await startSentinels(detectMs);
+    const { master, replica, sentinels, options, failOver, stop } = await startSentinels(detectMs);
     return {
-      ...{ master, replica, stop, redis: options },
+      ...{ master, replica, sentinels, stop, redis: options },
       failOver: () => until(() => failOver().catch(() => false)),
       restart: () => master.start(['--replicaof', '127.0.0.1', `${replica.port}`]),
     };
@@ -83,7 +83,7 @@ export function keepWriting(write, loops = WRITERS) {
   }
   const ended = Promise.all(Array.from({ length: loops }, loop));
   return Object.assign(run, {
-    /** Resolves once a write that begins from now on is confirmed, and a few more. */
+    /** Resolves once writes that begin from now on have been confirmed. */
     flowing() {
       const target = run.confirmed.length + 3 * loops;
       return Promise.race([ended, until(() => run.confirmed.length >= target, 60_000)]);

@@ -8,7 +8,10 @@ const NAME = 'main';
 
 const withClient = (server) =>
   Object.assign(server, {
-    client: new Redis(server.port, '127.0.0.1', { retryStrategy: () => 50 }).on('error', () => {}),
+    client: new Redis(server.port, '127.0.0.1', {
+      retryStrategy: () => 50,
+      enableReadyCheck: false,
+    }).on('error', () => {}),
   });
 
 /** A master, its replica and some sentinels, which replace a master silent for `downAfterMs`. */

@@ -1,4 +1,6 @@
-import { afterTest, cleanUpAfterEach } from '../faults/support/rig.js';
+import { jest } from '@jest/globals';
+import { Runtime } from '../../libs/delay-queue/src/module/runtime.js';
+import { afterTest, cleanUpAfterEach, startRig } from '../faults/support/rig.js';
 import { LATER, range } from '../support/scripted.js';
 import { usePostgres } from '../support/use-postgres.js';
 import { until } from '../support/waiting.js';
@@ -56,6 +58,21 @@ it.each(['the same relay', 'the next relay'])(
   },
 );
 
+it('lets a cancel overrule a due row that a missing master has failed to take', async () => {
+  const { redis, direct } = await startRig();
+  const app = await postgres.startApp(direct);
+  await redis.kill();
+  await postgres.commit((tx) => app.outbox.schedule(tx, 'jobs', 1, { id: 'a' }));
+  await until(() => app.logs.some(({ text }) => text.includes("The outbox's rows wait")));
+
+  await postgres.commit((tx) => app.outbox.cancel(tx, 'jobs', 'a'));
+
+  // The first try may have been read before the cancel. Sent alone, the row could start at once.
+  const relay = jest.spyOn(app.app.get(Runtime).backend.queue, 'relay');
+  const [, { rows }] = await until(() => relay.mock.calls[1]);
+  expect(rows.map(({ write }) => write.kind)).toEqual(['cancel']);
+});
+
 it.each([
   [0, []],
   [1, ['+wait']],
@@ -90,6 +107,8 @@ it("relays for a Cluster's healthy masters while another is down", async () => {
   // No call gives up during the test, so rows that flow have not waited for one to.
   const limits = { commandTimeout: '80s', shutdownTimeout: 500 };
   const app = await postgres.startApp({ redis: cluster.client(), waitForReplicas: 1, ...limits });
+  const { replica } = masters[at];
+  await replica.client.readonly();
   await down.kill();
 
   // More than one read takes, and then one topic after another.
@@ -100,7 +119,7 @@ it("relays for a Cluster's healthy masters while another is down", async () => {
     await commit(app, topic, topics[at]);
     const rows = () => postgres.rows('SELECT FROM delay_queue_outbox WHERE id = $1', [topic]);
     await until(async () => (await rows()).length === 0);
-    expect(await holds(masters[at].replica, topic, topics[at])).toBe(true);
+    expect(await holds(replica, topic, topics[at])).toBe(true);
   }
   expect(await app.outbox.backlog()).toMatchObject({ rows: items.length + stuck.length });
 

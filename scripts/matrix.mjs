@@ -26,7 +26,7 @@ const SUITES = [
   'test/series/declared',
   'test/webhooks/',
   'test/faults/(closing|groups|tracking)',
-  'test/topologies/(access|.*-faults)',
+  'test/topologies/(access|replicas-calls|.*-faults)',
   'test/testing/advance',
 ];
 

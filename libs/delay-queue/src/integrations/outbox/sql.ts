@@ -120,8 +120,7 @@ CREATE TABLE IF NOT EXISTS ${relay} (
 
     readFresh: read('refusal IS NULL AND topic <> ALL ($3)'),
     readRefused: read('refusal IS NOT NULL AND topic = $3 AND seq > $4'),
-    refusedTopics: `SELECT DISTINCT topic FROM (SELECT topic FROM ${rows}
-      WHERE prefix = $1 AND refusal IS NOT NULL ORDER BY topic, id, seq) refused`,
+    refusedTopics: `SELECT DISTINCT topic FROM ${rows} WHERE prefix = $1 AND refusal IS NOT NULL`,
     remove: asRelay(`DELETE FROM ${rows}`, given, `${KEY} = ANY ($4)`),
     refuse: asRelay(`UPDATE ${rows} SET refusal = $4`, given),
     /** Removes the rows `$3`, and those of topic `$4` that were refused before the cancels `$5` and `$6`. */

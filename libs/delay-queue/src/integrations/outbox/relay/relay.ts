@@ -135,8 +135,8 @@ export class Relay {
     const { context, topics, busy } = this;
     const topic = topics.get(name) ?? new TopicRelay(name, this.term, context, () => this.isOver);
     topics.set(name, topic);
-    // One row finds out whether a server is back, and leaves the room to the topics that can go.
-    const rows = topic.hasFailed ? read.slice(0, 1) : read;
+    // One id finds out whether a server is back, and leaves the room to the topics that can go.
+    const rows = topic.hasFailed ? read.filter(({ id }) => id === read[0]!.id) : read;
     busy.set(name, { turn, batches: batchesIn(rows) });
     const startMs = performance.now();
     try {

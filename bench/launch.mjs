@@ -38,11 +38,12 @@ async function runApart(redisPid, command, options) {
 
 /**
  * Runs a workload in a fresh process. `build` chooses this library's code, in place of `--build`.
- * With `isApart`, the Redis `server` gets a core to itself.
+ * With `isApart`, the Redis `server` gets a core to itself. `postgres` is a database's URL.
  */
 export async function runTrial(file, work, trial = {}) {
   const { subject = 'ours', build = process.env.BENCH_BUILD, server, args = [], isApart } = trial;
-  const request = JSON.stringify({ file, work, subject, port: server?.port, args });
+  const { postgres } = trial;
+  const request = JSON.stringify({ file, work, subject, port: server?.port, postgres, args });
   const command = [process.execPath, '--expose-gc', TRIAL, request];
   const options = { timeout: TRIAL_TIMEOUT_MS, env: { ...process.env, BENCH_BUILD: build } };
   const before = { ms: performance.now(), stolenMs: stolenMs() };
@@ -75,8 +76,10 @@ export async function withServers(count, use) {
  * A trial is run once more if a virtual machine's host took much of its time, whichever queue it
  * measured and whatever it gave.
  */
-export async function runOnFreshRedis(file, work, options) {
-  const once = () => withServers(1, ([server]) => runTrial(file, work, { ...options, server }));
+export async function againIfStolen(once) {
   const result = await once();
   return result.stolenPercent > MAX_STOLEN_PERCENT ? once() : result;
 }
+
+export const runOnFreshRedis = (file, work, options) =>
+  againIfStolen(() => withServers(1, ([server]) => runTrial(file, work, { ...options, server })));

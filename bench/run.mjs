@@ -3,12 +3,15 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as prettier from 'prettier';
+import { findPostgres } from '../scripts/support/programs.mjs';
 import { buildLibrary } from '../scripts/support/setup.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
+import { durability, DURABILITY_WORKS } from './durability.mjs';
 import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
 import { history, HISTORY_WORKS } from './history.mjs';
@@ -30,11 +33,16 @@ const only = values.only?.split(',');
 // The page shows whole tables, and today's code.
 const isDry = values.dry || values.build !== 'current' || only !== undefined;
 
-function machine(peers = []) {
+function postgresVersion() {
+  const output = execFileSync(join(findPostgres(), 'postgres'), ['--version']);
+  return `PostgreSQL ${/\d\S*/.exec(output)[0]}`;
+}
+
+function machine(peers = [], servers = []) {
   const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`)).version;
   const redis = /v=(\S+)/.exec(execFileSync(REDIS_SERVER, ['--version']))[1];
   const packages = ['ioredis', ...peers].map((name) => `${name} ${versionOf(name.toLowerCase())}`);
-  const versions = [`Node ${process.versions.node}`, `Redis ${redis}`, ...packages];
+  const versions = [`Node ${process.versions.node}`, `Redis ${redis}`, ...servers, ...packages];
   return (
     `Medians of ${rounds} on ${cpus().length} cores (${cpus()[0].model}), ` +
     `with ${new Intl.ListFormat('en-GB').format(versions)}.`
@@ -47,6 +55,8 @@ const sections = {
   released: async () => `${await released(rounds, only)}\n\n${machine()}`,
   groups: async () => `${await groups(rounds, only)}\n\n${machine(['BullMQ', 'groupmq'])}`,
   history: async () => `${await history(rounds, only)}\n\n${machine()}`,
+  durability: async () =>
+    `${await durability(rounds, only)}\n\n${machine(['pg', 'pg-boss', 'graphile-worker'], [postgresVersion()])}`,
   duplicates,
   idle,
   sharing,
@@ -54,10 +64,16 @@ const sections = {
   extremes,
   memory,
 };
-// The released commit has no groups and no history.
-if (values.build === 'released') for (const name of ['groups', 'history']) delete sections[name];
+// The released commit has no groups, history, outbox or `waitForReplicas`.
+if (values.build === 'released')
+  for (const name of ['groups', 'history', 'durability']) delete sections[name];
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
-const worksOf = { released: RELEASED_WORKS, groups: GROUPS_WORKS, history: HISTORY_WORKS };
+const worksOf = {
+  released: RELEASED_WORKS,
+  groups: GROUPS_WORKS,
+  history: HISTORY_WORKS,
+  durability: DURABILITY_WORKS,
+};
 const isValid =
   rounds >= 1 &&
   BUILDS.includes(values.build) &&

@@ -61,6 +61,9 @@ export const warmed =
     return work(subject, 2 * count);
   };
 
+/** A monotonic clock that all of this machine's processes share. */
+export const machineMs = () => Number(process.hrtime.bigint()) / 1e6;
+
 export async function timeMs(work) {
   const startMs = performance.now();
   await work();
@@ -76,6 +79,17 @@ export async function rate(count, callers, call) {
   const startMs = performance.now();
   await Promise.all(Array.from({ length: callers }, loop));
   return (count / (performance.now() - startMs)) * 1000;
+}
+
+/** The same for a fixed time, with how many calls were made. They are numbered from `from`. */
+export async function rateFor(durationMs, callers, call, from = 0) {
+  let count = 0;
+  const startMs = performance.now();
+  const loop = async () => {
+    while (performance.now() - startMs < durationMs) await call(from + count++);
+  };
+  await Promise.all(Array.from({ length: callers }, loop));
+  return { count, value: (count / (performance.now() - startMs)) * 1000 };
 }
 
 /** Schedules in awaited calls of a thousand, and returns messages a second. */

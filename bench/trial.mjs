@@ -1,13 +1,13 @@
 // One measurement in a process of its own. Its argument is JSON, and so is what it prints.
 import { Redis } from 'ioredis';
 
-const { file, work, subject, port, args } = JSON.parse(process.argv[2]);
+const { file, work, subject, port, postgres, args } = JSON.parse(process.argv[2]);
 const { open } = await import(`./subjects/${subject}.mjs`);
 const workloads = await import(`./workloads/${file}.mjs`);
 const redis = port && new Redis(port, '127.0.0.1');
 
 const result = await workloads[work](
-  { open: (topic) => open(port, topic), redis, port, subject },
+  { open: (topic) => open(port, topic), redis, port, postgres, subject },
   ...args,
 );
 process.stdout.write(JSON.stringify(result), () => process.exit(0));

@@ -9,9 +9,9 @@ const { DelayQueueAdmin, DelayQueueModule, DelayQueueService, DuplicateCheckerSe
 
 /**
  * Boots a Nest app with default options. A handler is `{ topic, handle }` and its options.
- * `others` are further providers.
+ * `others` are further providers, and `modules` further imports.
  */
-export async function boot(options, handlers = [], others = []) {
+export async function boot(options, handlers = [], others = [], modules = []) {
   const providers = handlers.map(({ topic, handle, ...handlerOptions }) => {
     class Handler {
       handle(payload, message) {
@@ -21,14 +21,16 @@ export async function boot(options, handlers = [], others = []) {
     return decorate(Handler, 'handle', OnDelayed(topic, handlerOptions));
   });
   class AppModule {}
-  Module({ imports: [DelayQueueModule.forRoot(options)], providers: [...providers, ...others] })(
-    AppModule,
-  );
+  Module({
+    imports: [DelayQueueModule.forRoot(options), ...modules],
+    providers: [...providers, ...others],
+  })(AppModule);
   const app = await NestFactory.createApplicationContext(AppModule, { logger: ['error', 'warn'] });
   return {
     queue: app.get(DelayQueueService),
     admin: app.get(DelayQueueAdmin),
     duplicates: app.get(DuplicateCheckerService),
+    get: (token) => app.get(token),
     close: () => app.close(),
   };
 }

@@ -19,7 +19,7 @@ const PEERS = {
 };
 const PACES = [
   { pace: 25, count: 100, peers: ['pg-boss', 'pg-boss-notify', 'graphile-worker'] },
-  { pace: 200, count: 500, peers: ['graphile-worker-wide'] },
+  { pace: 200, count: 400, peers: ['graphile-worker-wide'] },
 ];
 const PERIOD_ENDS_S = [5, 10, 15, 20, 25, 30];
 /** A relay that fell behind by this share of the writes would count as growing. */

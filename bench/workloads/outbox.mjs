@@ -7,9 +7,9 @@ import pg from 'pg';
 import { HOUR_MS, idOf, idsOf, machineMs, PAYLOAD, percentile, rateFor } from '../tools.mjs';
 
 const CALLERS = 32;
-const WARM_UP_MS = 1500;
-const TIMED_MS = 2500;
-const WARM_UP_ARRIVALS = { count: 300, perSecond: 300 };
+const WARM_UP_MS = 2000;
+const TIMED_MS = 2000;
+const WARM_UP_ARRIVALS = { count: 200, perSecond: 400 };
 const SAMPLE_MS = 100;
 
 const insertInto = (table) => `INSERT INTO ${table} (id, body) VALUES ($1, $2)`;

@@ -1,0 +1,74 @@
+import { afterTest, SLACK_MS } from '../../faults/support/rig.js';
+import { until } from '../../support/waiting.js';
+import { LATER, NOW, useScenes } from './support/scene.js';
+
+const { postgres, startScene } = useScenes();
+
+const SHUTDOWN_MS = 500;
+
+/** Each resolves to what brings the server back. */
+const FAULTS = {
+  'Redis down': async ({ redis }) => (await redis.kill(), () => redis.start()),
+  'Redis frozen'({ redis: { pid } }) {
+    process.kill(pid, 'SIGSTOP');
+    return () => process.kill(pid, 'SIGCONT');
+  },
+  'PostgreSQL down': async () => (await postgres.server.shutDown(), () => postgres.server.start()),
+  'PostgreSQL frozen': () => (postgres.server.freeze(), postgres.server.thaw),
+  'PostgreSQL frozen, and a new connection under way'({ postgresProxy }) {
+    postgres.server.freeze();
+    postgresProxy.cut();
+    return postgres.server.thaw;
+  },
+};
+
+/** A relay that has just written, and so has wake-ups to come. */
+async function startBusy() {
+  const scene = await startScene();
+  const relay = await scene.spawnRelay({ options: { shutdownTimeout: SHUTDOWN_MS } });
+  await relay.call('connect', postgres.server.url);
+  const write = (id, when) => relay.call('write', 'schedule', null, { id, ...when });
+  await relay.call('query', 'BEGIN');
+  await Promise.all([write('one', LATER), write('two', LATER)]);
+  await relay.call('query', 'COMMIT');
+  await relay.call('disconnect');
+  await scene.settled();
+  return { scene, relay };
+}
+
+async function expectCleanExit(relay) {
+  const { tookMs, left } = await relay.call('close');
+  expect(tookMs).toBeLessThan(SHUTDOWN_MS + SLACK_MS);
+  expect(left).toEqual([]);
+  await relay.call('letGo');
+  expect(await relay.exited).toEqual({ code: 0, signal: null });
+}
+
+it('leaves no socket or timer after an ordinary close, and the process exits', async () => {
+  const { relay } = await startBusy();
+
+  await expectCleanExit(relay);
+});
+
+it.each(Object.keys(FAULTS))(
+  'with %s, closes in time, answers every call, leaves nothing and loses no row',
+  async (fault) => {
+    const { scene, relay } = await startBusy();
+    const stall = scene.redisProxy.stallRequests('in-hand');
+    await Promise.all([stall.hit, scene.commit('in-hand', NOW)]);
+    const restore = await FAULTS[fault](scene);
+    let restored;
+    const restoreOnce = () => (restored ??= Promise.resolve(restore()));
+    afterTest(restoreOnce);
+    const flushed = relay.call('flush', { timeout: '10m' }).catch(({ code }) => code);
+
+    await expectCleanExit(relay);
+
+    expect(await flushed).toBe('QUEUE_CLOSED');
+    scene.redisProxy.cut();
+    await restoreOnce();
+    await until(async () => (await scene.admin.health()).status === 'up');
+    await scene.takeOver();
+    expect(await scene.settled()).toEqual(['in-hand']);
+  },
+);

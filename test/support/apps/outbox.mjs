@@ -1,0 +1,43 @@
+// An app with the outbox and no handler. It relays, and does what its test asks.
+import { NestFactory } from '@nestjs/core';
+import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
+import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
+import pg from 'pg';
+import { moduleOf } from '../decorate.mjs';
+import { serve, settings } from './parent.mjs';
+
+const imports = [
+  DelayQueueModule.forRoot(settings.options),
+  DelayQueueOutboxModule.forRoot(settings.outbox),
+];
+const app = await NestFactory.createApplicationContext(moduleOf({ imports }), { logger: false });
+const outbox = app.get(DelayQueueOutbox);
+
+let tx;
+
+await serve({
+  /** Opens the connection that `query` and `write` use. */
+  async connect(url) {
+    await (tx = new pg.Client(url)).connect();
+  },
+  query: async (text) => void (await tx.query(text)),
+  write: (method, ...args) => outbox[method](tx, 'jobs', ...args),
+  disconnect: () => tx.end(),
+  flush: (options) => outbox.flush(options),
+  backlog: () => outbox.backlog(),
+  get: (id) => app.get(DelayQueueService).get('jobs', id),
+
+  /** Resolves to how long it took, and to the sockets and timers that outlived it. */
+  async close() {
+    const startMs = performance.now();
+    await app.close();
+    const tookMs = performance.now() - startMs;
+    // The timer that ended `close()` is listed until its callback returns.
+    await new Promise(setImmediate);
+    await new Promise(setImmediate);
+    const left = process.getActiveResourcesInfo().filter((one) => /TCP|Connect|Timeout/.test(one));
+    return { tookMs, left };
+  },
+  /** From here on, the test's channel does not keep this process alive. */
+  letGo: () => void process.channel.unref(),
+});

@@ -1,6 +1,5 @@
-import { afterTest, SLACK_MS } from '../../faults/support/rig.js';
-import { until } from '../../support/waiting.js';
-import { LATER, NOW, useScenes } from './support/scene.js';
+import { SLACK_MS } from '../../faults/support/rig.js';
+import { ending, healthy, LATER, NOW, useScenes } from './support/scene.js';
 
 const { postgres, startScene } = useScenes();
 
@@ -56,18 +55,15 @@ it.each(Object.keys(FAULTS))(
     const { scene, relay } = await startBusy();
     const stall = scene.redisProxy.stallRequests('in-hand');
     await Promise.all([stall.hit, scene.commit('in-hand', NOW)]);
-    const restore = await FAULTS[fault](scene);
-    let restored;
-    const restoreOnce = () => (restored ??= Promise.resolve(restore()));
-    afterTest(restoreOnce);
+    const restore = ending(await FAULTS[fault](scene));
     const flushed = relay.call('flush', { timeout: '10m' }).catch(({ code }) => code);
 
     await expectCleanExit(relay);
 
     expect(await flushed).toBe('QUEUE_CLOSED');
     scene.redisProxy.cut();
-    await restoreOnce();
-    await until(async () => (await scene.admin.health()).status === 'up');
+    await restore();
+    await healthy(scene);
     await scene.takeOver();
     expect(await scene.settled()).toEqual(['in-hand']);
   },

@@ -1,8 +1,8 @@
 import pg from 'pg';
-import { afterTest } from '../../faults/support/rig.js';
 import { until } from '../../support/waiting.js';
 import {
   downFor,
+  ending,
   expectDue,
   healthy,
   HOUR_MS,
@@ -22,13 +22,10 @@ const OUTAGES = {
   frozen: { begin: 'freeze', end: 'thaw' },
 };
 
-/** Resolves to what ends the outage, which the end of the test does at the latest. */
+/** Resolves to what ends the outage. */
 async function strike({ begin, end }) {
-  let ended;
-  const endOnce = () => (ended ??= Promise.resolve(postgres.server[end]()));
-  afterTest(endOnce);
   await postgres.server[begin]();
-  return endOnce;
+  return ending(() => postgres.server[end]());
 }
 
 /** A relay that has taken 'at-once' to Redis, whose delete is held, and which has not read 'waiting'. */
@@ -98,11 +95,12 @@ it('reports that PostgreSQL has no connection to spare, and goes on once it has'
   postgresProxy.cut();
   stall.release();
   const hogs = [];
-  const freeSlots = () => Promise.all(hogs.splice(0).map((hog) => hog.end()));
-  afterTest(freeSlots);
+  const freeSlots = ending(() => Promise.all(hogs.map((hog) => hog.end())));
   const { backend } = await scene.term();
   const isThere = 'SELECT 1 FROM pg_stat_activity WHERE pid = $1';
   await until(async () => (await postgres.rows(isThere, [backend])).length === 0);
+  // The pool would close an idle connection at any moment, and so free a slot.
+  while (postgres.pool.idleCount > 0) hogs.push(await scene.begin());
   await expect(async () => {
     for (;;) {
       const hog = new pg.Client(postgres.server.url);

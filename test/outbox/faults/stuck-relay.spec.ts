@@ -4,11 +4,10 @@ import { startMetrics, stopTelemetry } from '../../integrations/support/telemetr
 import { sleep, until } from '../../support/waiting.js';
 import { downFor, expectDue, HOUR_MS, LATER, SQL, timeOf, useScenes } from './support/scene.js';
 
-const { postgres, startScene } = useScenes();
+const { startScene } = useScenes();
 
 const UP = { status: 'up', reasons: [] };
-const ageRows = () =>
-  postgres.rows("UPDATE delay_queue_outbox SET called_at = called_at - interval '1 minute'");
+const BACKDATE = "UPDATE delay_queue_outbox SET called_at = called_at - interval '1 minute'";
 
 async function startObserved() {
   const scrape = await startMetrics();
@@ -45,10 +44,13 @@ it.each(Object.keys(WAYS))(
   async (way) => {
     const { scene, gauges } = await startObserved();
     const resume = await WAYS[way](scene);
-    await scene.commit(['one', 'two']);
+    const old = await scene.begin();
+    await scene.schedule(old.tx, 'old');
+    await old.tx.query(BACKDATE);
+    await scene.commit('young');
     expect(await scene.admin.health()).toEqual(UP);
 
-    await ageRows();
+    await old.end();
 
     expect(await downFor(scene, /outbox/)).toEqual([expect.stringMatching(/a row from \d+ s ago/)]);
     const stuck = await gauges();
@@ -57,7 +59,7 @@ it.each(Object.keys(WAYS))(
     expect(stuck.ageSeconds).toBeLessThan(150);
 
     await resume();
-    expect(await scene.settled()).toEqual(['one', 'two']);
+    expect(await scene.settled()).toEqual(['old', 'young']);
     expect(await scene.admin.health()).toEqual(UP);
     expect(await gauges()).toEqual({ rows: 0, ageSeconds: 0, up: 1 });
   },

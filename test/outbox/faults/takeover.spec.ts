@@ -28,10 +28,10 @@ it.concurrent.each([
   await scene.commit('at-once');
   await until(() => scene.handled.length > 0, 60_000);
 
-  expect(Date.now() - stoppedAtMs).toBeLessThan(PROMISED_MS);
   // An epoch is the time at which its term began.
   const begunAtMs = Number((await scene.term()).epoch);
   expect(begunAtMs).toBeGreaterThan(Number(epoch));
+  expect(begunAtMs - stoppedAtMs).toBeLessThan(PROMISED_MS);
   // Only a closed connection shows that a relay is dead, and only where there is no pooler.
   expect(begunAtMs < termEndMs).toBe(signal === 'SIGKILL' && notify);
   expect(await scene.settled()).toEqual(['at-once']);

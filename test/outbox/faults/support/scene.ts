@@ -137,6 +137,14 @@ async function startScene(postgres, prefix, { redisArgs, outbox: shared, imports
   };
 }
 
+/** Returns a function that ends a fault, which the end of the test does at the latest. */
+export function ending(end) {
+  let ended;
+  const endOnce = () => (ended ??= Promise.resolve(end()));
+  afterTest(endOnce);
+  return endOnce;
+}
+
 /** Resolves to the reasons for which health is down, once one of them matches. */
 export const downFor = ({ admin }, pattern) =>
   until(async () => {

@@ -1,4 +1,5 @@
 import { SLACK_MS } from '../../faults/support/rig.js';
+import { until } from '../../support/waiting.js';
 import { ending, healthy, LATER, NOW, useScenes } from './support/scene.js';
 
 const { postgres, startScene } = useScenes();
@@ -14,9 +15,11 @@ const FAULTS = {
   },
   'PostgreSQL down': async () => (await postgres.server.shutDown(), () => postgres.server.start()),
   'PostgreSQL frozen': () => (postgres.server.freeze(), postgres.server.thaw),
-  'PostgreSQL frozen, and a new connection under way'({ postgresProxy }) {
+  async 'PostgreSQL frozen, and a new connection under way'({ postgresProxy }) {
     postgres.server.freeze();
+    const { accepted } = postgresProxy;
     postgresProxy.cut();
+    await until(() => postgresProxy.accepted > accepted);
     return postgres.server.thaw;
   },
 };

@@ -4,10 +4,12 @@ import Sequencer from '@jest/test-sequencer';
 /** What a bare `npm test` leaves to `npm run verify`. The longest come first, and start first. */
 const SLOW = [
   'test/package/',
+  'test/outbox/faults/long-transaction.spec.ts',
   'test/chaos/chaos.spec.ts',
   'test/released/',
   'test/example/process.spec.ts',
   'test/topologies/',
+  'test/outbox/faults/',
   'test/faults/leases.spec.ts',
   'test/faults/writes.spec.ts',
   'test/faults/outages.spec.ts',
@@ -16,7 +18,7 @@ const SLOW = [
   'test/faults/processes.spec.ts',
   'test/faults/notices.spec.ts',
   'test/faults/closing.spec.ts',
-  'test/outbox/faults/',
+
   'test/outbox/drivers/',
   'test/example/postgres-orders.spec.ts',
   'test/hosted/',

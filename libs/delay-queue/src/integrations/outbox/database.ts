@@ -67,6 +67,8 @@ interface Session {
   readonly client: pg.Client;
   /** Settles when the last statement so far has. */
   tail: Promise<unknown>;
+  /** Ends the wait for `connect`, which never settles if its client is ended meanwhile. */
+  readonly abandon: () => void;
   error?: unknown;
 }
 
@@ -118,8 +120,12 @@ export class Database {
     const lose = (error: unknown) => {
       if (this.drop(session, error)) this.alert();
     };
-    const tail = client.connect().then(greet);
-    const session: Session = { client, tail: tail.catch((error) => this.drop(session, error)) };
+    let abandon!: () => void;
+    const abandoned = new Promise<void>((resolve) => (abandon = resolve));
+    const tail = Promise.race([client.connect().then(greet), abandoned]).catch((error) =>
+      this.drop(session, error),
+    );
+    const session: Session = { client, tail, abandon };
     client.on('error', lose).on('notification', this.alert);
     return session;
   }
@@ -129,6 +135,7 @@ export class Database {
     if (session !== this.session) return false;
     this.session = undefined;
     session.error = error;
+    session.abandon();
     void session.client.end();
     // `end` alone would wait for a server that has frozen.
     session.client.connection.stream.destroy();

@@ -9,7 +9,7 @@ import {
 } from './library.mjs';
 import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS, LEASE_MS } from './plan.mjs';
 
-export async function createApp(url, providers = []) {
+export async function createApp(url, providers = [], imports = []) {
   const queueModule = DelayQueueModule.forRoot({
     redis: url,
     commandTimeout: COMMAND_TIMEOUT_MS,
@@ -21,7 +21,7 @@ export async function createApp(url, providers = []) {
     startWithoutRedis: true,
   });
   const app = await NestFactory.createApplicationContext(
-    { module: class ChaosApp {}, imports: [queueModule], providers },
+    { module: class ChaosApp {}, imports: [queueModule, ...imports], providers },
     { logger: false, abortOnError: false },
   );
   return {

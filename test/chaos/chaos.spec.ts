@@ -1,5 +1,5 @@
-import { runOwned } from '../support/owned-process.mjs';
 import { FAULTS } from './faults.mjs';
+import { runChaos } from './run-chaos.js';
 
 const KINDS = Object.keys(FAULTS);
 const TIMEOUT_MS = 240_000;
@@ -7,13 +7,8 @@ const TIMEOUT_MS = 240_000;
 it(
   'keeps every guarantee through one fault of each kind',
   async () => {
-    const goals = `--seed 1 --minutes 0.2 --messages 5000 --faults ${KINDS.length} --json`;
-    const args = ['test/chaos/run.mjs', ...goals.split(' ')];
-    const { stdout, stderr } = await runOwned(process.execPath, args, {
-      timeout: TIMEOUT_MS - 5000,
-    });
-    if (!stdout) throw new Error(`The run gave no result:\n${stderr}`);
-    const { violations, figures } = JSON.parse(stdout);
+    const goals = `--seed 1 --minutes 0.2 --messages 5000 --faults ${KINDS.length}`;
+    const { violations, figures } = await runChaos(goals, TIMEOUT_MS - 5000);
 
     expect(violations).toEqual([]);
     expect(figures.confirmed).toBeGreaterThanOrEqual(5000);

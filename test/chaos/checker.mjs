@@ -5,7 +5,7 @@ import { checkUndisturbed } from './check-undisturbed.mjs';
 import { EXPIRING, PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
 import { Troubles } from './troubles.mjs';
 
-function entryOf(map, key, create) {
+export function entryOf(map, key, create) {
   if (!map.has(key)) map.set(key, create());
   return map.get(key);
 }

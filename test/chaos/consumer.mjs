@@ -11,6 +11,7 @@ import {
   OnDelayed,
   OnDelayedBatch,
 } from './library.mjs';
+import { createOutboxApp } from './outbox/app.mjs';
 import {
   ATTEMPTS,
   BLOCK_MS,
@@ -28,7 +29,7 @@ import {
 import { block, watchStalls } from './stalls.mjs';
 import { Witness } from './witness.mjs';
 
-const { url, dir, name, seed, index } = JSON.parse(process.argv[2]);
+const { url, postgres, dir, name, seed, index } = JSON.parse(process.argv[2]);
 const { between, chance } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
@@ -109,12 +110,15 @@ const topics = [
   ...(hasGroups ? Object.keys(PER_GROUP) : []),
   ...(hasNotices ? [EXPIRING.topic] : []),
 ];
-const { app } = await createApp(url, [
+const providers = [
   { provide: Witness, inject: [DelayQueueService], useFactory: (queue) => witness.watch(queue) },
   // Not all take poison, or the other faults would often find no consumer alive.
   ...topics.filter((topic) => !/poison/i.test(topic) || index % 2 === 0).map(provider),
   Notices,
-]);
+];
+const { app } = await (postgres
+  ? createOutboxApp({ url, postgres, record }, providers)
+  : createApp(url, providers));
 
 obey({
   async stop() {

@@ -26,12 +26,15 @@ export async function command({ url }, ...args) {
   }
 }
 
-async function lasting(ms, ...faults) {
+export async function lasting(ms, ...faults) {
   await sleep(ms);
   for (const { release } of faults) release();
 }
 
-const kill = async ({ child }) => void child.kill('SIGKILL');
+/** Resolves once its worker knows, and so no longer passes for ready. */
+export async function kill({ child }) {
+  if (child.kill('SIGKILL')) await once(child, 'exit');
+}
 
 /** Past the lease, and half the time past the deadline of the calls that are on their way. */
 const longMs = ({ between }) => between(1.1 * LEASE_MS, 2 * COMMAND_TIMEOUT_MS - LEASE_MS);

@@ -1,4 +1,5 @@
 // npm run chaos -- [--seed N] [--minutes M] [--messages N] [--faults N] [--build released] [--json]
+// npm run chaos -- --outbox [--seed N] [--minutes M] [--transactions N] [--faults N] [--json]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,42 +9,28 @@ import { buildLibrary } from '../../scripts/support/setup.mjs';
 import { BUILDS } from '../support/released.mjs';
 import { Checker } from './checker.mjs';
 import { readHistories } from './history.mjs';
+import { LABELS, OUTBOX_LABELS } from './labels.mjs';
+import { OutboxChecker } from './outbox/checker.mjs';
 
 /** A repeated id has thousands of calls. */
 const MAX_DETAIL_LENGTH = 2000;
-const LABELS = {
-  confirmed: 'messages confirmed',
-  delivered: '  delivered',
-  dead: '  dead',
-  removed: '  cancelled or replaced',
-  lost: '  lost',
-  redelivered: 'redelivered after a lost lease',
-  handledAgain: 'handled successfully more than once',
-  unknown: 'calls with an unknown outcome',
-  notApplied: 'calls refused as not applied',
-  occurrences: 'occurrences of series',
-  duplicateIds: 'ids checked for duplicates',
-  groups: 'groups',
-  groupClaims: 'attempts in groups',
-  groupsFilled: "  that took a group's last slot",
-  windowsFilled: "  that filled a group's rate window",
-  groupLeasesLost: '  that followed a lost lease',
-  holds: '  that kept an ordered group held',
-  moved: '  whose id came from another group',
-  orderedPairs: 'pairs whose order was checked',
-  deaths: 'deaths seen on topics with @OnDead',
-  deathsByLeases: '  by lost leases',
-  deathsOverwritten: '  then scheduled again or cancelled',
-  noticesOutliving: '    before the notice was handled',
-  noticesDropped: '  whose notice lost five leases',
-  notices: 'notices handled',
-  noticesAlone: '  of deaths seen in no other way',
-  noticesFailed: 'calls of @OnDead that threw',
-  noticesRepeated: 'calls of @OnDead after a success',
-  undisturbedCalls: 'calls that had to succeed',
-  undisturbedRuns: 'successes that had to be final',
-  undisturbedBlocks: '  by handlers that block',
-  excused: 'failures excused by a slow machine',
+
+/** A scenario is imported late, when there is a library for it to import. */
+const RUNS = {
+  queue: {
+    unit: 'messages',
+    perMinute: { count: 60_000, faults: 50 },
+    labels: LABELS,
+    Checker,
+    importScenario: async () => (await import('./scenario.mjs')).Scenario,
+  },
+  outbox: {
+    unit: 'transactions',
+    perMinute: { count: 20_000, faults: 25 },
+    labels: OUTBOX_LABELS,
+    Checker: OutboxChecker,
+    importScenario: async () => (await import('./outbox/scenario.mjs')).OutboxScenario,
+  },
 };
 
 function readGoals() {
@@ -53,6 +40,8 @@ function readGoals() {
       seed: text,
       minutes: text,
       messages: text,
+      transactions: text,
+      outbox: { type: 'boolean' },
       faults: text,
       build: { type: 'string', default: 'current' },
       json: { type: 'boolean' },
@@ -64,21 +53,26 @@ function readGoals() {
     throw new Error(`--${name} must be a number, ${least} or more.`);
   };
   if (!BUILDS.includes(values.build)) throw new Error(`--build must be ${BUILDS.join(' or ')}.`);
+  if (values.outbox && values.build !== 'current') throw new Error('The release has no outbox.');
+  if (values.outbox && values.messages) throw new Error('With --outbox, give --transactions.');
+  if (!values.outbox && values.transactions) throw new Error('--transactions needs --outbox.');
+  const run = RUNS[values.outbox ? 'outbox' : 'queue'];
   const minutes = read('minutes', 1, 0.01);
   return {
+    run,
     seed: read('seed', randomInt(1e6), 0),
     minutes,
-    messages: read('messages', Math.ceil(60_000 * minutes), 1),
-    faults: read('faults', Math.ceil(50 * minutes), 0),
+    count: read(run.unit, Math.ceil(run.perMinute.count * minutes), 1),
+    faults: read('faults', Math.ceil(run.perMinute.faults * minutes), 0),
     build: values.build,
     json: values.json,
   };
 }
 
-function print({ figures, violations, seconds }) {
+function print({ figures, violations, seconds }, labels) {
   const line = (label, count) =>
     console.log(label.padEnd(38) + count.toLocaleString('en').padStart(10));
-  for (const [name, label] of Object.entries(LABELS)) line(label, figures[name]);
+  for (const [name, label] of Object.entries(labels)) line(label, figures[name]);
   const faults = Object.entries(figures.faults).sort();
   line(
     'faults',
@@ -103,13 +97,13 @@ try {
 }
 if (goals.build === 'current') buildLibrary();
 process.env.CHAOS_BUILD = goals.build;
-// Only now is there a library for it to import.
-const { Scenario } = await import('./scenario.mjs');
+const { run, seed, minutes, count, faults, build } = goals;
+const Scenario = await run.importScenario();
 
 const dir = mkdtempSync(join(tmpdir(), 'dq-chaos-'));
-const { seed, minutes, messages, faults, build } = goals;
 console.error(
-  `--seed ${seed} --minutes ${minutes} --messages ${messages} --faults ${faults} --build ${build}`,
+  `--seed ${seed} --minutes ${minutes} --${run.unit} ${count} --faults ${faults} ` +
+    (run === RUNS.outbox ? '--outbox' : `--build ${build}`),
 );
 const startMs = performance.now();
 const scenario = new Scenario(goals, dir);
@@ -118,12 +112,12 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
 }
 await scenario.run();
 
-const checker = new Checker();
+const checker = new run.Checker();
 await readHistories(dir, (event) => checker.add(event));
 const result = { ...checker.verdict(), seconds: Math.round((performance.now() - startMs) / 1000) };
 if (goals.json)
   console.log(JSON.stringify({ ...result, violations: result.violations.slice(0, 20) }));
-else print(result);
+else print(result, run.labels);
 
 if (result.violations.length === 0) rmSync(dir, { recursive: true });
 else console.error(`The history is in ${dir}`);

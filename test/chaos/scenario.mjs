@@ -1,11 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Redis } from 'ioredis';
-import { startRedis } from '../support/redis-server.mjs';
-import { createApp } from './app.mjs';
 import { recordedCalls } from './calls.mjs';
-import { command, loseWakeUp } from './faults.mjs';
-import { openHistory, trueNow } from './history.mjs';
-import { hasGroups, hasNotices, StoreUnavailableError } from './library.mjs';
+import { command, FAULTS, loseWakeUp } from './faults.mjs';
+import { trueNow } from './history.mjs';
+import { hasGroups, hasNotices } from './library.mjs';
 import {
   EXPIRING,
   GROUPED_TOPICS,
@@ -18,104 +15,30 @@ import {
   seededRandom,
   TOPICS,
 } from './plan.mjs';
-import { watchStalls } from './stalls.mjs';
-import { Storm } from './storm.mjs';
-import { Worker } from './worker.mjs';
+import { BOOT_PATIENCE_MS, insist, Stage, waitForZero } from './stage.mjs';
 
 const ROLES = ['producer', 'producer', 'consumer', 'consumer', 'consumer'];
-/** A wait ends when nothing has changed for this long. It is over the longest backoff. */
-const PATIENCE_MS = 25_000;
-/** For what has to wait for processes to boot, perhaps on a loaded machine. */
-const BOOT_PATIENCE_MS = 100_000;
-
-// With `everysec`, Redis may answer before it has written. Here the kernel has each write first,
-// which is all that it takes to outlive a killed process.
-const REDIS_OPTIONS = [
-  ...['--appendonly', 'yes', '--appendfsync', 'no', '--auto-aof-rewrite-min-size', '16mb'],
-  ...['--lua-time-limit', '100'],
-];
-
-/** Waits for `left()` to reach 0, for as long as it keeps reaching new lows. */
-async function waitForZero(left, patienceMs = PATIENCE_MS) {
-  let [least, sinceMs] = [Infinity, performance.now()];
-  while (least > 0 && performance.now() - sinceMs < patienceMs) {
-    const now = await left();
-    if (now < least) [least, sinceMs] = [now, performance.now()];
-    if (least > 0) await sleep(50);
-  }
-}
-
-/** Repeats an operator's call until Redis answers it. */
-async function insist(call) {
-  for (const endMs = performance.now() + BOOT_PATIENCE_MS; ; await sleep(50)) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof StoreUnavailableError) || performance.now() > endMs) throw error;
-    }
-  }
-}
-
 /** One run: load and faults, then calm, then a record of what is left. */
-export class Scenario {
-  workers = [];
-  confirmed = 0;
-  isOver = false;
+export class Scenario extends Stage {
+  faults = FAULTS;
+  hasLulls = true;
   sent = 0;
+  #ownTargets = { poison: [{}], blocking: [{}] };
   groupTopics = hasGroups ? Object.keys(PER_GROUP) : [];
   noticedTopics = hasNotices ? NOTICED_TOPICS : [];
 
-  constructor(goals, dir) {
-    Object.assign(this, { goals, dir, random: seededRandom(goals.seed) });
-    this.record = openHistory(dir, 'runner');
-  }
-
-  async run() {
-    try {
-      await this.boot();
-      await Promise.all([new Storm(this).run(), this.operate()]);
-      await this.calm();
-    } finally {
-      this.isOver = true;
-      await this.stop();
-    }
-  }
-
-  async stop() {
-    for (const worker of this.workers) worker.kill();
-    await this.unwatch?.();
-    this.probe?.disconnect();
-    await Promise.all([this.redis?.stop(), ...this.workers.map(({ proxy }) => proxy.stop())]);
-    await this.app?.close();
-  }
-
   async boot() {
-    this.redis = await startRedis(REDIS_OPTIONS);
-    this.probe = new Redis(this.redis.url, { retryStrategy: () => 50 }).on('error', () => {});
-    this.unwatch = watchStalls(this.record, () => this.probe.ping().catch(() => {}));
-    for (const [index, role] of ROLES.entries()) {
-      const worker = await Worker.start({
-        role,
-        index,
-        dir: this.dir,
-        redisPort: this.redis.port,
-        seed: this.random.between(0, 2 ** 31),
-        confirmed: (count) => (this.confirmed += count),
-        killed: (on) => void this.record({ is: 'trouble', kind: 'killed', on, from: trueNow() }),
-        crashed: (detail) => {
-          this.isOver = true;
-          void this.record({ is: 'crash', detail });
-        },
-      });
-      this.workers.push(worker);
-    }
-    Object.assign(this, await createApp(this.redis.url));
+    await this.start(ROLES);
     this.calls = recordedCalls(this.queue, this.record);
     for (const id of SERIES.ids) {
       await insist(() => this.queue.repeat('series', {}, { id, every: SERIES.everyMs }));
     }
     if (hasGroups) await this.override(OVERRIDE.limits);
     await this.allReady(this.workers);
+  }
+
+  get targets() {
+    return { ...super.targets, ...this.#ownTargets };
   }
 
   /** Pauses topics and replays dead letters, as an operator might. */
@@ -256,18 +179,5 @@ export class Scenario {
       const all = await insist(() => Promise.all(topics.map((topic) => this.admin.counts(topic))));
       return all.reduce((sum, { pending, running }) => sum + pending + running, 0);
     }, patienceMs);
-  }
-
-  withRole = (role) => this.workers.filter((worker) => worker.role === role);
-
-  allReady(workers) {
-    return waitForZero(() => workers.filter(({ isReady }) => !isReady).length, BOOT_PATIENCE_MS);
-  }
-
-  async stopAll(role) {
-    await this.allReady(this.withRole(role));
-    const closed = await Promise.all(this.withRole(role).map((worker) => worker.stop()));
-    if (closed.includes(false))
-      await this.record({ is: 'crash', detail: `a ${role} did not close` });
   }
 }

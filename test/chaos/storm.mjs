@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FAULTS } from './faults.mjs';
 import { trueNow } from './history.mjs';
 import { AFTERMATH_MS } from './troubles.mjs';
 
 const SECONDS_BETWEEN_LULLS = 60;
 
-/** Spreads a scenario's messages and faults over its time, until it has had enough of all. */
+/** Spreads a scenario's load and faults over its time, until it has had enough of all. */
 export class Storm {
   faults = 0;
   deck = [];
@@ -14,33 +13,31 @@ export class Storm {
 
   constructor(scenario) {
     this.scenario = scenario;
-    this.targets = {
-      redis: [Object.assign(scenario.redis, { name: 'redis' })],
-      worker: scenario.workers,
-      producer: scenario.withRole('producer'),
-      consumer: scenario.withRole('consumer'),
-      poison: [{}],
-      blocking: [{}],
-    };
   }
+
+  get targets() {
+    return this.scenario.targets;
+  }
+
+  isPoison = (kind) => this.scenario.faults[kind][0] === 'poison';
 
   async run() {
     const { scenario } = this;
-    const { minutes, messages, faults } = scenario.goals;
+    const { minutes, count, faults } = scenario.goals;
     const seconds = minutes * 60;
     const startMs = performance.now();
     let progress = { confirmed: 0, atSecond: 0 };
-    let lullAtSecond = 0;
+    let lullAtSecond = scenario.hasLulls ? 0 : Infinity;
 
     for (; !scenario.isOver; await sleep(50)) {
       const { confirmed } = scenario;
       const second = (performance.now() - startMs) / 1000;
-      if (second >= seconds && confirmed >= messages && this.faults >= faults) break;
+      if (second >= seconds && confirmed >= count && this.faults >= faults) break;
       if (confirmed > progress.confirmed) progress = { confirmed, atSecond: second };
       if (second - progress.atSecond > 60) throw new Error('Nothing was confirmed for a minute.');
 
-      const needed = (messages - confirmed) / Math.max(seconds - second, 1);
-      const perSecond = Math.min(Math.max(needed, messages / seconds), (2 * messages) / seconds);
+      const needed = (count - confirmed) / Math.max(seconds - second, 1);
+      const perSecond = Math.min(Math.max(needed, count / seconds), (2 * count) / seconds);
       for (const producer of this.targets.producer) producer.tell('pace', perSecond / 2);
 
       if (this.faults >= faults) continue;
@@ -55,12 +52,12 @@ export class Storm {
 
   /** Faults are dealt like cards, so that a short run has every kind. */
   deal() {
-    const { random } = this.scenario;
+    const { random, faults } = this.scenario;
     // Poison is too slow to wait for.
-    const isSpent = (kind) => isPoison(kind) && this.targets.poison[0].isTaken;
-    if (this.deck.every(isSpent)) this.deck = Object.keys(FAULTS);
+    const isSpent = (kind) => this.isPoison(kind) && this.targets.poison[0].isTaken;
+    if (this.deck.every(isSpent)) this.deck = Object.keys(faults);
     const freeFor = (kind) =>
-      this.targets[FAULTS[kind][0]].filter(({ isTaken, isReady }) => !isTaken && isReady !== false);
+      this.targets[faults[kind][0]].filter(({ isTaken, isReady }) => !isTaken && isReady !== false);
     const kind = random.pick(this.deck.filter((one) => freeFor(one).length > 0));
     if (!kind) return;
     this.deck = this.deck.filter((one) => one !== kind);
@@ -70,7 +67,7 @@ export class Storm {
 
   /** Only faults that must do no harm, so that no other can be blamed for what goes wrong. */
   async lull() {
-    await Promise.all(this.strikes.map(({ kind, ended }) => isPoison(kind) || ended));
+    await Promise.all(this.strikes.map(({ kind, ended }) => this.isPoison(kind) || ended));
     if (this.strikes.length > 0) await sleep(AFTERMATH_MS);
     await Promise.all([
       ...this.targets.producer.map((producer) => this.strike("producer's link slow", producer)),
@@ -85,7 +82,7 @@ export class Storm {
     target.isTaken = true;
     await record({ is: 'fault', kind });
     try {
-      await FAULTS[kind][1](target, scenario);
+      await scenario.faults[kind][1](target, scenario);
     } catch (error) {
       scenario.isOver = true;
       await record({ is: 'crash', detail: `the fault "${kind}" failed: ${error.message}` });
@@ -94,5 +91,3 @@ export class Storm {
     target.isTaken = false;
   }
 }
-
-const isPoison = (kind) => FAULTS[kind][0] === 'poison';

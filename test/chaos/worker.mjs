@@ -9,11 +9,14 @@ export class Worker {
   isTaken = false;
   isReady = false;
   kills = 0;
+  /** The latest term in which it relayed the outbox's rows, or 0. */
+  epoch = 0;
   #isStopping = false;
 
   static async start(options) {
     const worker = Object.assign(new Worker(), options);
     worker.proxy = await startProxy(options.redisPort);
+    if (options.postgresPort) worker.postgresProxy = await startProxy(options.postgresPort);
     worker.#spawn();
     return worker;
   }
@@ -23,14 +26,17 @@ export class Worker {
   }
 
   #spawn() {
-    const { role, dir, proxy } = this;
+    const { role, dir, proxy, postgresProxy, index, file = `${role}.mjs` } = this;
     const name = `${this.name}.${this.kills}`;
     const seed = this.seed + 7919 * this.kills;
-    const argument = JSON.stringify({ url: proxy.url, dir, name, seed, index: this.index });
-    const program = fileURLToPath(new URL(`${role}.mjs`, import.meta.url));
+    const postgres =
+      postgresProxy && `postgres://postgres@127.0.0.1:${postgresProxy.port}/postgres`;
+    const argument = JSON.stringify({ url: proxy.url, postgres, dir, name, seed, index });
+    const program = fileURLToPath(new URL(file, import.meta.url));
     const stdio = ['ignore', 'inherit', 'inherit', 'ipc'];
     this.child = spawnOwned(process.execPath, [program, argument], { stdio });
-    this.child.on('message', ({ isReady, confirmed }) => {
+    this.child.on('message', ({ isReady, confirmed, epoch }) => {
+      if (epoch) this.epoch = epoch;
       this.isReady ||= !!isReady;
       if (confirmed) this.confirmed(confirmed);
     });
@@ -64,6 +70,10 @@ export class Worker {
   kill() {
     this.#isStopping = true;
     this.child.kill('SIGKILL');
+  }
+
+  closeProxies() {
+    return Promise.all([this.proxy.stop(), this.postgresProxy?.stop()]);
   }
 
   get #isAlive() {

@@ -1,0 +1,95 @@
+// Faults that strike whichever worker is the relay, at a chosen point in its turn.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../../support/waiting.mjs';
+import { kill, lasting } from '../faults.mjs';
+
+/** Other faults, and the boots that follow them, can keep every worker from relaying for a while. */
+export const PATIENCE_MS = 100_000;
+
+/** What only the relay sends: its read and its delete to PostgreSQL, and several rows' keys to Redis. */
+const READ = ({ postgresProxy }) => postgresProxy.stallRequests(/AS "behindSeq"/);
+const DELETE = ({ postgresProxy }) => postgresProxy.stallRequests(/DELETE FROM.*called_at/);
+const STEP = ({ proxy }) => proxy.stallRequests(/\d\.\d{1,9} \d+\.\d/);
+
+/** Resolves to nothing if another fault keeps the request from being sent. */
+export const reached = (hit) => Promise.race([hit, sleep(3000, undefined, { ref: false })]);
+
+export function cutOff({ postgresProxy }) {
+  const refusal = postgresProxy.refuse();
+  postgresProxy.cut();
+  return refusal;
+}
+
+/**
+ * Lays a trap for every worker, and strikes the one that walks into it. It starts again if another
+ * fault has that worker, or if `strike` resolves to false.
+ */
+function atRelay(layTrap, strike) {
+  async function attempt(scenario) {
+    const traps = scenario.workers.map((worker) => ({ worker, ...layTrap(worker) }));
+    const hits = traps.map(async (trap) => ({ ...trap, connection: await trap.hit }));
+    const trap = await reached(Promise.race(hits));
+    const worker = trap?.worker.isReady && !trap.worker.isTaken ? trap.worker : undefined;
+    for (const other of traps) if (other.worker !== worker) other.release();
+    if (!worker) return false;
+    worker.isTaken = true;
+    try {
+      return (await strike(worker, trap, scenario)) !== false;
+    } finally {
+      trap.release();
+      worker.isTaken = false;
+    }
+  }
+  return ['relay', (_, scenario) => until(() => attempt(scenario), PATIENCE_MS)];
+}
+
+/** Resolves once another worker has relayed rows in a later term. */
+function takeover(relay, { workers }) {
+  const latest = Math.max(...workers.map(({ epoch }) => epoch));
+  return until(() => workers.some((one) => one !== relay && one.epoch > latest), PATIENCE_MS);
+}
+
+/** The request never arrives. Meanwhile the messages that it has relayed run and are acked. */
+async function killAtRequest(relay, { connection }) {
+  await sleep(300);
+  await kill(relay);
+  connection.cut();
+}
+
+/** It wakes with a batch in hand, which its successor has relayed and deleted. */
+const freezeWithBatch = ({ endsConnection }) =>
+  atRelay(READ, async (relay, { connection, release }, scenario) => {
+    await sleep(100);
+    const hold = relay.postgresProxy.holdReplies((one) => one === connection);
+    release();
+    await sleep(100);
+    const hasBatch = connection.replies.some(({ chunk }) => chunk.includes('schedule'));
+    if (hasBatch) relay.child.kill('SIGSTOP');
+    hold.release();
+    if (!hasBatch) return false;
+    if (endsConnection) connection.server.end();
+    try {
+      await takeover(relay, scenario);
+      await sleep(500);
+    } finally {
+      // Or PostgreSQL would tell it that its term is over, before Redis has had to.
+      const stall = relay.postgresProxy.stallRequests();
+      relay.child.kill('SIGCONT');
+      await lasting(700, stall);
+    }
+  });
+
+export const RELAY_FAULTS = {
+  'relay killed before it sends': atRelay(STEP, killAtRequest),
+  'relay killed before it deletes': atRelay(DELETE, killAtRequest),
+  "relay's replies from Redis lost": atRelay(STEP, ({ proxy }, trap, { random }) => {
+    const loss = proxy.dropReplies((one) => one === trap.connection);
+    trap.release();
+    return lasting(random.between(200, 1000), loss);
+  }),
+  'relay cut off from PostgreSQL': atRelay(DELETE, (relay, _, scenario) =>
+    takeover(relay, scenario).finally(cutOff(relay).release),
+  ),
+  'relay frozen past its term': freezeWithBatch({ endsConnection: false }),
+  'relay frozen, its connection ended': freezeWithBatch({ endsConnection: true }),
+};

@@ -6,6 +6,7 @@ const SLOW = [
   'test/package/',
   'test/outbox/faults/long-transaction.spec.ts',
   'test/chaos/chaos.spec.ts',
+  'test/chaos/outbox/chaos.spec.ts',
   'test/released/',
   'test/example/process.spec.ts',
   'test/topologies/',

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { LazyModuleLoader } from '@nestjs/core';
 import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
 import {
   DelayQueueOutbox,
@@ -6,7 +7,7 @@ import {
   outboxTableSql,
 } from 'nestjs-delay-queue/outbox';
 import pg from 'pg';
-import { bootApp } from '../support/app.js';
+import { bootApp, startApp } from '../support/app.js';
 import { moduleOf } from '../support/decorate.mjs';
 import { freePort } from '../support/ports.mjs';
 import { LATER, range, rejection, TOPIC } from '../support/scripted.js';
@@ -100,6 +101,9 @@ describe('the options', () => {
     [{ postgres: 'mysql://u:hunter2@ADDRESS/db' }, 'postgres://'],
     [{ postgres: { url: 'postgres://u:hunter2@ADDRESS/db' } }, 'connectionString'],
     [{ postgres: new pg.Pool({ password: 'hunter2' }) }, 'no pool or client'],
+    [{ postgres: { connectionString: undefined, ssl: true } }, 'environment variable'],
+    [{ postgres: { username: 'u', password: 'hunter2' } }, 'host, user, password'],
+    [{ postgres: Promise.resolve('hunter2') }, 'must be a URL'],
     [{ table: '' }, '`table`'],
     [{ table: 'a.b.c' }, 'schema.table'],
     [{ table: 'x'.repeat(56) }, '55 bytes'],
@@ -126,6 +130,7 @@ describe('the options', () => {
     const fields = { host: '127.0.0.1', port, user: 'postgres' };
     const forms = [
       ` ${url.replace('postgres:', 'postgresql:')}?schema=public&application_name=a@b\n`,
+      new URL(url),
       fields,
       new pg.Pool(fields).options,
     ];
@@ -180,6 +185,23 @@ describe('the module', () => {
     ['by listing its service', () => ({ providers: [DelayQueueOutbox] }), 'Do not list'],
   ])('cannot be used %s', async (_, metadata, cause) => {
     expect((await rejection(bootApp(metadata()))).message).toContain(cause);
+  });
+
+  it('cannot be loaded lazily', async () => {
+    const { app } = await startApp(MEMORY);
+    const load = app.get(LazyModuleLoader).load(() => moduleOf({ imports: [outboxModule()] }));
+    expect((await rejection(load)).message).toContain('loaded lazily');
+  });
+
+  it('refuses a client before its BEGIN and after its end, but not while that is on its way', async () => {
+    const { outbox } = await start();
+    const client = await postgres.pool.connect();
+    const write = () => outbox.schedule(client, TOPIC, 1);
+    const before = await rejection(write());
+    await Promise.all([client.query('BEGIN'), write()]);
+    await client.query('ROLLBACK');
+    const after = await rejection(write()).finally(() => client.release());
+    for (const { message } of [before, after]) expect(message).toContain('no open transaction');
   });
 
   it("is not misled by the app's type parsers", async () => {

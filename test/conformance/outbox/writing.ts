@@ -197,6 +197,29 @@ export function writingSuite(postgres, options) {
       expect((await calls.next()).payload).toBe('later');
     });
 
+    it.each([
+      ['reschedule', (outbox, tx, id) => outbox.reschedule(tx, TOPIC, id, LATER)],
+      [
+        'reschedule to a time',
+        (outbox, tx, id) => outbox.reschedule(tx, TOPIC, id, { at: FAR_MS }),
+      ],
+      ['schedule', (outbox, tx, id) => outbox.schedule(tx, TOPIC, 'new', { id, ...LATER })],
+    ])('that is due never starts if a %s behind it moves it', async (_, move) => {
+      const { calls, provider } = scripted();
+      const { outbox, admin, commit } = await start([provider]);
+      await commit(async (tx) => {
+        await outbox.scheduleMany(
+          tx,
+          TOPIC,
+          range(300).map((id) => ({ id, maxWait: id % 2 ? 5 : undefined })),
+        );
+        for (const id of range(300)) await move(outbox, tx, id);
+      });
+      await commit((tx) => outbox.schedule(tx, TOPIC, 'later'));
+      expect((await calls.next()).payload).toBe('later');
+      expect(await admin.counts(TOPIC)).toMatchObject({ pending: 300, due: 0 });
+    });
+
     it('that cancels aborts a running handler, and shows in the history', async () => {
       const { calls, provider } = scripted({ history: { for: '1h' } });
       const { outbox, admin, commit } = await start([provider]);
@@ -211,7 +234,9 @@ export function writingSuite(postgres, options) {
   it('any row of calls leaves the queue as the same calls on the queue itself do', async () => {
     const { outbox, queue, admin, commit } = await start();
     const id = fc.constantFrom('a', 'b', 'c');
-    const at = fc.nat(50).map((n) => FAR_MS + n);
+    const at = fc
+      .tuple(fc.constantFrom(FAR_MS, Date.UTC(2020, 0)), fc.nat(50))
+      .map(([ms, n]) => ms + n);
     const placement = { group: fc.constantFrom('g', 'h'), priority: fc.constantFrom(1, 3) };
     const when = fc.record(
       { id, at, ifExists: fc.constant('keep'), ...placement },

@@ -1,57 +1,12 @@
 import pg from 'pg';
-import { DelayQueueError, InvalidArgumentError, QueueClosedError } from '../../values/errors.js';
-import { errorText } from '../../values/log.js';
+import { DelayQueueError, QueueClosedError } from '../../values/errors.js';
+import { SQLSTATE } from './sql.js';
 
-/** A connection that is silent for this long is replaced. */
-const TIMEOUT_MS = 10_000;
-/** Every column comes as text, whatever parsers the app has given `pg`. */
-const AS_TEXT = { getTypeParser: () => (text: string) => text };
-
-/** No error quotes the value, nor keeps a cause that does: it may hold a password. */
-export function readPostgres(value: unknown): pg.ClientConfig {
-  if (value == null || (typeof value === 'string' && !value.trim())) {
-    throw new InvalidArgumentError('`postgres` is empty. Is its environment variable set?');
-  }
-  const isOptions = typeof value === 'object' && !Array.isArray(value);
-  // `pg` would ignore `url`, and connect to localhost.
-  if (typeof value !== 'string' && (!isOptions || 'query' in value || 'url' in value)) {
-    throw new InvalidArgumentError(
-      '`postgres` must be a URL or the options of a `pg` client, such as { connectionString, ssl }. ' +
-        'The relay makes its own connection, so it takes no pool or client.',
-    );
-  }
-  const given = (isOptions ? value : { connectionString: value }) as pg.ClientConfig;
-  const url = given.connectionString?.trim();
-  const config = {
-    fallback_application_name: 'nestjs-delay-queue',
-    connectionTimeoutMillis: TIMEOUT_MS,
-    query_timeout: TIMEOUT_MS,
-    ...given,
-    // A pool's options hide it from copying.
-    password: given.password,
-    connectionString: url,
-    types: AS_TEXT as pg.CustomTypesConfig,
-  };
-  if (url && !isSoundUrl(url)) throw new InvalidArgumentError(BAD_URL);
-  try {
-    new pg.Client(config);
-  } catch (error) {
-    const isFile = (error as NodeJS.ErrnoException).path !== undefined;
-    throw new InvalidArgumentError(isFile ? `\`postgres\`: ${errorText(error)}` : BAD_URL);
-  }
-  return config;
+/** What `pg` has for cancelling, and does not declare. */
+interface Cancelling extends pg.Connection {
+  connect(portOrPath: number | string, host?: string): void;
+  cancel(processID: number, secretKey: number): void;
 }
-
-/** `pg` reads almost any text as some address. A # / or ? in a password leaves its @ after the host. */
-function isSoundUrl(url: string): boolean {
-  const afterHost = /^(?:postgres|postgresql|pg):\/\/[^/?#]*(.*)/i.exec(url)?.[1];
-  if (afterHost === undefined) return /^(\/|socket:)/.test(url);
-  return !/#|^\/[^?]*@|^\?.*@/.test(afterHost);
-}
-
-const BAD_URL =
-  '`postgres` must look like postgres://user:password@host:5432/database, without quotes. ' +
-  'Percent-encode any # / ? in the password.';
 
 /** The outbox's own connection failed, or PostgreSQL refused one of its statements. */
 export class DatabaseError extends DelayQueueError {
@@ -80,6 +35,7 @@ export class Database {
   /** Runs first on each new connection. */
   greeting: string | undefined;
   private session: Session | undefined;
+  private cancelling: Cancelling | undefined;
   private isClosed = false;
 
   /** `alert` is called for a notification, and for a lost connection, which may have missed one. */
@@ -98,8 +54,10 @@ export class Database {
         if (session.error) throw session.error as Error;
         return { rows: (await session.client.query(text, values)).rows as Row[], sentAtMs };
       } catch (error) {
-        // Any other error leaves the state of the connection in doubt.
-        if ((error as pg.DatabaseError).severity !== 'ERROR') this.drop(session, error);
+        const { severity, code } = error as pg.DatabaseError;
+        // With no answer, the connection's state is in doubt. One that is read-only may stay so for good.
+        const isUnfit = severity !== 'ERROR' || code === SQLSTATE.readOnly;
+        if (isUnfit && this.drop(session, error) && !severity) this.cancelStatement(session.client);
         throw this.isClosed ? new QueueClosedError() : failure(session, error);
       }
     });
@@ -110,6 +68,7 @@ export class Database {
   async close(): Promise<void> {
     this.isClosed = true;
     if (this.session) this.drop(this.session, new QueueClosedError());
+    this.cancelling?.stream.destroy();
     // A destroyed socket is freed at the end of the loop's turn.
     await new Promise((resolve) => setTimeout(resolve, 1));
   }
@@ -128,6 +87,17 @@ export class Database {
     const session: Session = { client, tail, abandon };
     client.on('error', lose).on('notification', this.alert);
     return session;
+  }
+
+  /** A server that waits for a lock does not notice a closed connection, so each timeout would leak one. */
+  private cancelStatement(client: pg.Client): void {
+    const { host, port, processID, secretKey } = client as pg.Client &
+      Record<'processID' | 'secretKey', number>;
+    this.cancelling?.stream.destroy();
+    const connection = (this.cancelling = new pg.Connection() as Cancelling);
+    connection.on('error', () => {}).on('connect', () => connection.cancel(processID, secretKey));
+    if (host.startsWith('/')) connection.connect(`${host}/.s.PGSQL.${port}`);
+    else connection.connect(port, host);
   }
 
   /** Fails the statements that wait for it. Returns false if that had been done. */

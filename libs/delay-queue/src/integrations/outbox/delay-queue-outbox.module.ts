@@ -1,8 +1,10 @@
 import { type DynamicModule, Inject, Injectable, Module, type OnModuleInit } from '@nestjs/common';
-import { ModuleRef } from '@nestjs/core';
+import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import { asAsyncOptions, readAsyncOptions } from '../../module/async-options.js';
 import { findRuntime } from '../../module/find-runtime.js';
+import { isLazilyLoaded } from '../../module/lazy-modules.js';
 import { OUTBOX } from '../../module/tokens.js';
+import { InvalidArgumentError } from '../../values/errors.js';
 import { DelayQueueOutbox } from './delay-queue-outbox.service.js';
 import type { DelayQueueOutboxAsyncOptions, DelayQueueOutboxOptions } from './options.js';
 import { Outbox } from './outbox.js';
@@ -19,7 +21,13 @@ class OutboxMaker implements OnModuleInit {
   constructor(
     @Inject(OPTIONS) options: unknown,
     @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
+    @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
+    if (isLazilyLoaded(modules, OutboxMaker)) {
+      throw new InvalidArgumentError(
+        'DelayQueueOutboxModule was loaded lazily. Nest calls no boot hooks there, so nothing would be relayed. Import it in the root module.',
+      );
+    }
     this.settings = readOutboxSettings(options);
   }
 

@@ -1,7 +1,7 @@
 import { MIN_PERIOD_MS } from '../../module/settings.js';
 import { readBoolean, readOptions } from '../../values/arguments.js';
 import { readDuration } from '../../values/duration.js';
-import { readPostgres } from './database.js';
+import { readPostgres } from './connection-options.js';
 import { DEFAULT_TABLE, readTableName, type TableName } from './sql.js';
 
 const KEYS = ['postgres', 'table', 'createTable', 'relay', 'notify', 'recheck'] as const;

@@ -43,7 +43,12 @@ const NOW_US = `${micros('clock_timestamp()')} AS "nowUs"`;
 const KEY = `seq || '.' || ${micros('called_at')} % 1000000000`;
 const TERM_END = `clock_timestamp() + interval '${TERM_SECONDS} seconds'`;
 
-export const SQLSTATE = { noTable: '42P01', noSchema: '3F000', noColumn: '42703' };
+export const SQLSTATE = {
+  noTable: '42P01',
+  noSchema: '3F000',
+  noColumn: '42703',
+  readOnly: '25006',
+};
 
 /** In each statement on rows or the relay, `$1` is the prefix. */
 export function statementsFor({ schema, name }: TableName) {

@@ -17,6 +17,9 @@ const isFunction = (value: unknown) => typeof value === 'function';
 /** What a handle is, if it is known to be outside any transaction. */
 function outsiderKind(handle: Handle): string | undefined {
   if (handle.idleCount !== undefined) return 'a pool';
+  // Newer releases of `pg` can tell. While a query is on its way, it may be the BEGIN.
+  const status = (handle as { getTransactionStatus?(): string }).getTransactionStatus?.();
+  if (status === 'I' && handle.readyForQuery) return 'a client with no open transaction';
   if (isFunction(handle.createQueryRunner)) return 'a DataSource';
   if (handle.isTransactionActive === false) return 'a query runner with no open transaction';
   if (isFunction(handle.getRepository)) {

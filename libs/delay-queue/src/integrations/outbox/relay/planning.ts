@@ -1,5 +1,6 @@
 // Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
 import type { RelayedRow, Write } from '../../../store/relayed.js';
+import type { Due } from '../../../values/due.js';
 import type { Row } from '../rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
@@ -50,7 +51,29 @@ export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sor
     if (chain.isStuck) stuck.set(row, row.write ? HELD_UP : UNREADABLE);
   }
   const ready = rows.filter((row): row is ReadyRow => !stuck.has(row) && !discarded.has(row));
-  return { ready, stuck, discarded: [...discarded], cancels };
+  return { ready: withFinalTimes(ready, isDue), stuck, discarded: [...discarded], cancels };
+}
+
+/**
+ * Gives a due row the time to which a later row moves its id, or it could start between the two. That
+ * later row still applies, so the outcome is the same.
+ */
+function withFinalTimes(rows: ReadyRow[], isDue: (row: Row) => boolean): ReadyRow[] {
+  const movers = new Map<string, { due: Due; calledAtMs: number }>();
+  const moved = rows.toReversed().map((row) => {
+    const { id, write, calledAtMs } = row;
+    if (write.kind === 'cancel') return row;
+    const mover = movers.get(id);
+    if (mover && isDue(row)) {
+      const { kind, ms } = mover.due;
+      const due = { kind, ms: kind === 'at' ? ms : Math.ceil(ms + mover.calledAtMs - calledAtMs) };
+      return { ...row, write: { ...write, due, maxWaitMs: undefined } };
+    }
+    const setsTime = write.kind === 'reschedule' || (!write.keep && write.maxWaitMs === undefined);
+    if (!mover && setsTime && !isDue(row)) movers.set(id, { due: write.due, calledAtMs });
+    return row;
+  });
+  return moved.reverse();
 }
 
 const scriptOf = (write: Write) =>

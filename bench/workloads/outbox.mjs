@@ -7,8 +7,8 @@ import pg from 'pg';
 import { HOUR_MS, idOf, idsOf, machineMs, PAYLOAD, percentile, rateFor } from '../tools.mjs';
 
 const CALLERS = 32;
-const WARM_UP_MS = 2000;
-const TIMED_MS = 2000;
+const WARM_UP_MS = 4000;
+const TIMED_MS = 4000;
 const WARM_UP_ARRIVALS = { count: 200, perSecond: 400 };
 const SAMPLE_MS = 100;
 

@@ -63,7 +63,7 @@ export class DelayQueueOutbox {
    */
   async cancel(tx: OutboxTransaction, topic: TopicRef, id: Id): Promise<void> {
     const outbox = this.outboxFor(tx);
-    return outbox.write(tx, readTopic(topic).name, [{ kind: 'cancel', id: readId(id) }]);
+    return outbox.write(tx, readTopic(topic).name, 'cancel', [{ id: readId(id) }]);
   }
 
   /** Moves a message once `tx` has committed, if it is still pending. A `delay` counts from this call. */
@@ -71,7 +71,7 @@ export class DelayQueueOutbox {
     const outbox = this.outboxFor(tx);
     const { name } = readTopic(topic);
     const due = readWhen(when, outbox.runtime);
-    return outbox.write(tx, name, [{ kind: 'reschedule', id: readId(id), due }]);
+    return outbox.write(tx, name, 'reschedule', [{ id: readId(id), due }]);
   }
 
   /**
@@ -106,13 +106,12 @@ export class DelayQueueOutbox {
     result: Result,
   ): Promise<Result> {
     const { outbox } = this;
-    return outbox.runtime.chain.scheduling({ topic, count: messages.length }, async (headers) => {
-      const writes = messages.map((one) => ({
-        kind: 'schedule' as const,
-        ...withHeaders(one, headers),
-      }));
-      await outbox.write(tx, topic, writes);
-      return result;
-    });
+    const { chain } = outbox.runtime;
+    const write = (all: NewMessage[]) =>
+      outbox.write(tx, topic, 'schedule', all).then(() => result);
+    if (chain.isEmpty) return write(messages);
+    return chain.scheduling({ topic, count: messages.length }, (headers) =>
+      write(messages.map((message) => withHeaders(message, headers))),
+    );
   }
 }

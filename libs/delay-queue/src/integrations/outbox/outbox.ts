@@ -9,6 +9,7 @@ import { errorText } from '../../values/log.js';
 import { Database } from './database.js';
 import { Candidate } from './relay/candidate.js';
 import { refusalText } from './relay/relay.js';
+import type { Fields } from './rows.js';
 import type { OutboxSettings } from './settings.js';
 import { Table } from './table.js';
 import { type OutboxTransaction, withoutSecrets } from './transactions.js';
@@ -65,9 +66,14 @@ export class Outbox implements OutboxLink {
   }
 
   /** Makes its one query at once, so that nothing which the app sends later can get ahead of it. */
-  async write(tx: OutboxTransaction, topic: string, writes: readonly Write[]): Promise<void> {
+  async write(
+    tx: OutboxTransaction,
+    topic: string,
+    kind: Write['kind'],
+    writes: readonly Fields[],
+  ): Promise<void> {
     const notifies = this.wakeUps?.noteWrite() ?? false;
-    const { text, values, secrets } = this.table.inserting(topic, writes, notifies);
+    const { text, values, secrets } = this.table.inserting(topic, kind, writes, notifies);
     try {
       await tx.query(text, values);
     } catch (error) {

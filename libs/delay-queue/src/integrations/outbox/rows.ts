@@ -1,6 +1,7 @@
 // How a write is kept in a row of the table. This is a stored format.
 import type { RelayedRow, Write } from '../../store/relayed.js';
 import type { NewMessage } from '../../store/queue-store.js';
+import { KEY_TIME_RANGE } from './sql.js';
 
 /** The column `options`, as JSON. */
 interface Options extends Partial<Pick<NewMessage, 'due' | 'keep' | 'placement' | 'maxWaitMs'>> {
@@ -9,10 +10,12 @@ interface Options extends Partial<Pick<NewMessage, 'due' | 'keep' | 'placement' 
   readonly testMs?: number;
 }
 
+/** What a write of any kind may have. */
+export type Fields = Partial<NewMessage> & { readonly id: string };
+
 /** What a read gives. Numbers come as text. */
 export interface Columns {
   seq: string;
-  key: string;
   topic: string;
   kind: string;
   id: string;
@@ -43,15 +46,12 @@ const unescapeId = (id: string) => id.replace(/\\[\\0]/g, (pair) => (pair === '\
 
 /** The values of `id`, `options` and, in base64, `payload`. */
 export function toValues(
-  write: Write,
+  { id, due, keep, placement, maxWaitMs, body }: Fields,
   testMs: number | undefined,
 ): [string, string, string | null] {
-  const { due, keep, placement, maxWaitMs, body } = write as Partial<NewMessage>;
-  const options: Options = {
-    ...{ due, keep: keep || undefined, placement, maxWaitMs },
-    ...{ headers: body?.headers, testMs },
-  };
-  return [escapeId(write.id), JSON.stringify(options), body?.bytes?.toString('base64') ?? null];
+  const headers = body?.headers;
+  const options: Options = { due, keep: keep || undefined, placement, maxWaitMs, headers, testMs };
+  return [escapeId(id), JSON.stringify(options), body?.bytes?.toString('base64') ?? null];
 }
 
 function toWrite({ kind, id: text, payload }: Columns, options: Options): Write | undefined {
@@ -78,12 +78,12 @@ export function toRow(
   columns: Columns,
   timeOfCall: (calledAtUs: number, testMs: number | undefined) => number,
 ): Row {
-  const { key, topic, id, refusal } = columns;
+  const { seq, topic, id, refusal } = columns;
   const options = parseOptions(columns.options);
   const calledAtUs = Number(columns.calledAtUs);
   return {
-    seq: Number(columns.seq),
-    key,
+    seq: Number(seq),
+    key: `${seq}.${calledAtUs % KEY_TIME_RANGE}`,
     topic,
     id,
     write: toWrite(columns, options),

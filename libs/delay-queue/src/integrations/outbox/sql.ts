@@ -3,6 +3,8 @@ import { refuse } from '../../values/arguments.js';
 
 export const DEFAULT_TABLE = 'delay_queue_outbox';
 export const BATCH = { rows: 1000, bytes: 8 * 1024 * 1024 };
+/** A row's key has this much of its time, since a restore or a TRUNCATE can hand a number out again. */
+export const KEY_TIME_RANGE = 1_000_000_000;
 /** How long a relay keeps its place after it last renewed it. */
 export const TERM_SECONDS = 10;
 
@@ -36,11 +38,9 @@ function quoted(name: string): string {
   return escaped === text ? `"${text}"` : `U&"${escaped}"`;
 }
 
-const micros = (time: string) => `(extract(epoch FROM ${time}) * 1000000)::bigint`;
-const millisSince = (time: string) => `extract(epoch FROM clock_timestamp() - ${time}) * 1000`;
-const NOW_US = `${micros('clock_timestamp()')} AS "nowUs"`;
-/** With the time, since a restore or a TRUNCATE can hand a sequence number out again. */
-const KEY = `seq || '.' || ${micros('called_at')} % 1000000000`;
+const micros = (time: string) => `(date_part('epoch', ${time}) * 1000000)::bigint`;
+const millisSince = (time: string) => `date_part('epoch', clock_timestamp() - ${time}) * 1000`;
+const NOW_US = `(SELECT ${micros('clock_timestamp()')}) AS "nowUs"`;
 const TERM_END = `clock_timestamp() + interval '${TERM_SECONDS} seconds'`;
 
 export const SQLSTATE = {
@@ -64,7 +64,7 @@ export function statementsFor({ schema, name }: TableName) {
    * The plain limit around that keeps the estimate too low for JIT, which takes longer than the read.
    */
   const read = (which: string) => `
-    SELECT seq, ${KEY} AS key, topic, kind, id, options, encode(payload, 'base64') AS payload, refusal,
+    SELECT seq, topic, kind, id, options, encode(payload, 'base64') AS payload, refusal,
       ${micros('called_at')} AS "calledAtUs", size, ${NOW_US},
       (SELECT max(seq) FROM ${rows} earlier WHERE prefix = $1 AND topic = batch.topic AND id = batch.id
         AND seq < batch.seq AND refusal IS NOT NULL) AS "behindSeq"
@@ -126,7 +126,11 @@ CREATE TABLE IF NOT EXISTS ${relay} (
     readFresh: read('refusal IS NULL AND topic <> ALL ($3)'),
     readRefused: read('refusal IS NOT NULL AND topic = $3 AND seq > $4'),
     refusedTopics: `SELECT DISTINCT topic FROM ${rows} WHERE prefix = $1 AND refusal IS NOT NULL`,
-    remove: asRelay(`DELETE FROM ${rows}`, given, `${KEY} = ANY ($4)`),
+    remove: asRelay(
+      `DELETE FROM ${rows}`,
+      given,
+      `${micros('called_at')} % ${KEY_TIME_RANGE} = ANY ($4)`,
+    ),
     refuse: asRelay(`UPDATE ${rows} SET refusal = $4`, given),
     /** Removes the rows `$3`, and those of topic `$4` that were refused before the cancels `$5` and `$6`. */
     discard: asRelay(

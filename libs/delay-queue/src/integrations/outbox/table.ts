@@ -7,7 +7,7 @@ import { InvalidArgumentError } from '../../values/errors.js';
 import { uniqueId } from '../../values/id.js';
 import type { Database } from './database.js';
 import { findTables } from './find-tables.js';
-import { type Columns, type Row, toRow, toValues } from './rows.js';
+import { type Columns, type Fields, type Row, toRow, toValues } from './rows.js';
 import type { OutboxSettings } from './settings.js';
 import * as sql from './sql.js';
 
@@ -53,8 +53,8 @@ export class Table {
     this.statements = sql.statementsFor(await findTables(this.database, this.settings));
   }
 
-  /** The one statement that stores these writes, which are of one kind, and the values that are secret. */
-  inserting(topic: string, writes: readonly Write[], notifies: boolean) {
+  /** The one statement that stores these writes, and the values that are secret. */
+  inserting(topic: string, kind: Write['kind'], writes: readonly Fields[], notifies: boolean) {
     const testMs = this.testClock?.epochMs();
     let bytes = 0;
     const items = writes.map((write) => {
@@ -70,7 +70,7 @@ export class Table {
     const rest = isOne ? items[0]! : [JSON.stringify(items)];
     return {
       text: notifies ? sql.notifyingAfter(insert, this.channel) : insert,
-      values: [this.prefix, topic, writes[0]!.kind, ...rest],
+      values: [this.prefix, topic, kind, ...rest],
       secrets: isOne ? rest.slice(1) : rest,
     };
   }
@@ -113,8 +113,9 @@ export class Table {
   }
 
   async remove({ epoch }: Term, keys: string[]): Promise<boolean> {
-    const seqs = keys.map((key) => parseInt(key));
-    return (await this.run('remove', epoch, seqs, keys)).length > 0;
+    const parts = keys.map((key) => key.split('.').map(Number));
+    const [seqs, times] = [0, 1].map((at) => parts.map((part) => part[at]));
+    return (await this.run('remove', epoch, seqs, times)).length > 0;
   }
 
   async refuse({ epoch }: Term, rows: readonly Row[], reason: string): Promise<boolean> {

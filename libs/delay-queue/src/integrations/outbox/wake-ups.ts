@@ -2,7 +2,7 @@ import { Alarm, systemClock } from '../../timers/clock.js';
 
 /** A write that follows another this closely does not notify. */
 const CROWDED_MS = 5;
-const GAP_MS = { least: 2, underLoad: 20 };
+const GAP_MS = { least: 2, underLoad: 50 };
 
 /**
  * Decides how the relay learns of a commit. A NOTIFY in the transaction is the quickest way, but it

@@ -16,7 +16,7 @@ const FAILURE_PAUSE_MS = { first: 50, most: 1000 };
 const RETRY_MS = 5000;
 /** A read that found little leaves the database alone for this many times as long as it took. */
 const REST_FACTOR = 2;
-const LEAST_REST_MS = 5;
+const LEAST_REST_MS = 10;
 
 /**
  * Moves committed rows to the store for one term. Each turn reads the oldest rows, sends each topic's

@@ -65,7 +65,7 @@ it.each(FORMATS)(
 it("a handler's boot leaves notices on for an `@OnDead` that listens on another shard", async () => {
   const { options } = await host({ preamble: SUBSCRIBERS_ELSEWHERE });
   await startApp(options, [mourner().provider]);
-  const monitor = await redis.client.monitor();
+  const monitor = await redis.monitor();
   const commands = [];
   monitor.on('monitor', (_, words) => commands.push(words.join(' ')));
 

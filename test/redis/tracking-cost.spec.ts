@@ -49,7 +49,7 @@ describe('an idle tracked topic', () => {
 describe.each(FORMATS)('in format %i', (_format, placement) => {
   /** Boots a handler, and resolves to the most that one script removed from a set, once that is empty. */
   async function sweep(part, settings) {
-    const monitor = await redis.client.monitor();
+    const monitor = await redis.monitor();
     const steps = [];
     monitor.on('monitor', (_, [name, key, , last]) => {
       if (name === 'ZREMRANGEBYRANK' && key === keyOf(part)) steps.push(Number(last) + 1);

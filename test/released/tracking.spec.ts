@@ -96,7 +96,7 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
       for (const step of Object.values(steps)) await step();
 
       const seen = [];
-      const monitor = await redis.client.monitor();
+      const monitor = await redis.monitor();
       monitor.on('monitor', (_, [name, ...args]) => {
         seen.push(name === 'evalsha' ? args.slice(2, 2 + Number(args[1])).join() : name);
       });
@@ -116,7 +116,7 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
 
   it('the boot of a handler that uses none of this names none of its keys', async () => {
     await (await start(release)).queue.schedule(TOPIC, 1, NOW);
-    const monitor = await redis.client.monitor();
+    const monitor = await redis.monitor();
     const keys = new Set();
     monitor.on('monitor', (_, words) => words.forEach((word) => keys.add(word)));
     await start(today, {}, [handlerProvider(today, () => {})]);

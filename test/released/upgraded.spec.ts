@@ -11,7 +11,7 @@ const upgrade = ({ queue }) => queue.schedule(TOPIC, 1, { id: 'new', group: 'sho
 
 /** Resolves to the most that one script did during `work`: its commands, and their arguments. */
 async function largestScript(work) {
-  const monitor = await redis.client.monitor();
+  const monitor = await redis.monitor();
   const [most, ended] = [{ commands: 0, words: 0 }, deferred()];
   let commands, words;
   monitor.on('monitor', (_time, args, source) => {

@@ -17,6 +17,11 @@ export function useRedis(args?) {
       return Object.fromEntries(counts.filter(([name]) => !/^(config|info)/.test(name)));
     },
     resetCounts: () => redis.client.config('RESETSTAT'),
+    /** As `client.monitor()`, which rejects if another client's command arrives with MONITOR's reply. */
+    monitor() {
+      const monitor = new Redis(redis.server.url, { monitor: true }).on('error', () => {});
+      return new Promise((resolve) => monitor.once('monitoring', () => resolve(monitor)));
+    },
     /** Restarts the server with nothing in it, and resolves once the app has reconnected. */
     async restartEmpty({ queue }) {
       const back = new Promise((resolve) => queue.on('storeUp', resolve));

@@ -3,9 +3,9 @@ import { Redis } from 'ioredis';
 import pg from 'pg';
 import { startPostgres } from '../test/support/postgres-server.mjs';
 import { until } from '../test/support/waiting.mjs';
-import { figure, ms, perSecond, table, verdict } from './format.mjs';
+import { figure, ms, perSecond, table, times, verdict } from './format.mjs';
 import { againIfStolen, runTrial, withServers } from './launch.mjs';
-import { inTurns, percentile, samplesInTurns } from './tools.mjs';
+import { inTurns, median, samplesInTurns } from './tools.mjs';
 
 /** PostgreSQL's own defaults, which the tests' server departs from. */
 const DURABLE = { fsync: 'on', shared_buffers: '128MB' };
@@ -24,9 +24,6 @@ const PACES = [
 const PERIOD_ENDS_S = [5, 10, 15, 20, 25, 30];
 /** A relay that fell behind by this share of the writes would count as growing. */
 const MAX_GROWTH_SHARE = 0.005;
-
-const median = (values) => percentile(values, 0.5);
-const times = (value) => `${figure(value)}×`;
 
 /** Gives `use` a function that runs a trial on a fresh database and a fresh Redis. */
 async function withPostgres(use) {

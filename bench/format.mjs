@@ -7,4 +7,5 @@ export function table(head, rows) {
 
 export const perSecond = (value) => `${figure(value)}/s`;
 export const ms = (value) => `${figure(value)} ms`;
+export const times = (value) => `${figure(value)}×`;
 export const verdict = (target, isMet) => `${target}: ${isMet ? 'met' : '**missed**'}`;

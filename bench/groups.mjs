@@ -1,12 +1,11 @@
 // A topic with groups: against other queues, beside a flood, and at a million.
-import { figure, ms, perSecond, table, verdict } from './format.mjs';
+import { figure, ms, perSecond, table, times, verdict } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
 import { inTurns } from './tools.mjs';
 
 const OURS = 'ours-grouped';
 const PEER_NAMES = { bullmq: 'BullMQ without groups', groupmq: 'groupmq' };
 
-const times = (value) => `${figure(value)}×`;
 const size = (value) => `${figure(value)} B`;
 
 /** `targets` are the ratio that must be reached, and the one aimed at. */

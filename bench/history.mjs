@@ -1,7 +1,7 @@
 // What `history` costs a drain, and whether Redis's memory levels off under `keepDead`.
 import { figure, perSecond, table, verdict } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
-import { percentile, samplesInTurns } from './tools.mjs';
+import { median, samplesInTurns } from './tools.mjs';
 
 const LEAST_RATIO = 2 / 3;
 const MAX_LEVEL_PERCENT = 5;
@@ -10,8 +10,6 @@ const PERIOD_ENDS_S = [10, 20, 30, 40, 50, 60];
 const DRAINS = { drainWide: 'drain, concurrency 100', drainOne: 'drain, concurrency 1' };
 const FILLS = { below: 'below `max`', full: 'at `max`' };
 export const HISTORY_WORKS = [...Object.keys(DRAINS), 'levelling'];
-
-const median = (values) => percentile(values, 0.5);
 
 async function drainRows(work, rounds) {
   const [off, ...others] = await samplesInTurns(

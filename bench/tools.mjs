@@ -19,6 +19,8 @@ export function percentile(values, fraction) {
   return sorted[Math.max(0, Math.ceil(fraction * sorted.length) - 1)];
 }
 
+export const median = (values) => percentile(values, 0.5);
+
 /**
  * Each case's results. They take turns, so that a slow spell of the machine falls on all, and every
  * other round goes backwards, so that none is always first.

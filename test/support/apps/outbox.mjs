@@ -4,7 +4,7 @@ import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
 import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
 import pg from 'pg';
 import { moduleOf } from '../decorate.mjs';
-import { serve, settings } from './parent.mjs';
+import { closeAndInspect, serve, settings } from './parent.mjs';
 
 const imports = [
   DelayQueueModule.forRoot(settings.options),
@@ -27,17 +27,7 @@ await serve({
   backlog: () => outbox.backlog(),
   get: (id) => app.get(DelayQueueService).get('jobs', id),
 
-  /** Resolves to how long it took, and to the sockets and timers that outlived it. */
-  async close() {
-    const startMs = performance.now();
-    await app.close();
-    const tookMs = performance.now() - startMs;
-    // The timer that ended `close()` is listed until its callback returns.
-    await new Promise(setImmediate);
-    await new Promise(setImmediate);
-    const left = process.getActiveResourcesInfo().filter((one) => /TCP|Connect|Timeout/.test(one));
-    return { tookMs, left };
-  },
+  close: () => closeAndInspect(app),
   /** From here on, the test's channel does not keep this process alive. */
   letGo: () => void process.channel.unref(),
 });

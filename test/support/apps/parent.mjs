@@ -17,3 +17,15 @@ export function serve(commands, details) {
   });
   return tell('ready', details);
 }
+
+/** Resolves to how long it took, and to the sockets and timers that outlived it. */
+export async function closeAndInspect(app) {
+  const startMs = performance.now();
+  await app.close();
+  const tookMs = performance.now() - startMs;
+  // The timer that ended `close()` is listed until its callback returns.
+  await new Promise(setImmediate);
+  await new Promise(setImmediate);
+  const left = process.getActiveResourcesInfo().filter((one) => /TCP|Connect|Timeout/.test(one));
+  return { tookMs, left };
+}

@@ -77,7 +77,8 @@ export function statementsFor({ schema, name }: TableName) {
     ) batch WHERE bytes - size < ${BATCH.bytes} ORDER BY seq`;
   /**
    * Changes the rows `seqs`, only for the relay of epoch `$2`, and then returns a row. A takeover waits
-   * for it. Without the range, those statistics would make it scan the whole backlog.
+   * for it. Without the range, those statistics would make it scan the whole backlog. `IS TRUE` keeps
+   * the lookup a hashed one, where a join could be a nested loop.
    */
   const asRelay = (change: string, seqs: string, condition = 'true') => `
     WITH term AS (${term} FOR SHARE), chosen (seq) AS (${seqs}), changed AS (

@@ -91,8 +91,8 @@ export class Table {
     return term && { source: term.source, epoch: Number(term.epoch) };
   }
 
-  async renewTerm({ epoch }: Term): Promise<boolean> {
-    return (await this.run('renewTerm', this.settings.notify, epoch)).length > 0;
+  renewTerm({ epoch }: Term): Promise<boolean> {
+    return this.change('renewTerm', this.settings.notify, epoch);
   }
 
   async endTerm({ epoch }: Term): Promise<void> {
@@ -112,22 +112,20 @@ export class Table {
     return (await this.run<{ topic: string }>('refusedTopics')).map(({ topic }) => topic);
   }
 
-  async remove({ epoch }: Term, keys: string[]): Promise<boolean> {
+  remove({ epoch }: Term, keys: string[]): Promise<boolean> {
     const parts = keys.map((key) => key.split('.').map(Number));
     const [seqs, times] = [0, 1].map((at) => parts.map((part) => part[at]));
-    return (await this.run('remove', epoch, seqs, times)).length > 0;
+    return this.change('remove', epoch, seqs, times);
   }
 
-  async refuse({ epoch }: Term, rows: readonly Row[], reason: string): Promise<boolean> {
-    return (await this.run('refuse', epoch, seqsOf(rows), reason)).length > 0;
+  refuse({ epoch }: Term, rows: readonly Row[], reason: string): Promise<boolean> {
+    return this.change('refuse', epoch, seqsOf(rows), reason);
   }
 
   /** Removes `rows`, and the refused ones that come before each of `cancels` on its id. */
-  async discard({ epoch }: Term, rows: readonly Row[], cancels: readonly Row[]): Promise<boolean> {
+  discard({ epoch }: Term, rows: readonly Row[], cancels: readonly Row[]): Promise<boolean> {
     const before = [cancels.map(({ id }) => id), seqsOf(cancels)];
-    return (
-      (await this.run('discard', epoch, seqsOf(rows), cancels[0]!.topic, ...before)).length > 0
-    );
+    return this.change('discard', epoch, seqsOf(rows), cancels[0]!.topic, ...before);
   }
 
   /** 0 if there is no row. */
@@ -147,6 +145,11 @@ export class Table {
   async backlog(): Promise<OutboxBacklog> {
     const { rows, ageMs } = (await this.run<{ rows: string; ageMs: string | null }>('backlog'))[0]!;
     return { rows: Number(rows), oldestAgeMs: Math.max(0, Math.floor(Number(ageMs))) };
+  }
+
+  /** Such a statement returns a row only while its term runs. */
+  private async change(name: keyof sql.Statements, ...values: unknown[]): Promise<boolean> {
+    return (await this.run(name, ...values)).length > 0;
   }
 
   private async read(name: 'readFresh' | 'readRefused', ...values: unknown[]): Promise<Batch> {

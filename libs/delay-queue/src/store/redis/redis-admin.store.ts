@@ -25,6 +25,7 @@ export class RedisAdminStore implements AdminStore {
   constructor(
     private readonly queue: RedisQueueStore,
     private readonly registry: TopicRegistry,
+    private readonly waitsForReplicas: boolean,
   ) {}
 
   topics() {
@@ -112,9 +113,10 @@ export class RedisAdminStore implements AdminStore {
     state: MessageState,
     step: (most: number) => Promise<number>,
   ) {
-    const total =
-      (await this.counts(topic))[state] ||
-      (await this.queue.lane(topic).call(replicatedCounts, []))[state];
+    let total = (await this.counts(topic))[state];
+    if (total === 0 && this.waitsForReplicas) {
+      total = (await this.queue.lane(topic).call(replicatedCounts, []))[state];
+    }
     let done = 0;
     while (done < total) {
       const taken = await step(total - done);

@@ -35,7 +35,7 @@ export class RedisBackend implements Backend {
     const registry = (this.registry = new TopicRegistry(this.gateway, keys));
     const formats = new TopicFormats(keys, upgradeFormat);
     this.queue = new RedisQueueStore(this.gateway, keys, registry, formats);
-    this.admin = new RedisAdminStore(this.queue, registry);
+    this.admin = new RedisAdminStore(this.queue, registry, this.gateway.replicas > 0);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
   }
 

@@ -27,13 +27,18 @@ export type {
   DelayQueueOptions,
   DelayQueueOptionsFactory,
 } from './module/options.js';
-export {
-  DelayQueueAdmin,
-  type ListedMessage,
-  type ListOptions,
-  type QueueHealth,
-  type ScanOptions,
-} from './queue/delay-queue-admin.service.js';
+export type {
+  FindOptions,
+  GroupDetails,
+  IdDetails,
+  ListedMessage,
+  ListOptions,
+  QueueHealth,
+  ScanOptions,
+  StoredLimits,
+  TopicDetails,
+} from './queue/admin-types.js';
+export { DelayQueueAdmin } from './queue/delay-queue-admin.service.js';
 export { DelayQueueService } from './queue/delay-queue.service.js';
 export type {
   MessageInfo,
@@ -47,6 +52,7 @@ export type {
   CancelAllResult,
   GroupCounts,
   HistoryEntry,
+  RemoveTopicResult,
   TopicCounts,
 } from './store/admin-store.js';
 export type {

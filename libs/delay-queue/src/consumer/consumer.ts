@@ -17,6 +17,7 @@ export abstract class Consumer implements Demand {
   running = 0;
   private readonly series: SeriesRealigner;
   private readonly unwatch: () => void;
+  private readonly stopCounting: () => void;
 
   constructor(
     protected readonly context: ConsumerContext,
@@ -28,6 +29,8 @@ export abstract class Consumer implements Demand {
     this.loop = new ClaimLoop(context, name, this, acks);
     this.executor = new Executor(context, name, settings, acks, kind);
     this.series = new SeriesRealigner(context, name, () => this.executor.open);
+    // Apart from the watch below, which goes on while the consumer drains.
+    this.stopCounting = context.store.watch(name, { isConsumer: true });
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
       resync: () => {
@@ -66,13 +69,14 @@ export abstract class Consumer implements Demand {
 
   /** Starts nothing more. What is running goes on. */
   stop(): void {
+    this.stopCounting();
     this.loop.stop();
     this.executor.stop();
   }
 
   close(): void {
-    this.stop();
     this.unwatch();
+    this.stop();
     this.executor.close();
   }
 }

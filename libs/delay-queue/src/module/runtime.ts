@@ -108,10 +108,11 @@ export class Runtime implements QueueContext {
       upgradeFormat,
       usage: () => this.redisUsage(),
     });
-    const { queue, admin } = { memory, redis }[settings.store];
+    const { queue, admin, inspection } = { memory, redis }[settings.store];
     return {
       queue,
       admin,
+      inspection,
       duplicates: { memory, redis }[duplicates.store].duplicates,
       open: () => redis.open(),
       problems: () => redis.problems(),

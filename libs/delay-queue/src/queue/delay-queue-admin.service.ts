@@ -1,45 +1,30 @@
 import type { GroupLimits } from '../consumer/handler-options.js';
-import type { GroupCounts, HistoryEntry, ReplayResult, TopicCounts } from '../store/admin-store.js';
-import type { FoundMessage, MessageState } from '../store/queue-store.js';
+import type {
+  GroupCounts,
+  HistoryEntry,
+  RemoveTopicResult,
+  ReplayResult,
+  TopicCounts,
+} from '../store/admin-store.js';
 import { assertProvided, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Id, readId } from '../values/id.js';
 import { LIMIT_KEYS, readLimits } from '../values/limits.js';
-import { errorText } from '../values/log.js';
 import { readGroup } from '../values/placement.js';
 import { readTopic, type TopicRef } from '../values/topic.js';
+import { readCursor, readDiedBy, readOffsets, readPage, readSearch } from './admin-arguments.js';
+import type {
+  FindOptions,
+  GroupDetails,
+  IdDetails,
+  ListedMessage,
+  ListOptions,
+  QueueHealth,
+  ScanOptions,
+  TopicDetails,
+} from './admin-types.js';
+import { toGroupDetails, toIdDetails, toListed, toTopicDetails } from './details.js';
 import type { QueueContext } from './queue-context.js';
-import { type MessageInfo, toInfo } from './queue-types.js';
 import { readSelection } from './selection.js';
-
-export interface ListOptions {
-  state: MessageState;
-  /** How many to skip. Default 0. */
-  offset?: number;
-  /** Default 50, and at most 1000. */
-  limit?: number;
-}
-
-/** With both fields, a message must fit both. */
-export interface ScanOptions {
-  /** `null` for the messages that have none. `undefined` is refused: leave the key out for all. */
-  group?: Id | null;
-  /** Plain text, not a pattern. */
-  idPrefix?: string;
-}
-
-export interface ListedMessage extends MessageInfo {
-  /** Why the payload could not be decoded. `payload` is then `undefined`. */
-  payloadError?: string;
-}
-
-export interface QueueHealth {
-  /** `'down'` whenever this process could not deliver a due message, or writes are not getting through. */
-  status: 'up' | 'down';
-  reasons: string[];
-}
-
-const DEFAULT_PAGE = 50;
-const MAX_PAGE = 1000;
 
 /** Lets an operator look at topics and act on them. It works in steps that never block Redis. */
 export class DelayQueueAdmin {
@@ -48,7 +33,7 @@ export class DelayQueueAdmin {
     assertProvided(context, 'DelayQueueAdmin');
   }
 
-  /** Every topic that any process has scheduled to or consumed, sorted. */
+  /** Every topic that any process has scheduled to or consumed, and none has removed, sorted. */
   async topics(): Promise<string[]> {
     return (await this.store.topics()).sort();
   }
@@ -57,17 +42,77 @@ export class DelayQueueAdmin {
     return this.store.counts(readTopic(topic).name);
   }
 
+  /**
+   * Gives a topic's counts, and with them how many processes consume it and its handler's settings.
+   *
+   * @example
+   * ```ts
+   * const { due, consumers } = await admin.describe('order.expire');
+   * const isAbandoned = due > 0 && consumers === 0;
+   * ```
+   */
+  async describe(topic: TopicRef): Promise<TopicDetails> {
+    return toTopicDetails(await this.inspection.describe(readTopic(topic).name));
+  }
+
+  /**
+   * Counts pending messages by due time. `boundsMs` are up to 100 rising offsets from now, and the
+   * result has one count more: up to the first bound, from there up to the next, and after the last.
+   *
+   * @example
+   * ```ts
+   * const [due, withinAnHour, later] = await admin.timeline('order.expire', [0, 3_600_000]);
+   * ```
+   */
+  async timeline(topic: TopicRef, boundsMs: readonly number[]): Promise<number[]> {
+    const sums = await this.inspection.countDueBy(readTopic(topic).name, readOffsets(boundsMs));
+    return sums.map((sum, at) => sum - (sums[at - 1] ?? 0));
+  }
+
   /** Pending messages by due time, running ones by lease end, dead ones oldest first. */
   async list(topic: TopicRef, options: ListOptions): Promise<ListedMessage[]> {
     const { name } = readTopic(topic);
-    const given = readOptions(options, 'options', ['state', 'offset', 'limit']);
-    const found = await this.store.list(
-      name,
-      readChoice(given.state, 'state', ['pending', 'running', 'dead']),
-      readCount(given.offset ?? 0, 'offset', { min: 0 }),
-      readCount(given.limit ?? DEFAULT_PAGE, 'limit', { max: MAX_PAGE }),
-    );
-    return found.map((message) => this.show(name, message));
+    const found = await this.store.list(name, ...readPage(options));
+    return found.map((message) => toListed(name, message, this.context.codec));
+  }
+
+  /** Gives the ids of a page of `list`, and reads no payload. Cancelled attempts count as running. */
+  async listIds(topic: TopicRef, options: ListOptions): Promise<string[]> {
+    return this.inspection.listIds(readTopic(topic).name, ...readPage(options));
+  }
+
+  /**
+   * Tells all that is known of an id at one moment: its message, its running attempt and how it last
+   * ended. A payload that cannot be decoded, or is over `maxPayloadBytes`, gives a `payloadError`.
+   *
+   * @example
+   * ```ts
+   * const { message, running, lastEnding } = await admin.inspect('order.expire', orderId);
+   * ```
+   */
+  async inspect(
+    topic: TopicRef,
+    id: Id,
+    options?: { maxPayloadBytes?: number },
+  ): Promise<IdDetails> {
+    const [{ name }, text] = [readTopic(topic), readId(id)];
+    const { maxPayloadBytes = 2 ** 30 } = readOptions(options, 'options', ['maxPayloadBytes']);
+    const maxBytes = readCount(maxPayloadBytes, 'maxPayloadBytes', { min: 0 });
+    const facts = await this.inspection.inspect(name, text, maxBytes);
+    return toIdDetails(name, text, facts, this.context.codec);
+  }
+
+  /**
+   * Takes one short step of a `scan`, and gives only ids. Pass its `cursor` to take the next, from any
+   * process. A step may find nothing: only the lack of a cursor means the end.
+   */
+  async findIds(
+    topic: TopicRef,
+    options?: FindOptions,
+  ): Promise<{ ids: string[]; cursor?: string }> {
+    const { name } = readTopic(topic);
+    const { items, cursor } = await this.inspection.findIds(name, ...readSearch(options));
+    return { ids: items, ...(cursor && { cursor }) };
   }
 
   /**
@@ -82,13 +127,31 @@ export class DelayQueueAdmin {
   async *scan(topic: TopicRef, filter?: ScanOptions): AsyncIterable<ListedMessage> {
     const { name } = readTopic(topic);
     for await (const message of this.store.scan(name, readSelection(filter))) {
-      yield this.show(name, message);
+      yield toListed(name, message, this.context.codec);
     }
   }
 
   /** Yields each group that has a pending message or a running attempt, in no set order. */
   async *groups(topic: TopicRef): AsyncIterable<GroupCounts> {
     yield* this.store.groups(readTopic(topic).name);
+  }
+
+  /**
+   * Takes one step of `groups`, with their own limits, and with the groups that have limits and nothing
+   * else. Pass its `cursor` to take the next.
+   */
+  async listGroups(
+    topic: TopicRef,
+    options?: { cursor?: string },
+  ): Promise<{ groups: GroupDetails[]; cursor?: string }> {
+    const from = readCursor(readOptions(options, 'options', ['cursor']).cursor);
+    const { items, cursor } = await this.inspection.listGroups(readTopic(topic).name, from);
+    return { groups: items.map(toGroupDetails), ...(cursor && { cursor }) };
+  }
+
+  /** Gives one group's counts and its own limits. */
+  async group(topic: TopicRef, group: Id | null): Promise<GroupDetails> {
+    return toGroupDetails(await this.inspection.group(readTopic(topic).name, readGroup(group)));
   }
 
   /**
@@ -125,15 +188,32 @@ export class DelayQueueAdmin {
     return this.store.replay(readTopic(topic).name, readId(id));
   }
 
-  /** Replays the letters that are dead now, and resolves to their number. */
-  async replayAll(topic: TopicRef): Promise<number> {
-    return this.store.replayAll(readTopic(topic).name);
+  /** Replays the letters that are dead now, or had died by `diedBy`, and resolves to their number. */
+  async replayAll(topic: TopicRef, options?: { diedBy?: Date }): Promise<number> {
+    const { diedBy } = readOptions(options, 'options', ['diedBy']);
+    return this.store.replayAll(readTopic(topic).name, readDiedBy(diedBy, 'dead'));
   }
 
-  /** Removes the messages in a state for good, and resolves to their number. */
-  async purge(topic: TopicRef, options: { state: 'pending' | 'dead' }): Promise<number> {
-    const { state } = readOptions(options, 'options', ['state']);
-    return this.store.purge(readTopic(topic).name, readChoice(state, 'state', ['pending', 'dead']));
+  /** Removes the messages in a state for good, and resolves to their number. `diedBy` spares later letters. */
+  async purge(
+    topic: TopicRef,
+    options: { state: 'pending' | 'dead'; diedBy?: Date },
+  ): Promise<number> {
+    const given = readOptions(options, 'options', ['state', 'diedBy']);
+    const state = readChoice(given.state, 'state', ['pending', 'dead']);
+    return this.store.purge(readTopic(topic).name, state, readDiedBy(given.diedBy, state));
+  }
+
+  /**
+   * Removes a topic from `topics`, with its history, its pause, its settings and its groups' limits.
+   * It changes nothing if the topic has a message or a notice of a death (`'not-empty'`), or if a
+   * process handles either (`'in-use'`). Scheduling to it makes it anew.
+   */
+  async removeTopic(topic: TopicRef): Promise<RemoveTopicResult> {
+    const { name } = readTopic(topic);
+    const { isEmpty, isWatched } = await this.inspection.describe(name);
+    if (isEmpty && isWatched) return 'in-use';
+    return isEmpty && (await this.store.removeIfEmpty(name)) ? 'removed' : 'not-empty';
   }
 
   /** No process starts a message of the topic until `resume`. Running ones finish. */
@@ -153,12 +233,9 @@ export class DelayQueueAdmin {
     return { status: reasons.length === 0 ? 'up' : 'down', reasons };
   }
 
-  private show(topic: string, message: FoundMessage): ListedMessage {
-    try {
-      return toInfo(topic, message, this.context.codec.decode(message.body));
-    } catch (error) {
-      return { ...toInfo(topic, message, undefined), payloadError: errorText(error) };
-    }
+  private get inspection() {
+    this.context.assertOpen();
+    return this.context.backend.inspection;
   }
 
   private get store() {

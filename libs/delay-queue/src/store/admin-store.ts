@@ -16,6 +16,9 @@ export interface TopicCounts {
 
 export type ReplayResult = 'replayed' | 'missing';
 
+/** Every result is truthy, so compare it. */
+export type RemoveTopicResult = 'removed' | 'not-empty' | 'in-use';
+
 /** What `cancelAll` did, as counts. */
 export interface CancelAllResult {
   /** Pending messages, series and dead letters that were removed. None of them will start. */
@@ -69,10 +72,12 @@ export interface AdminStore {
   history(topic: string, id: string): Promise<HistoryEntry | undefined>;
   /** Makes a dead letter due now, with no attempts used. */
   replay(topic: string, id: string): Promise<ReplayResult>;
-  /** Replays the letters that were dead at the call, and counts them. */
-  replayAll(topic: string): Promise<number>;
+  /** Replays the letters that were dead at the call and by the end of `diedByMs`, and counts them. */
+  replayAll(topic: string, diedByMs?: number): Promise<number>;
   /** Removes at most as many messages as were in the state at the call, and counts them. */
-  purge(topic: string, state: 'pending' | 'dead'): Promise<number>;
+  purge(topic: string, state: 'pending' | 'dead', diedByMs?: number): Promise<number>;
+  /** Unlists a topic and removes all that it has stored, unless it has a message or a notice. */
+  removeIfEmpty(topic: string): Promise<boolean>;
   setPaused(topic: string, paused: boolean): Promise<void>;
   /** Yields, at least once, each chosen message that exists from its start to its end. */
   scan(topic: string, selection: Selection): AsyncIterable<FoundMessage>;

@@ -207,6 +207,8 @@ export type Standing =
   | { readonly kind: 'alone' };
 
 export interface TopicWatcher {
+  /** While it watches, its process counts as one that claims the topic's messages. */
+  readonly isConsumer?: boolean;
   /** Something can be claimed at this monotonic time. */
   wake?(atMs: number): void;
   /** Wake-ups may have been missed. */

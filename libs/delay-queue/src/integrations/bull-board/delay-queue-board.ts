@@ -33,7 +33,7 @@ export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions
     const name = params.queueName as string | undefined;
     try {
       source ??= new BoardSource(app);
-      if (name === undefined || !queues.has(name)) await addTopics(queues, source, isReadOnly);
+      if (name === undefined || !queues.has(name)) await followTopics(queues, source, isReadOnly);
     } catch (error) {
       return {
         allow: false,
@@ -42,11 +42,15 @@ export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions
         message: errorText(error),
       };
     }
-    const isOurs = name !== undefined && queues.get(name) instanceof TopicAdapter;
-    if (!isOurs || method === 'get') return;
+    const adapter = name === undefined ? undefined : queues.get(name);
+    if (!(adapter instanceof TopicAdapter) || method === 'get') return;
     if (isReadOnly) return { allow: false, status: 405, errorKey: 'ERRORS.QUEUE_READ_ONLY' };
     const message = whyUnsupported(route, params);
     if (message) return { allow: false, status: 405, message };
+    // Read late, since Bull Board checks the body after this hook.
+    const pickedAt = () => new Date((request.body as { runAt: number }).runAt);
+    const purpose = { isForMany: params.jobId === undefined, pickedAt };
+    request.queues = new Map([[adapter.getName(), adapter.with(purpose)]]);
   };
 
   return {
@@ -55,11 +59,16 @@ export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions
   };
 }
 
-async function addTopics(queues: BullBoardQueues, source: BoardSource, isReadOnly: boolean) {
+async function followTopics(queues: BullBoardQueues, source: BoardSource, isReadOnly: boolean) {
+  const names = new Set<string>();
   for (const topic of await source.admin.topics()) {
     // A BullMQ queue on the same board keeps its name. No topic has a space in its own.
     const isTaken = queues.has(topic) && !(queues.get(topic) instanceof TopicAdapter);
     const name = isTaken ? `${topic} (delay queue)` : topic;
     if (!queues.has(name)) queues.set(name, new TopicAdapter(source, topic, name, isReadOnly));
+    names.add(name);
+  }
+  for (const [name, adapter] of queues) {
+    if (adapter instanceof TopicAdapter && !names.has(name)) queues.delete(name);
   }
 }

@@ -1,33 +1,46 @@
 import type { QueueJob, QueueJobJson } from '@bull-board/api/typings/app';
-import type { ListedMessage } from '../../queue/delay-queue-admin.service.js';
+import type { IdDetails, ListedMessage } from '../../queue/admin-types.js';
+import type { When } from '../../queue/queue-types.js';
 import type { BoardSource } from './board-source.js';
 import { displayable } from './displayable.js';
 import { refusal } from './refusals.js';
 
 export type BoardStatus = 'active' | 'waiting' | 'delayed' | 'failed';
 
-const CHANGED = 'The message has started, finished or been removed since the page was loaded.';
-
-function statusOf({ state }: ListedMessage, isDue: boolean): BoardStatus {
-  if (state === 'pending') return isDue ? 'waiting' : 'delayed';
-  return state === 'running' ? 'active' : 'failed';
+/** What the request that a job was read for means by its actions. */
+export interface Purpose {
+  /** It acts on many jobs, so one that has changed is passed over. */
+  readonly isForMany?: boolean;
+  /** The time that it asks for, which Bull Board passes on only as a delay by the app's clock. */
+  readonly pickedAt?: () => Date;
 }
 
-/** One message, as it was when it was read, in the shape of a Bull Board job. */
+const CHANGED = 'The message has started, finished or been removed since the page was loaded.';
+const PAYLOAD_GONE =
+  'The id was cancelled or scheduled again while this attempt ran, so its payload is no longer stored.';
+
+const dataOf = ({ payload, payloadError }: ListedMessage) => payloadError ?? displayable(payload);
+
+/** `undefined` if there is nothing to show. */
+export function statusOf({ message, running, readAt }: IdDetails): BoardStatus | undefined {
+  if (running) return 'active';
+  if (message?.state === 'pending') return message.dueAt <= readAt ? 'waiting' : 'delayed';
+  return message && 'failed';
+}
+
+/** One message or running attempt, as it was when it was read, in the shape of a Bull Board job. */
 export class MessageJob implements QueueJob {
   readonly opts = {};
-  private readonly status: BoardStatus;
 
   constructor(
     private readonly source: BoardSource,
-    private readonly message: ListedMessage,
-    isDue: boolean,
-  ) {
-    this.status = statusOf(message, isDue);
-  }
+    private readonly details: IdDetails,
+    private readonly status: BoardStatus,
+    private readonly purpose: Purpose,
+  ) {}
 
   get id(): string {
-    return this.message.id;
+    return this.details.id;
   }
 
   getState(): Promise<BoardStatus> {
@@ -35,7 +48,10 @@ export class MessageJob implements QueueJob {
   }
 
   toJSON(): QueueJobJson {
-    const { id, payload, payloadError, dueAt, state, attempt, lastError } = this.message;
+    const { id, message, running } = this.details;
+    const { dueAt, attempt } = running ?? message!;
+    const successor = running && message?.state === 'pending' ? message : undefined;
+    const own = successor ? undefined : message;
     const due = dueAt.toISOString();
     // The board needs a time of adding, which is not stored, and shows "Will run at" only after a
     // delay. So both show the due time, a millisecond apart.
@@ -43,12 +59,15 @@ export class MessageJob implements QueueJob {
     return {
       id,
       name: `due ${due}, ${attempt} ${attempt === 1 ? 'attempt' : 'attempts'}`,
-      data: payloadError ?? displayable(payload),
-      opts: { state, dueAt: due, attempt, delay },
+      data: own ? dataOf(own) : PAYLOAD_GONE,
+      opts: {
+        ...{ state: own?.state ?? 'running', dueAt: due, attempt, delay },
+        successor: successor && { dueAt: successor.dueAt.toISOString(), data: dataOf(successor) },
+      },
       timestamp: dueAt.getTime() - (delay ?? 0),
       delay,
       attemptsMade: attempt,
-      failedReason: lastError ?? '',
+      failedReason: own?.lastError ?? '',
       stacktrace: null,
       progress: 0,
       returnvalue: undefined,
@@ -56,27 +75,33 @@ export class MessageJob implements QueueJob {
   }
 
   promote(): Promise<void> {
-    return this.changeDelay(0);
+    return this.move({ delay: 0 });
   }
 
-  async changeDelay(delayMs: number): Promise<void> {
-    const { topic, id } = this.message;
-    const result = await this.source.queue.reschedule(topic, id, { delay: delayMs });
-    if (result !== 'rescheduled') throw refusal(409, CHANGED);
+  changeDelay(delayMs: number): Promise<void> {
+    const at = this.purpose.pickedAt?.();
+    return this.move(at ? { at } : { delay: delayMs });
   }
 
   async retry(): Promise<void> {
-    const { topic, id } = this.message;
-    if ((await this.source.admin.replay(topic, id)) !== 'replayed') throw refusal(409, CHANGED);
+    const { topic, id } = this.details;
+    const result = await this.source.admin.replay(topic, id);
+    if (result !== 'replayed' && !this.purpose.isForMany) throw refusal(409, CHANGED);
   }
 
   async remove(): Promise<void> {
-    const { topic, id } = this.message;
+    const { topic, id } = this.details;
     if (this.status === 'active') throw refusal(409, 'The message is running.');
     const result = await this.source.queue.cancel(topic, id);
     if (result === 'missing') throw refusal(409, CHANGED);
     if (result === 'running') {
       throw refusal(409, 'The message had just started. It is cancelled, but may still complete.');
     }
+  }
+
+  private async move(when: When): Promise<void> {
+    const { topic, id } = this.details;
+    const result = await this.source.queue.reschedule(topic, id, when);
+    if (result !== 'rescheduled') throw refusal(409, CHANGED);
   }
 }

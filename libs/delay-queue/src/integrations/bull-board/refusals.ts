@@ -16,6 +16,7 @@ const SUPPORTED = new Set([
   ':jobId/clean',
   ':jobId/promote',
   ':jobId/delay',
+  'job-schedulers/:schedulerId/remove',
 ]);
 
 /** For the buttons that Bull Board cannot be told to hide. */

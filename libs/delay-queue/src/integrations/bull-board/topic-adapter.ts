@@ -1,12 +1,19 @@
 // The package's own `baseAdapter` entry point has types only.
 import { BaseAdapter } from '@bull-board/api/dist/queueAdapters/base.js';
-import type { JobCleanStatus, JobCounts, JobStatus, Status } from '@bull-board/api/typings/app';
-import type { TopicCounts } from '../../store/admin-store.js';
+import type {
+  JobCleanStatus,
+  JobCounts,
+  JobStatus,
+  QueueWorker,
+  Status,
+} from '@bull-board/api/typings/app';
+import type { TopicDetails } from '../../queue/admin-types.js';
 import type { MessageState } from '../../store/queue-store.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 import type { BoardSource } from './board-source.js';
-import { type BoardStatus, MessageJob } from './message-job.js';
+import { type BoardStatus, MessageJob, type Purpose, statusOf } from './message-job.js';
 import { refusal, UNSUPPORTED } from './refusals.js';
+import { Schedulers } from './schedulers.js';
 
 const STATUSES: BoardStatus[] = ['active', 'waiting', 'delayed', 'failed'];
 
@@ -14,16 +21,24 @@ const unsupported = () => Promise.reject(refusal(405, UNSUPPORTED));
 
 /** One topic, in the shape of a Bull Board queue. */
 export class TopicAdapter extends BaseAdapter {
-  private counting?: Promise<TopicCounts>;
+  private readonly schedulers: Schedulers;
+  private counting?: Promise<TopicDetails>;
 
   constructor(
     private readonly source: BoardSource,
     private readonly topic: string,
     private readonly name: string,
     readOnlyMode: boolean,
+    private readonly purpose: Purpose = {},
   ) {
     // The other type, 'bullmq', would have the board look for flows.
     super('bull', { readOnlyMode, description: '"Added at" shows the due time.' });
+    this.schedulers = new Schedulers(source.admin, topic);
+  }
+
+  /** The same topic, for one request. */
+  with(purpose: Purpose): TopicAdapter {
+    return new TopicAdapter(this.source, this.topic, this.name, this.readOnlyMode, purpose);
   }
 
   getName(): string {
@@ -53,11 +68,34 @@ export class TopicAdapter extends BaseAdapter {
   }
 
   async getJob(id: string): Promise<MessageJob | undefined> {
-    const message = await this.source.find(this.topic, id).catch((error: unknown) => {
-      if (error instanceof InvalidArgumentError) return undefined;
-      throw error;
-    });
-    return message && new MessageJob(this.source, message, message.dueAt.getTime() <= Date.now());
+    const details = await this.inspect(id);
+    const status = details && statusOf(details);
+    return status && new MessageJob(this.source, details, status, this.purpose);
+  }
+
+  /** Redis tells how many processes consume the topic, and nothing more of them. */
+  override async getWorkers(): Promise<QueueWorker[] | null> {
+    const { consumers } = await this.counts();
+    if (consumers === undefined) return null;
+    return Array.from({ length: consumers }, (_, at) => ({
+      id: String(at + 1),
+      name: `Process ${at + 1}`,
+      addr: 'address and age unknown',
+      age: 0,
+    }));
+  }
+
+  getJobSchedulers() {
+    return this.schedulers.list();
+  }
+
+  getJobSchedulersCount(): Promise<number> {
+    return this.schedulers.count();
+  }
+
+  async removeJobScheduler(id: string): Promise<boolean> {
+    if (!(await this.inspect(id))?.message?.repeat) return false;
+    return (await this.source.queue.cancel(this.topic, id)) !== 'missing';
   }
 
   pause(): Promise<void> {
@@ -79,8 +117,6 @@ export class TopicAdapter extends BaseAdapter {
 
   // Empty answers make the board hide these features.
   getJobLogs = () => Promise.resolve([]);
-  getJobSchedulers = () => Promise.resolve([]);
-  getJobSchedulersCount = () => Promise.resolve(0);
   getGlobalConcurrency = () => Promise.resolve(null);
   getRedisInfo = () => Promise.resolve(null);
 
@@ -88,18 +124,25 @@ export class TopicAdapter extends BaseAdapter {
   getMetrics = unsupported;
   obliterate = unsupported;
   promoteAll = unsupported;
-  removeJobScheduler = unsupported;
   runJobSchedulerNow = unsupported;
   setGlobalConcurrency = unsupported;
   updateJobScheduler = unsupported;
 
-  /** The board asks for the counts and the pause together, and one read answers both. */
-  private counts(): Promise<TopicCounts> {
+  /** The board asks for the counts, the pause and the workers together, and one read answers all. */
+  private counts(): Promise<TopicDetails> {
     if (!this.counting) {
-      this.counting = this.source.admin.counts(this.topic);
+      this.counting = this.source.admin.describe(this.topic);
       queueMicrotask(() => (this.counting = undefined));
     }
     return this.counting;
+  }
+
+  /** What cannot be an id names no message. */
+  private inspect(id: string) {
+    return this.source.admin.inspect(this.topic, id).catch((error: unknown) => {
+      if (error instanceof InvalidArgumentError) return undefined;
+      throw error;
+    });
   }
 
   private async page(status: JobStatus, offset: number, limit: number): Promise<MessageJob[]> {
@@ -109,11 +152,16 @@ export class TopicAdapter extends BaseAdapter {
     // Pending messages are in due order, so the due ones come first.
     const { due } = await this.counts();
     if (status === 'delayed') return this.list('pending', due + offset, limit);
-    return offset < due ? this.list('pending', offset, Math.min(limit, due - offset), true) : [];
+    return offset < due ? this.list('pending', offset, Math.min(limit, due - offset)) : [];
   }
 
-  private async list(state: MessageState, offset: number, limit: number, isDue = false) {
-    const messages = await this.source.admin.list(this.topic, { state, offset, limit });
-    return messages.map((message) => new MessageJob(this.source, message, isDue));
+  /** Those that have moved on since their ids were read are left out. */
+  private async list(state: MessageState, offset: number, limit: number) {
+    const { source, topic, purpose } = this;
+    const ids = await source.admin.listIds(topic, { state, offset, limit });
+    const found = await Promise.all(ids.map((id) => source.admin.inspect(topic, id)));
+    return found
+      .filter(({ running, message }) => (running ? 'running' : message?.state) === state)
+      .map((details) => new MessageJob(source, details, statusOf(details)!, purpose));
   }
 }

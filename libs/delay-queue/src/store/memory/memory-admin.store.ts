@@ -3,24 +3,15 @@ import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../../timers/clock.js';
 import type { Limits } from '../../values/limits.js';
 import { NO_GROUP } from '../../values/placement.js';
-import { type AdminStore, isSelected, type Selection, type TopicCounts } from '../admin-store.js';
+import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
 import { sourceOfNotices } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
 import { type Entry, viewOf } from './entry.js';
+import { countsOf, entriesIn, expiredIn, groupFactsOf, idsFor, isEmpty } from './looking.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
 import { cancel } from './producing.js';
 
 const MESSAGES_PER_STEP = 5000;
-
-/** A copy, so that a walk over it ends however many messages arrive. */
-function idsFor(topic: MemoryTopic | undefined, { group }: Selection): string[] {
-  const isIndexed = topic?.groups && group !== undefined;
-  return [...((isIndexed ? topic.groups!.byName.get(group)?.ids : topic?.entries.keys()) ?? [])];
-}
-
-function expiredIn(topic: MemoryTopic | undefined, state: MessageState): number {
-  return state === 'dead' ? (topic?.tracking?.expiredLetters ?? 0) : 0;
-}
 
 export class MemoryAdminStore implements AdminStore {
   constructor(
@@ -32,23 +23,12 @@ export class MemoryAdminStore implements AdminStore {
     return [...this.all.keys()].filter((name) => !sourceOfNotices(name));
   }
 
-  async counts(name: string): Promise<TopicCounts> {
-    const topic = this.all.get(name);
-    const nowMs = this.clock.epochMs();
-    return {
-      pending: topic?.pending.size ?? 0,
-      due: topic?.pending.countUpTo(nowMs) ?? 0,
-      running: topic?.running.size ?? 0,
-      dead: (topic?.dead.size ?? 0) - expiredIn(topic, 'dead'),
-      oldestDueAgeMs: Math.max(0, nowMs - (topic?.pending.firstMs ?? Infinity)),
-      paused: topic?.paused ?? false,
-    };
+  async counts(name: string) {
+    return countsOf(this.all.get(name), this.clock.epochMs());
   }
 
   async list(name: string, state: MessageState, offset: number, limit: number) {
-    const topic = this.all.get(name);
-    const entries = topic?.[state].slice(offset + expiredIn(topic, state), limit) ?? [];
-    return entries.flatMap((entry) => viewOf(entry) ?? []);
+    return entriesIn(this.all.get(name), state, offset, limit).flatMap((one) => viewOf(one) ?? []);
   }
 
   async history(name: string, id: string) {
@@ -64,12 +44,18 @@ export class MemoryAdminStore implements AdminStore {
     return topic.saving('replayed' as const);
   }
 
-  replayAll(name: string) {
-    return this.takeAll(name, 'dead', (topic, entry) => this.revive(topic, entry));
+  replayAll(name: string, diedByMs?: number) {
+    return this.takeAll(name, 'dead', diedByMs, (topic, entry) => this.revive(topic, entry));
   }
 
-  purge(name: string, state: 'pending' | 'dead') {
-    return this.takeAll(name, state, (topic, entry) => topic.forget(entry));
+  purge(name: string, state: 'pending' | 'dead', diedByMs?: number) {
+    return this.takeAll(name, state, diedByMs, (topic, entry) => topic.forget(entry));
+  }
+
+  async removeIfEmpty(name: string) {
+    if (!isEmpty(this.all, name)) return false;
+    this.all.remove(name);
+    return true;
   }
 
   async setPaused(name: string, paused: boolean) {
@@ -82,7 +68,8 @@ export class MemoryAdminStore implements AdminStore {
   async *scan(name: string, selection: Selection) {
     const topic = this.all.get(name);
     let seen = 0;
-    for (const id of idsFor(topic, selection)) {
+    // A copy, so that the walk ends however many messages arrive.
+    for (const id of [...idsFor(topic, selection)]) {
       const found = viewOf(topic!.find(id));
       if (found && isSelected(selection, found)) yield found;
       if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
@@ -93,7 +80,7 @@ export class MemoryAdminStore implements AdminStore {
     const topic = this.all.get(name);
     const counts = { cancelled: 0, running: 0, missing: 0 };
     let seen = 0;
-    for (const id of idsFor(topic, selection)) {
+    for (const id of [...idsFor(topic, selection)]) {
       const found = viewOf(topic!.find(id));
       if (found && isSelected(selection, found)) counts[topic!.sweeping(cancel(topic!, id))]++;
       if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
@@ -103,11 +90,9 @@ export class MemoryAdminStore implements AdminStore {
 
   async *groups(name: string) {
     const topic = this.all.get(name);
-    for (const group of topic?.groups ? [...topic.groups.byName.keys()] : [NO_GROUP]) {
-      const { pendingCount: pending = 0, running = 0 } = topic?.groups
-        ? (topic.groups.byName.get(group) ?? {})
-        : { pendingCount: topic?.pending.size, running: topic?.running.size };
-      if (pending + running > 0) yield { group: group || null, pending, running };
+    for (const one of [...(topic?.groups?.byName.keys() ?? [NO_GROUP])]) {
+      const { group, pending, running } = groupFactsOf(topic, one);
+      if (pending + running > 0) yield { group, pending, running };
     }
   }
 
@@ -124,6 +109,7 @@ export class MemoryAdminStore implements AdminStore {
   private async takeAll(
     name: string,
     state: 'pending' | 'dead',
+    upToMs = Infinity,
     use: (topic: MemoryTopic, entry: Entry) => void,
   ): Promise<number> {
     const topic = this.all.get(name);
@@ -131,7 +117,7 @@ export class MemoryAdminStore implements AdminStore {
     while (expiredIn(topic, state) > 0) topic.tracking?.sweep();
     const total = topic[state].size;
     let taken = 0;
-    for (let entry; taken < total && (entry = topic[state].first);) {
+    for (let entry; taken < total && (entry = topic[state].first) && entry.placeMs <= upToMs;) {
       topic.lift(entry);
       topic.saving(use(topic, entry));
       if (++taken % MESSAGES_PER_STEP === 0) await setImmediate();

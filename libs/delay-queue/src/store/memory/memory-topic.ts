@@ -19,7 +19,7 @@ export class MemoryTopic {
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
   /** By the name of the outbox. */
-  readonly relays = new Map<string, RelayMemory>();
+  relays = new Map<string, RelayMemory>();
   paused = false;
   /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
   groups: Groups | undefined;
@@ -178,13 +178,26 @@ export class MemoryTopic {
 
 /** Every topic that has been written to or watched. */
 export class MemoryTopics extends Map<string, MemoryTopic> {
+  /** What removed topics remembered of an outbox. Without it, rows that are sent again would apply twice. */
+  private readonly relaysLeft = new Map<string, MemoryTopic['relays']>();
+
   constructor(private readonly clock: Clock) {
     super();
   }
 
+  /** One that is being watched stays, since its watchers hold on to it. */
+  remove(name: string): void {
+    const topic = this.get(name);
+    if (!topic || topic.watchers.size > 0) return;
+    if (topic.relays.size > 0) this.relaysLeft.set(name, topic.relays);
+    this.delete(name);
+  }
+
   open(name: string): MemoryTopic {
     let topic = this.get(name);
-    if (!topic) this.set(name, (topic = new MemoryTopic(this.clock)));
+    if (topic) return topic;
+    this.set(name, (topic = new MemoryTopic(this.clock)));
+    topic.relays = this.relaysLeft.get(name) ?? topic.relays;
     return topic;
   }
 }

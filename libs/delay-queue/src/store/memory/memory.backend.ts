@@ -1,6 +1,7 @@
 import type { Backend } from '../backend.js';
 import { MemoryAdminStore } from './memory-admin.store.js';
 import { type MemoryDuplicateOptions, MemoryDuplicateStore } from './memory-duplicate.store.js';
+import { MemoryInspectionStore } from './memory-inspection.store.js';
 import { MemoryQueueStore } from './memory-queue.store.js';
 import { MemoryTopics } from './memory-topic.js';
 
@@ -10,6 +11,7 @@ export function createMemoryBackend(options: MemoryDuplicateOptions): Backend {
   return {
     queue: new MemoryQueueStore(topics, options.clock),
     admin: new MemoryAdminStore(topics, options.clock),
+    inspection: new MemoryInspectionStore(topics, options.clock),
     duplicates,
     open: () => Promise.resolve(),
     problems: () => Promise.resolve([]),

@@ -46,6 +46,11 @@ export class Keys {
     return source ? `${this.topicChannel(source)}:notices` : this.part(name, `wake:${this.db}`);
   }
 
+  /** Nothing is published here. Its subscribers are those of the topic's channel that do not consume. */
+  asideChannel(name: string): string {
+    return this.part(name, `aside:wake:${this.db}`);
+  }
+
   mark(key: string): string {
     return `${this.root}:seen:${bucketOf(key)}:${key}`;
   }

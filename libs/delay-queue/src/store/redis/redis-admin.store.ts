@@ -2,6 +2,7 @@ import { StoreUnavailableError } from '../../values/errors.js';
 import type { Limits } from '../../values/limits.js';
 import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
+import type { Audiences } from './audience.js';
 import { walk } from './calls/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import {
@@ -13,8 +14,9 @@ import {
   replicatedCounts,
   setPaused,
 } from './scripts/admin.js';
-import { countGroups, limitGroup, unlimitGroup } from './scripts/groups/admin.js';
+import { limitGroup, listGroups, unlimitGroup } from './scripts/groups/admin.js';
 import { history } from './scripts/history.js';
+import { exists, removeIfEmpty } from './scripts/inspection.js';
 import { cancelSome, selectSome } from './scripts/selection.js';
 import type { TopicRegistry } from './topic-registry.js';
 
@@ -25,11 +27,12 @@ export class RedisAdminStore implements AdminStore {
   constructor(
     private readonly queue: RedisQueueStore,
     private readonly registry: TopicRegistry,
+    private readonly audiences: Audiences,
     private readonly waitsForReplicas: boolean,
   ) {}
 
   topics() {
-    return this.registry.list();
+    return this.registry.list(this.isInUse);
   }
 
   counts(topic: string) {
@@ -53,18 +56,27 @@ export class RedisAdminStore implements AdminStore {
     return this.queue.lane(topic).call(replay, [id], id);
   }
 
-  replayAll(topic: string) {
-    return this.inSteps(topic, 'dead', (most) => this.queue.lane(topic).call(replaySome, [most]));
-  }
-
-  purge(topic: string, state: 'pending' | 'dead') {
-    return this.inSteps(topic, state, (most) =>
-      this.queue.lane(topic).call(purgeSome, [most, state]),
+  replayAll(topic: string, diedByMs?: number) {
+    return this.inSteps(topic, 'dead', (most) =>
+      this.queue.lane(topic).call(replaySome, [most, diedByMs ?? false]),
     );
   }
 
+  purge(topic: string, state: 'pending' | 'dead', diedByMs?: number) {
+    return this.inSteps(topic, state, (most) =>
+      this.queue.lane(topic).call(purgeSome, [most, diedByMs ?? false, state]),
+    );
+  }
+
+  async removeIfEmpty(topic: string) {
+    const isRemoved = await this.queue.lane(topic).call(removeIfEmpty, undefined);
+    if (isRemoved) await this.registry.remove(topic, this.isInUse);
+    return isRemoved;
+  }
+
   async setPaused(topic: string, paused: boolean) {
-    this.registry.note(topic);
+    // Even if this process has listed it before: another may have removed it since.
+    this.registry.add(topic);
     // Under the one id that no message has, so that pausing and resuming keep their order.
     await this.queue.lane(topic).call(setPaused, [paused], '');
   }
@@ -96,16 +108,27 @@ export class RedisAdminStore implements AdminStore {
   }
 
   async *groups(topic: string) {
-    for await (const page of walk(() => this.queue.lane(topic), countGroups, undefined))
-      yield* page;
+    for await (const page of walk(() => this.queue.lane(topic), listGroups, undefined)) {
+      for (const { group, pending, running } of page) {
+        if (pending + running > 0) yield { group, pending, running };
+      }
+    }
   }
 
   async limitGroup(topic: string, group: string, limits: Limits) {
     const isEmpty = Object.keys(limits).length === 0;
-    if (!isEmpty) this.registry.note(topic);
+    if (!isEmpty) this.registry.add(topic);
     const operation = isEmpty ? unlimitGroup : limitGroup;
     await this.queue.lane(topic).call(operation, [group, limits], GROUP_CALL + group);
   }
+
+  /** A topic that cannot be read may well be. */
+  private readonly isInUse = async (topic: string) =>
+    this.audiences.isWatchedHere(topic) ||
+    this.queue
+      .lane(topic)
+      .call(exists, undefined)
+      .catch(() => true);
 
   /** Stops at the count that it started with, so that it ends while messages keep arriving. */
   private async inSteps(

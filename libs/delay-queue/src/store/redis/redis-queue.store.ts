@@ -11,6 +11,7 @@ import type {
   TopicWatcher,
 } from '../queue-store.js';
 import type { RelayResult, RelayStep } from '../relayed.js';
+import type { Audiences } from './audience.js';
 import { isRefusal, listFailure } from './calls/failures.js';
 import type { Lane, Target } from './calls/lane.js';
 import type { Gateway } from './connection/gateway.js';
@@ -46,6 +47,7 @@ export class RedisQueueStore implements QueueStore {
     private readonly keys: Keys,
     private readonly registry: TopicRegistry,
     private readonly formats: TopicFormats,
+    private readonly audiences: Audiences,
   ) {}
 
   lane(topic: string): Lane {
@@ -133,7 +135,7 @@ export class RedisQueueStore implements QueueStore {
   /** The channel carries `w <due time> <time sent>`, `c <token> <id>`, `s <news> <id>` and `p <news> `. */
   watch(topic: string, watcher: TopicWatcher) {
     const { keys, channel } = this.targetOf(topic);
-    return this.gateway.listen(channel, {
+    const unlisten = this.gateway.listen(channel, {
       resync: () => watcher.resync?.(),
       message: (text) => {
         const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(text) ?? [];
@@ -147,6 +149,11 @@ export class RedisQueueStore implements QueueStore {
         watcher.wake(Math.min(byDelayMs, clock?.toMonotonicMs(Number(first)) ?? Infinity) || 0);
       },
     });
+    const leave = this.audiences.join(topic, watcher.isConsumer);
+    return () => {
+      unlisten();
+      leave();
+    };
   }
 
   private operationsFor({ placement, hasEnd }: NewSeries) {

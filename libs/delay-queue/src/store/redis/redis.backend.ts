@@ -1,11 +1,13 @@
 import { StoreUnavailableError } from '../../values/errors.js';
 import { errorText } from '../../values/log.js';
 import type { Backend } from '../backend.js';
+import { Audiences } from './audience.js';
 import { Gateway, type GatewayOptions } from './connection/gateway.js';
 import { dbOf, isCluster, keyPrefixOf } from './connection/redis-source.js';
 import { Keys } from './keys.js';
 import { RedisAdminStore } from './redis-admin.store.js';
 import { RedisDuplicateStore } from './redis-duplicate.store.js';
+import { RedisInspectionStore } from './redis-inspection.store.js';
 import { RedisQueueStore } from './redis-queue.store.js';
 import { checkServer, type Findings, type Usage } from './server-check.js';
 import { TopicFormats } from './topic-formats.js';
@@ -23,6 +25,7 @@ interface RedisBackendOptions extends GatewayOptions {
 export class RedisBackend implements Backend {
   readonly queue: RedisQueueStore;
   readonly admin: RedisAdminStore;
+  readonly inspection: RedisInspectionStore;
   readonly duplicates: RedisDuplicateStore;
   private readonly gateway: Gateway;
   private readonly registry: TopicRegistry;
@@ -34,8 +37,10 @@ export class RedisBackend implements Backend {
     this.gateway = new Gateway(options, keys.registry);
     const registry = (this.registry = new TopicRegistry(this.gateway, keys));
     const formats = new TopicFormats(keys, upgradeFormat);
-    this.queue = new RedisQueueStore(this.gateway, keys, registry, formats);
-    this.admin = new RedisAdminStore(this.queue, registry, this.gateway.replicas > 0);
+    const audiences = new Audiences(this.gateway, keys);
+    this.queue = new RedisQueueStore(this.gateway, keys, registry, formats, audiences);
+    this.admin = new RedisAdminStore(this.queue, registry, audiences, this.gateway.replicas > 0);
+    this.inspection = new RedisInspectionStore(this.queue, audiences);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
   }
 

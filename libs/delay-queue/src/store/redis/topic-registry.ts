@@ -1,11 +1,12 @@
 import { sourceOfNotices } from '../notices.js';
 import type { Gateway } from './connection/gateway.js';
 import type { Keys } from './keys.js';
-import { register, scanRegistry } from './scripts/registry.js';
+import { register, scanRegistry, unregister } from './scripts/registry.js';
 
 /** The list of topics. It has a Cluster slot of its own, so no topic's script can write to it. */
 export class TopicRegistry {
-  private readonly known = new Set<string>();
+  /** What this process has listed, and whether Redis has confirmed that. */
+  private readonly known = new Map<string, { isConfirmed: boolean }>();
 
   constructor(
     private readonly gateway: Gateway,
@@ -18,20 +19,48 @@ export class TopicRegistry {
   }
 
   add(topic: string): void {
-    this.known.add(topic);
-    // After a failure, the topic's next use tries again.
-    this.send(topic).catch(() => this.known.delete(topic));
+    const entry = { isConfirmed: false };
+    this.known.set(topic, entry);
+    this.send(topic).then(
+      () => (entry.isConfirmed = true),
+      // The topic's next use tries again.
+      () => this.known.delete(topic),
+    );
   }
 
-  async list(): Promise<string[]> {
-    const names = new Set(this.known);
+  /** One that this process had listed, and Redis no longer does, stays only if it `isInUse`. */
+  async list(isInUse: (topic: string) => Promise<boolean>): Promise<string[]> {
+    const known = [...this.known];
+    const names = new Set(known.filter(([, one]) => !one.isConfirmed).map(([name]) => name));
     let cursor = '0';
     do {
       const [next, some] = await this.lane().call(scanRegistry, cursor);
       for (const name of some) names.add(name);
       cursor = next;
     } while (cursor !== '0');
+
+    const missing = known.filter(([name]) => !names.has(name));
+    const checks = missing.map(async ([name, entry]) => {
+      if (await isInUse(name)) names.add(name);
+      else if (this.known.get(name) === entry) this.known.delete(name);
+    });
+    await Promise.all(checks);
     return [...names];
+  }
+
+  /**
+   * For a topic whose keys have just been removed. A producer may have made it anew and listed it
+   * in between, so it is looked at once more.
+   */
+  async remove(topic: string, isInUse: (topic: string) => Promise<boolean>): Promise<void> {
+    this.known.delete(topic);
+    try {
+      await this.lane().call(unregister, topic, topic);
+      if (await isInUse(topic)) await this.send(topic);
+    } catch (error) {
+      this.add(topic);
+      throw error;
+    }
   }
 
   /** One short script, however many topics there are. */
@@ -40,7 +69,7 @@ export class TopicRegistry {
   }
 
   private async send(topic: string): Promise<void> {
-    await this.lane().call(register, topic);
+    await this.lane().call(register, topic, topic);
   }
 
   private lane() {

@@ -25,9 +25,19 @@ function single<Args extends unknown[], Result>(
   };
 }
 
-const SHARED_LUA = `${FORGET_LUA}
+export const COUNTS_LUA = `
 local function expiredLetters() return TRACKED and countExpired(DEAD, keepDead) or 0 end
 
+local function countAll()
+  local pending, due = countPending()
+  return {
+    pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD) - expiredLetters(),
+    oldestDueAgeMs = math.floor(math.max(0, now - firstPendingAt()) / 1000), paused = paused ~= false,
+  }
+end
+`;
+
+const SHARED_LUA = `${FORGET_LUA}${COUNTS_LUA}
 local function list(state, first, count)
   if state == 'pending' then return listPending(first, first + count - 1) end
   if state == 'dead' then first = first + expiredLetters() end
@@ -35,7 +45,12 @@ local function list(state, first, count)
 end
 
 -- The first ids in a state: as many as one short step allows.
-local function listStep(state, wanted) return list(state, 0, math.min(wanted, large and 50 or 500)) end
+local function listStep(state, wanted, diedByMs)
+  if diedByMs then
+    wanted = math.min(wanted, call('ZCOUNT', DEAD, '-inf', int(diedByMs * 1000 + 999)) - expiredLetters())
+  end
+  return wanted > 0 and list(state, 0, math.min(wanted, large and 50 or 500)) or {}
+end
 
 -- Makes dead letters due now, in their order and with no history.
 local function revive(ids)
@@ -48,16 +63,7 @@ local function revive(ids)
 end
 `;
 
-export const counts = single<[], TopicCounts>(
-  'read',
-  `
-local pending, due = countPending()
-return reply({
-  pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD) - expiredLetters(),
-  oldestDueAgeMs = math.floor(math.max(0, now - firstPendingAt()) / 1000), paused = paused ~= false,
-})
-`,
-);
+export const counts = single<[], TopicCounts>('read', `return reply(countAll())`);
 
 /** For a write that finds nothing to do: an earlier try may have done it, on the master alone. */
 export const replicatedCounts: typeof counts = { ...counts, awaitsReplicas: true };
@@ -83,21 +89,25 @@ return reply('replayed')
 );
 
 /** These two resolve to how many messages they took. */
-export const replaySome = single<[most: number], number>(
+export const replaySome = single<[most: number, diedByMs: number | false], number>(
   'write',
   `
-local ids = listStep('dead', args[1])
+local ids = listStep('dead', unpack(args))
 if #ids > 0 then revive(ids) end
 return reply(#ids)
 `,
 );
 
-export const purgeSome = single<[most: number, state: MessageState], number>(
+export const purgeSome = single<
+  [most: number, diedByMs: number | false, state: MessageState],
+  number
+>(
   'write',
   `
-local ids = listStep(args[2], args[1])
+local most, diedByMs, state = unpack(args)
+local ids = listStep(state, most, diedByMs)
 if #ids == 0 then return reply(0) end
-if args[2] == 'pending' then removePending(ids) else call('ZREM', DEAD, unpack(ids)) end
+if state == 'pending' then removePending(ids) else call('ZREM', DEAD, unpack(ids)) end
 forget(ids)
 ${ANNOUNCE_ENDED_LUA}
 return reply(#ids)

@@ -9,32 +9,32 @@ const OUTCOMES: Record<string, HistoryEntry['outcome'] | undefined> = {
   D: 'dead',
 };
 
-/** args: an id. Values: nothing, or its entry and when it ended. */
-const scripts = defineTopicScripts(
-  `
-local id = args[1]
-if not (TRACKED and history) or isExpired(ENDED, history, id) then return reply({}) end
-return reply({ call('HGET', HISTORY, id), call('ZSCORE', ENDED, id) })
-`,
-  { tracking: EXPIRY_LUA, isRare: true },
-);
+export const LAST_ENDING_LUA = `
+-- Returns an empty list, or the id's entry and when it ended.
+local function lastEnding(id)
+  if not (TRACKED and history) or isExpired(ENDED, history, id) then return {} end
+  return { call('HGET', HISTORY, id), call('ZSCORE', ENDED, id) }
+end
+`;
+
+export type EndingValues = [entry?: string | false, endedAtUs?: string | false];
 
 const toDate = (us: string | undefined) => new Date(Math.floor(Number(us) / 1000));
 
-export const history: Operation<
-  string,
-  HistoryEntry | undefined,
-  [entry?: string | false, endedAtUs?: string | false]
-> = {
-  ...scripts,
+export function decodeEnding([entry, endedAtUs]: EndingValues): HistoryEntry | undefined {
+  const [, code = 'none', attempt, dueAtUs] = /^(\D?)(\d+)\|\d+\|([^|]+)/.exec(entry || '') ?? [];
+  const outcome = OUTCOMES[code];
+  if (!outcome || !endedAtUs) return undefined;
+  return { outcome, dueAt: toDate(dueAtUs), endedAt: toDate(endedAtUs), attempt: Number(attempt) };
+}
+
+/** args: an id. */
+export const history: Operation<string, HistoryEntry | undefined, EndingValues> = {
+  ...defineTopicScripts(`${LAST_ENDING_LUA} return reply(lastEnding(args[1]))`, {
+    tracking: EXPIRY_LUA,
+    isRare: true,
+  }),
   effect: 'read',
   encode: (ids) => ({ args: ids }),
-  decode({ values: [entry, endedAtUs] }) {
-    const [, code = 'none', attempt, dueAtUs] = /^(\D?)(\d+)\|\d+\|([^|]+)/.exec(entry || '') ?? [];
-    const outcome = OUTCOMES[code];
-    if (!outcome || !endedAtUs) return [undefined];
-    return [
-      { outcome, dueAt: toDate(dueAtUs), endedAt: toDate(endedAtUs), attempt: Number(attempt) },
-    ];
-  },
+  decode: ({ values }) => [decodeEnding(values)],
 };

@@ -6,8 +6,10 @@ local function pendingAt(id) return tonumber(call('ZSCORE', DUE, id)) end
 
 local function pendingTimes(ids) return call('ZMSCORE', DUE, unpack(ids)) end
 
+local function countDueBy(at) return call('ZCOUNT', DUE, '-inf', int(at)) end
+
 -- Returns how many are pending, and how many of those are due.
-local function countPending() return call('ZCARD', DUE), call('ZCOUNT', DUE, '-inf', int(now)) end
+local function countPending() return call('ZCARD', DUE), countDueBy(now) end
 
 local function listPending(first, last) return call('ZRANGE', DUE, int(first), int(last)) end
 

@@ -1,38 +1,74 @@
-import type { Limits } from '../../../../values/limits.js';
-import type { GroupCounts } from '../../../admin-store.js';
+import type { Limits, RateLimit } from '../../../../values/limits.js';
+import type { GroupFacts } from '../../../inspection-store.js';
 import type { Operation } from '../../calls/operation.js';
 import { type Paging, pagedOperation } from '../../calls/paging.js';
 import { defineTopicScripts } from '../topic.lua.js';
 
-/**
- * Blob: the cursor. Values: for each group its name, after one character that shields a byte order
- * mark, and its counts. Records: the cursor.
- */
-export const countGroups: Paging<void, GroupCounts[]> = pagedOperation({
-  ...defineTopicScripts(
-    `return reply({ { ' ', call('ZCARD', DUE), call('ZCARD', LEASES) } }, { '' })`,
-    {
-      isRare: true,
-      grouped: `
-local names, cursor = listGroups(ARGV[4] == '' and '-' or ARGV[4], 100)
--- The unnamed group comes last in the index, and may have only messages from format 1.
-if names[#names] == '' then cursor = nil elseif not cursor then names[#names + 1] = '' end
-loadGroups(names)
-local counts = {}
-for i, name in ipairs(names) do
+/** A group's name follows one character, which shields a byte order mark. */
+type Values = [
+  name: string,
+  pending: number,
+  running: number,
+  concurrency?: number | false,
+  rateLimit?: RateLimit,
+];
+
+const DESCRIBE_LUA = `
+local function describe(name)
+  if not GROUPED then return { ' ' .. name, name == '' and call('ZCARD', DUE) or 0, name == '' and call('ZCARD', LEASES) or 0 } end
+  loadGroups({ name })
+  local group = groups[name]
   local pending = call('ZLEXCOUNT', INDEX, rowsFrom(name, '1')) + (name == '' and call('ZCARD', DUE) or 0)
-  counts[i] = { ' ' .. name, pending, groups[name].running }
+  return { ' ' .. name, pending, group.running, group.concurrency or false, group.rateLimit }
 end
-return reply(counts, { cursor or '' })
-`,
-    },
-  ),
+`;
+
+function decodeGroup([name, pending, running, concurrency = false, rateLimit]: Values): GroupFacts {
+  const own = { ...(concurrency !== false && { concurrency }), ...(rateLimit && { rateLimit }) };
+  return { group: name.slice(1) || null, pending, running, own };
+}
+
+/** args: a group. */
+export const describeGroup: Operation<string, GroupFacts, Values> = {
+  ...defineTopicScripts(`${DESCRIBE_LUA} return reply(describe(args[1]))`, { isRare: true }),
   effect: 'read',
-  argsOf: () => [],
-  pageOf: ({ values }) =>
-    (values as [name: string, pending: number, running: number][])
-      .map(([name, pending, running]) => ({ group: name.slice(1) || null, pending, running }))
-      .filter(({ pending, running }) => pending + running > 0),
+  encode: (args) => ({ args }),
+  decode: ({ values }) => [decodeGroup(values)],
+};
+
+/**
+ * args: whether to go on to the groups that have limits and no messages. Blob: the cursor, which is a
+ * bound in the index, and for those 'h' and that of HSCAN. Values: the groups. Records: the cursor.
+ */
+export const listGroups: Paging<'withLimited' | undefined, GroupFacts[]> = pagedOperation({
+  ...defineTopicScripts(`${DESCRIBE_LUA} return reply({ describe('') }, { '' })`, {
+    isRare: true,
+    grouped: `${DESCRIBE_LUA}
+local names, cursor = {}, ARGV[4]
+if sub(cursor, 1, 1) ~= 'h' then
+  names, cursor = listGroups(cursor == '' and '-' or cursor, 100)
+  -- The unnamed group comes last in the index, and may have only messages from format 1.
+  if names[#names] == '' then cursor = nil elseif not cursor then names[#names + 1] = '' end
+  cursor = cursor or args[1] and 'h0' or ''
+end
+if sub(cursor, 1, 1) == 'h' and #names < 100 then
+  local after, entries = unpack(call('HSCAN', GROUPS, sub(cursor, 2), 'COUNT', '100'))
+  for i = 1, #entries, 2 do
+    local name = entries[i]
+    local isIndexed = call('ZLEXCOUNT', INDEX, '[' .. name .. '\\255', '(' .. name .. '\\255\\255') > 0
+    if name ~= '' and not isIndexed then names[#names + 1] = name end
+  end
+  cursor = after == '0' and '' or 'h' .. after
+end
+loadGroups(names)
+local found = {}
+for i, name in ipairs(names) do found[i] = describe(name) end
+return reply(found, { cursor })
+`,
+  }),
+  effect: 'read',
+  argsOf: (withLimited) => [!!withLimited],
+  pageOf: ({ values }) => (values as Values[]).map(decodeGroup),
 });
 
 /** args: a group, and its limits. In format 1, no group has any to remove. */

@@ -13,10 +13,9 @@ local function pendingTimes(ids)
   return times
 end
 
-local function countPending()
-  return call('ZCARD', DUE) + call('ZCARD', TIMES),
-    call('ZCOUNT', DUE, '-inf', int(now)) + call('ZCOUNT', TIMES, '-inf', int(now))
-end
+local function countDueBy(at) return call('ZCOUNT', DUE, '-inf', int(at)) + call('ZCOUNT', TIMES, '-inf', int(at)) end
+
+local function countPending() return call('ZCARD', DUE) + call('ZCARD', TIMES), countDueBy(now) end
 
 -- Merges the two sets, after a binary search for how many of those skipped are in DUE.
 local function listPending(first, last)

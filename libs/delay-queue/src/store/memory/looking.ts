@@ -1,0 +1,48 @@
+// Reads of a topic that may not exist, for the admin's two stores.
+import { NO_GROUP } from '../../values/placement.js';
+import type { Selection, TopicCounts } from '../admin-store.js';
+import type { GroupFacts } from '../inspection-store.js';
+import { noticeQueueOf } from '../notices.js';
+import type { MessageState } from '../queue-store.js';
+import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
+
+type Topic = MemoryTopic | undefined;
+
+export function idsFor(topic: Topic, { group }: Selection): Iterable<string> {
+  const isIndexed = topic?.groups && group !== undefined;
+  return (isIndexed ? topic.groups!.byName.get(group)?.ids : topic?.entries.keys()) ?? [];
+}
+
+export function expiredIn(topic: Topic, state: MessageState): number {
+  return state === 'dead' ? (topic?.tracking?.expiredLetters ?? 0) : 0;
+}
+
+export function entriesIn(topic: Topic, state: MessageState, offset: number, limit: number) {
+  return topic?.[state].slice(offset + expiredIn(topic, state), limit) ?? [];
+}
+
+export function countsOf(topic: Topic, nowMs: number): TopicCounts {
+  return {
+    pending: topic?.pending.size ?? 0,
+    due: topic?.pending.countUpTo(nowMs) ?? 0,
+    running: topic?.running.size ?? 0,
+    dead: (topic?.dead.size ?? 0) - expiredIn(topic, 'dead'),
+    oldestDueAgeMs: Math.max(0, nowMs - (topic?.pending.firstMs ?? Infinity)),
+    paused: topic?.paused ?? false,
+  };
+}
+
+export function groupFactsOf(topic: Topic, name: string): GroupFacts {
+  const group = name || null;
+  if (topic && !topic.groups && name === NO_GROUP) {
+    return { group, pending: topic.pending.size, running: topic.running.size, own: {} };
+  }
+  const { pendingCount = 0, running = 0, own = {} } = topic?.groups?.byName.get(name) ?? {};
+  return { group, pending: pendingCount, running, own };
+}
+
+export function isEmpty(all: MemoryTopics, name: string): boolean {
+  const topic = all.get(name);
+  const messages = (topic?.entries.size ?? 0) - expiredIn(topic, 'dead');
+  return messages === 0 && !all.get(noticeQueueOf(name))?.entries.size;
+}

@@ -1,8 +1,9 @@
 import { type BatchObservableResult, diag, type Meter } from '@opentelemetry/api';
 import type { Runtime } from '../../module/runtime.js';
 import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import type { TopicCounts } from '../../store/admin-store.js';
 import { errorText } from '../../values/log.js';
-import { topicAttributes } from './conventions.js';
+import { type MakeGauge, TopicGauges } from './topic-gauges.js';
 
 /** A collection carries all of the app's metrics, so it must not wait out a Redis outage. */
 const MAX_WAIT_MS = 2000;
@@ -10,32 +11,25 @@ const MAX_WAIT_MS = 2000;
 /** Reads the store whenever metrics are collected, and at no other time. Returns how to stop. */
 export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
   const admin = new DelayQueueAdmin(runtime);
-  const gauge = (name: string, description: string, unit?: string) =>
+  const gauge: MakeGauge = (name, description, unit) =>
     meter.createObservableGauge(`delay_queue.${name}`, { description, unit });
-  const backlog = gauge('backlog', 'Stored messages, by state.', '{message}');
-  const oldestDue = gauge('oldest_due.age', 'How long the oldest due message has waited.', 's');
-  const paused = gauge('paused', '1 while the topic is paused.');
+  const topicGauges = new TopicGauges(gauge, runtime.log);
   const outboxRows = gauge('outbox.backlog', 'Committed writes that await the relay.', '{row}');
   const oldestRow = gauge('outbox.oldest.age', 'How long ago the oldest of them was made.', 's');
   const up = gauge('up', '1 while this process could deliver a due message.');
 
   const collect = async (result: BatchObservableResult) => {
     const { inTime, clear } = deadline(MAX_WAIT_MS);
-    const observeTopic = async (topic: string) => {
+    const readTopic = async (topic: string): Promise<[string, TopicCounts][]> => {
       const counts = await inTime(admin.counts(topic));
-      if (!counts) return;
-      const { pending, due, running, dead } = counts;
-      const labels = topicAttributes(topic);
-      // The states do not overlap, so that a sum over them is the topic's size.
-      for (const [state, count] of Object.entries({ delayed: pending - due, due, running, dead })) {
-        result.observe(backlog, count, { ...labels, 'delay_queue.state': state });
-      }
-      result.observe(oldestDue, counts.oldestDueAgeMs / 1000, labels);
-      result.observe(paused, Number(counts.paused), labels);
+      return counts ? [[topic, counts]] : [];
     };
     const health = inTime(admin.health());
     const outbox = runtime.outbox && inTime(runtime.outbox.backlog());
-    await Promise.all(((await inTime(admin.topics())) ?? []).map(observeTopic));
+    const topics = await inTime(admin.topics());
+    const read = (await Promise.all(topics?.map(readTopic) ?? [])).flat();
+    // Totals of nothing would say that all is well.
+    if (read.length > 0 || topics?.length === 0) topicGauges.observe(result, read, topics!.length);
     const waiting = await outbox;
     if (waiting) {
       result.observe(outboxRows, waiting.rows);
@@ -45,7 +39,7 @@ export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
     clear();
   };
 
-  const gauges = [backlog, oldestDue, paused, outboxRows, oldestRow, up];
+  const gauges = [...Object.values(topicGauges.gauges), outboxRows, oldestRow, up];
   meter.addBatchObservableCallback(collect, gauges);
   return () => meter.removeBatchObservableCallback(collect, gauges);
 }

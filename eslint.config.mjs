@@ -24,6 +24,12 @@ const NEST = {
 };
 const A_STORE = folders(['(store/)?(memory|redis)'], 'Use the store interfaces.');
 
+const INTERNALS = folders(
+  ['queue', 'consumer', 'duplicates', 'store', 'reporting'],
+  'The dashboard knows the queue only by its public API, from index.js.',
+);
+const RUNTIME = { regex: '/module/runtime', message: INTERNALS.message };
+
 const CORE = [ENTRY_POINTS, OPTIONAL_PEERS];
 const SERVICE = [...CORE, IOREDIS, A_STORE, above('module')];
 const STORE = [...CORE, NEST, above('module', 'queue', 'consumer', 'duplicates')];
@@ -32,6 +38,7 @@ const STORE = [...CORE, NEST, above('module', 'queue', 'consumer', 'duplicates')
 const FORBIDDEN_IMPORTS = {
   '**': [...CORE, IOREDIS],
   '{integrations,testing}/**': [IOREDIS],
+  'integrations/dashboard/**': [IOREDIS, OPTIONAL_PEERS, INTERNALS, RUNTIME],
   '{queue,duplicates}/**': SERVICE,
   'consumer/**': [...SERVICE, NEST, above('queue', 'duplicates')],
   'consumer/*.decorator.ts': SERVICE,
@@ -48,7 +55,7 @@ export default defineConfig(
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['libs/**/*.ts', 'src/**/*.ts'],
+    files: ['libs/**/*.{ts,tsx}', 'src/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },

@@ -9,8 +9,8 @@ export default {
   globalSetup: '<rootDir>/test/support/jest/global-setup.mjs',
   testEnvironment: '<rootDir>/test/support/jest/environment.mjs',
   testSequencer: '<rootDir>/test/support/jest/sequencer.mjs',
-  extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['ts-jest', { useESM: true }] },
+  extensionsToTreatAsEsm: ['.ts', '.tsx'],
+  transform: { '\\.tsx?$': ['ts-jest', { useESM: true }] },
   moduleNameMapper: {
     '^nestjs-delay-queue$': '<rootDir>/libs/delay-queue/src/index.ts',
     '^nestjs-delay-queue/testing$': '<rootDir>/libs/delay-queue/src/testing/index.ts',

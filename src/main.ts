@@ -13,4 +13,6 @@ if (databaseUrl && !redisUrl) {
   Logger.warn('Without REDIS_URL, a restart keeps the orders and loses their timers.', 'Example');
 }
 await app.listen(port, host);
-Logger.log(`Listening on ${await app.getUrl()} (${redisUrl ? 'Redis' : 'memory'})`, 'Example');
+const url = await app.getUrl();
+Logger.log(`Listening on ${url} (${redisUrl ? 'Redis' : 'memory'})`, 'Example');
+Logger.log(`The dashboard is at ${url}/queues`, 'Example');

@@ -1,6 +1,6 @@
 import type { ModuleRef } from '@nestjs/core';
-import { findRuntime } from '../module/find-runtime.js';
-import type { Runtime } from '../module/runtime.js';
+import { findProvider } from '../module/find-provider.js';
+import { Runtime } from '../module/runtime.js';
 import { type MessageInfo, toInfo } from '../queue/queue-types.js';
 import { readBoolean, readOptions, refuse } from '../values/arguments.js';
 import { readDue } from '../values/due.js';
@@ -85,7 +85,7 @@ export class DelayQueueTester {
   }
 
   private get runtime(): Runtime {
-    return findRuntime(this.moduleRef, 'withTestQueue');
+    return findProvider(this.moduleRef, Runtime, 'withTestQueue');
   }
 
   private inTurn(options: unknown, endMs: () => number): Promise<void> {

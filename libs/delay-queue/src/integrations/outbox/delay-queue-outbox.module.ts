@@ -1,8 +1,9 @@
 import { type DynamicModule, Inject, Injectable, Module, type OnModuleInit } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import { asAsyncOptions, readAsyncOptions } from '../../module/async-options.js';
-import { findRuntime } from '../../module/find-runtime.js';
+import { findProvider } from '../../module/find-provider.js';
 import { isLazilyLoaded } from '../../module/lazy-modules.js';
+import { Runtime } from '../../module/runtime.js';
 import { OUTBOX } from '../../module/tokens.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 import { DelayQueueOutbox } from './delay-queue-outbox.service.js';
@@ -33,7 +34,7 @@ class OutboxMaker implements OnModuleInit {
 
   readonly find = (): Outbox =>
     (this.outbox ??= new Outbox(
-      findRuntime(this.moduleRef, 'DelayQueueOutboxModule'),
+      findProvider(this.moduleRef, Runtime, 'DelayQueueOutboxModule'),
       this.settings,
     ));
 

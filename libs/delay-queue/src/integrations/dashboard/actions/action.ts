@@ -1,0 +1,22 @@
+import type { ComponentChildren } from 'preact';
+import type { Visit } from '../visit.js';
+import type { Result } from './results.js';
+
+/** Something that an operator can do to a message, a topic or a group. */
+export interface Action<Subject> {
+  /** The name of its button. */
+  readonly label: string;
+  /** What it removes is gone for good. */
+  readonly isDestructive?: true;
+  /** False wherever the queue would refuse it, or it would do nothing. */
+  isOffered(subject: Subject): boolean;
+  /** A form to fill in before the confirmation, until the address has good answers. */
+  ask?(subject: Subject, visit: Visit): ComponentChildren;
+  /** The confirmation: exactly what will happen, a paragraph each. */
+  explain(subject: Subject, visit: Visit): (string | false | undefined)[];
+  /** What that rests on. If this has changed by the time that it is confirmed, it is asked again. */
+  basis?(subject: Subject): unknown;
+  /** Fields that the confirmation passes on to `run`. */
+  terms?(subject: Subject, visit: Visit): Record<string, number>;
+  run(subject: Subject, visit: Visit): Promise<Result>;
+}

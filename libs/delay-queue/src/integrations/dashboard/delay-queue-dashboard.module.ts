@@ -1,0 +1,111 @@
+import {
+  type CanActivate,
+  Controller,
+  type DynamicModule,
+  type ExecutionContext,
+  Inject,
+  Injectable,
+  Module,
+  UseGuards,
+  VERSION_NEUTRAL,
+} from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import { isObservable, lastValueFrom } from 'rxjs';
+import { DelayQueueAdmin, DelayQueueService } from '../../index.js';
+import { readAsyncOptions } from '../../module/async-options.js';
+import { findProvider } from '../../module/find-provider.js';
+import { readOptions } from '../../values/arguments.js';
+import { DashboardController } from './dashboard.controller.js';
+import { Dashboard } from './dashboard.js';
+import {
+  type DashboardWiring,
+  type DelayQueueDashboardAsyncOptions,
+  type DelayQueueDashboardOptions,
+  OPTION_KEYS,
+  readGuards,
+  readSettings,
+} from './options.js';
+
+const NAME = 'DelayQueueDashboardModule';
+const OPTIONS = Symbol('DelayQueueDashboardOptions');
+const SETTINGS = Symbol('DelayQueueDashboardSettings');
+
+interface Settings {
+  guards: CanActivate[];
+  readOnly: boolean;
+}
+
+/** Runs the guards that a factory gave, which come too late for Nest to find. */
+@Injectable()
+class FactoryGuards implements CanActivate {
+  constructor(@Inject(SETTINGS) private readonly settings: Settings) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    for (const guard of this.settings.guards) {
+      const answer = await guard.canActivate(context);
+      if (!(isObservable(answer) ? await lastValueFrom(answer) : answer)) return false;
+    }
+    return true;
+  }
+}
+
+let dashboards = 0;
+
+/** Serves a dashboard of the app's queue. Import it beside `DelayQueueModule`, once for each path. */
+@Module({})
+export class DelayQueueDashboardModule {
+  /**
+   * Serves it at `path`, to whoever passes `guards`.
+   *
+   * @example
+   * ```ts
+   * DelayQueueDashboardModule.forRoot({ path: 'queues', guards: [OperatorGuard], imports: [AuthModule] })
+   * ```
+   */
+  static forRoot(options: DelayQueueDashboardOptions & DashboardWiring): DynamicModule {
+    readOptions(options, 'options', [...OPTION_KEYS, 'imports', 'decorators']);
+    return DelayQueueDashboardModule.forRootAsync({ ...options, useFactory: () => ({}) });
+  }
+
+  /** The same, with options from other providers. */
+  static forRootAsync(options: DelayQueueDashboardAsyncOptions): DynamicModule {
+    const { path, guards, readOnly, decorators = [], ...rest } = { ...options };
+    const { imports, providers } = readAsyncOptions(rest, OPTIONS, (factory) =>
+      factory.createDelayQueueDashboardOptions(),
+    );
+
+    // A class of its own, since its path and guards are kept on the class.
+    @Controller()
+    @UseGuards(...readGuards(guards), FactoryGuards)
+    class DelayQueueDashboardController extends DashboardController {}
+    for (const decorate of decorators) decorate(DelayQueueDashboardController);
+
+    const makeSettings = async (made: unknown, app: ModuleRef): Promise<Settings> => {
+      const settings = readSettings({ path, guards, readOnly }, made);
+      // Nest reads a controller's path only once every provider has been made.
+      Controller({ path: settings.path, version: VERSION_NEUTRAL })(DelayQueueDashboardController);
+      const making = settings.guards.map(async (one) =>
+        'canActivate' in one ? one : app.create(one),
+      );
+      return { readOnly: settings.readOnly, guards: await Promise.all(making) };
+    };
+    const makeDashboard = ({ readOnly }: Settings, app: ModuleRef) =>
+      new Dashboard(readOnly, () => ({
+        admin: findProvider(app, DelayQueueAdmin, NAME),
+        queue: findProvider(app, DelayQueueService, NAME),
+      }));
+
+    return {
+      module: DelayQueueDashboardModule,
+      imports,
+      controllers: [DelayQueueDashboardController],
+      providers: [
+        ...providers,
+        { provide: SETTINGS, inject: [OPTIONS, ModuleRef], useFactory: makeSettings },
+        { provide: Dashboard, inject: [SETTINGS, ModuleRef], useFactory: makeDashboard },
+        // Nest 10 takes two modules that look alike for one.
+        { provide: 'dashboard number', useValue: ++dashboards },
+      ],
+    };
+  }
+}

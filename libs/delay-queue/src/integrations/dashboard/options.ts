@@ -1,0 +1,77 @@
+import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
+import { readBoolean, readOptions, refuse } from '../../values/arguments.js';
+import { InvalidArgumentError } from '../../values/errors.js';
+
+export interface DelayQueueDashboardOptions {
+  /** Where it is served, below the app's global prefix. Default `'queues'`. */
+  path?: string;
+  /**
+   * Decide who may open it, as in `@UseGuards`. It shows payloads, so the boot fails without any.
+   * `'none'` leaves it to the app's global guards, its middleware or its network.
+   */
+  guards?: readonly (Type<CanActivate> | CanActivate)[] | 'none';
+  /** Offers no action, and refuses every request for one. Default `false`. */
+  readOnly?: boolean;
+}
+
+/** What Nest must know before any factory has run. */
+export interface DashboardWiring {
+  /** Modules that export what the guards, or the factory, inject. */
+  imports?: ModuleMetadata['imports'];
+  /** Put on the controller for guards to read, such as `Roles('admin')` or `Public()`. */
+  decorators?: readonly ClassDecorator[];
+}
+
+export interface DelayQueueDashboardOptionsFactory {
+  createDelayQueueDashboardOptions():
+    DelayQueueDashboardOptions | Promise<DelayQueueDashboardOptions>;
+}
+
+/** Give exactly one of `useFactory`, `useClass` and `useExisting`. Any option may also stand beside it. */
+export interface DelayQueueDashboardAsyncOptions
+  extends DelayQueueDashboardOptions, DashboardWiring {
+  inject?: FactoryProvider['inject'];
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as in Nest's own factories
+  useFactory?: (...args: any[]) => DelayQueueDashboardOptions | Promise<DelayQueueDashboardOptions>;
+  useClass?: Type<DelayQueueDashboardOptionsFactory>;
+  useExisting?: Type<DelayQueueDashboardOptionsFactory>;
+}
+
+export const OPTION_KEYS = ['path', 'guards', 'readOnly'] as const;
+
+type Guard = Type<CanActivate> | CanActivate;
+
+/** Nest passes over a guard that has no `canActivate`, which would leave the dashboard open. */
+export function readGuards(guards: unknown): Guard[] {
+  if (guards === undefined || guards === 'none') return [];
+  if (!Array.isArray(guards)) refuse('guards', "a list of guards, or 'none'", guards);
+  return Array.from(guards, (guard: unknown, at) => {
+    const holder: unknown = typeof guard === 'function' ? guard.prototype : guard;
+    if (typeof (holder as Partial<CanActivate> | undefined)?.canActivate !== 'function') {
+      refuse(`guards[${at}]`, 'a class or an object with a `canActivate` method', guard);
+    }
+    return guard as Guard;
+  });
+}
+
+/** `fixed` stood beside the factory, and its guards are on the controller already. */
+export function readSettings(fixed: DelayQueueDashboardOptions, fromFactory: unknown) {
+  const made = readOptions(fromFactory, 'options', OPTION_KEYS);
+  const guards = readGuards(made.guards);
+  const isOpen = guards.length + readGuards(fixed.guards).length === 0;
+  if (isOpen && (made.guards ?? fixed.guards) !== 'none') {
+    throw new InvalidArgumentError(
+      'The dashboard shows payloads and can cancel messages, so DelayQueueDashboardModule needs ' +
+        "`guards: [YourGuard]`. If something else protects it, or it is meant to be open, pass `guards: 'none'`.",
+    );
+  }
+  const path = made.path ?? fixed.path ?? 'queues';
+  if (typeof path !== 'string' || !/^[\w./~-]*$/.test(path)) {
+    refuse('path', "a plain path such as 'admin/queues'", path);
+  }
+  return {
+    path,
+    guards,
+    readOnly: readBoolean(made.readOnly ?? fixed.readOnly ?? false, 'readOnly'),
+  };
+}

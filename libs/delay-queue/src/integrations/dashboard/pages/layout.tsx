@@ -1,0 +1,63 @@
+import { renderToString } from 'preact-render-to-string';
+import { resultText } from '../actions/results.js';
+import { assetLink } from '../assets/assets.js';
+import type { Page, Visit } from '../visit.js';
+import { Lookup, Notice, Time, Zone } from './parts.js';
+
+/** The script replaces what is in `main`, and leaves the rest as it is. */
+export function renderPage({ title, body, refresh, status }: Page, visit: Visit): string {
+  const { address, zone, readOnly } = visit;
+  const result = resultText(address.done, address.count);
+  const page = (
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{`${title} · Delay queue`}</title>
+        <link rel="icon" href="data:," />
+        <link rel="stylesheet" href={assetLink('style')} />
+        <script type="module" src={assetLink('script')} />
+        {refresh && (
+          <noscript>
+            <meta http-equiv="refresh" content="15" />
+          </noscript>
+        )}
+      </head>
+      <body>
+        <header>
+          <a class="home" href="?">
+            Delay queue
+          </a>
+          {readOnly && <span class="sign quiet">Read-only</span>}
+          <Lookup
+            at={{}}
+            name="q"
+            value={address.q}
+            label="Find an id, or its start"
+            button="Find"
+          />
+        </header>
+        <div id="outage" role="alert" />
+        <div id="result" role="status">
+          {result && (
+            <Notice level={address.done === 'overtaken' ? 'warn' : 'good'}>{result}</Notice>
+          )}
+        </div>
+        <main>
+          <div id="page" data-refresh={refresh}>
+            {body}
+          </div>
+          <p id="stamp">
+            {status === 503 ? 'Tried' : 'Read'} at <Time at={new Date()} />.{' '}
+            {refresh ? 'This page refreshes itself.' : 'This page does not refresh itself.'} Times
+            are in {zone}.
+          </p>
+        </main>
+        <footer>
+          <button class="button" id="zone" data-zone={zone} hidden />
+        </footer>
+      </body>
+    </html>
+  );
+  return `<!doctype html>${renderToString(<Zone.Provider value={zone}>{page}</Zone.Provider>)}`;
+}

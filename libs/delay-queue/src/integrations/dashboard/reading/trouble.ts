@@ -1,0 +1,47 @@
+import type { TopicDetails } from '../../../index.js';
+import { age, amount } from '../format.js';
+
+/** A topic as it was read, or why it could not be. */
+export type Reading = { topic: string } & (
+  { details: TopicDetails; error?: undefined } | { details?: undefined; error: string }
+);
+
+export interface Sign {
+  readonly level: 'bad' | 'warn' | 'good' | 'quiet';
+  readonly text: string;
+}
+
+/** A healthy topic is milliseconds behind. This leaves room for a burst. */
+const LATE_MS = 5000;
+const SEVERITY = { bad: 2, warn: 1, good: 0, quiet: 0 };
+
+/** What there is to say of a topic, the worst first. */
+export function signsOf(details: TopicDetails | undefined): Sign[] {
+  if (!details) return [{ level: 'bad', text: 'Cannot be read' }];
+  const { pending, due, running, dead, paused, consumers, oldestDueAgeMs } = details;
+  const hasWork = pending + running > 0;
+  const signs: (Sign | false)[] = [
+    consumers === 0 && hasWork && { level: due > 0 ? 'bad' : 'warn', text: 'No consumer' },
+    oldestDueAgeMs >= LATE_MS && { level: 'bad', text: `${age(oldestDueAgeMs)} behind` },
+    paused && { level: 'warn', text: 'Paused' },
+    dead > 0 && { level: 'warn', text: amount(dead, 'dead letter') },
+  ];
+  const found = signs.filter((sign) => sign !== false);
+  if (found.length > 0) return found.sort((a, b) => SEVERITY[b.level] - SEVERITY[a.level]);
+  return [hasWork ? { level: 'good', text: 'On time' } : { level: 'quiet', text: 'Empty' }];
+}
+
+/** 0 for a topic that needs no attention. */
+export const severityOf = ({ details }: Reading) => SEVERITY[signsOf(details)[0]!.level];
+
+/** Topics that are well keep their order, so that rows do not jump about. */
+export function troubleFirst(readings: readonly Reading[]): Reading[] {
+  const ranked = readings.map((reading) => {
+    const severity = severityOf(reading);
+    const behindMs =
+      severity === SEVERITY.bad ? (reading.details?.oldestDueAgeMs ?? Number.MAX_VALUE) : 0;
+    return { reading, severity, behindMs };
+  });
+  ranked.sort((a, b) => b.severity - a.severity || b.behindMs - a.behindMs);
+  return ranked.map(({ reading }) => reading);
+}

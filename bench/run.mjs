@@ -11,6 +11,7 @@ import { buildLibrary } from '../scripts/support/setup.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { buildRelease, BUILDS } from '../test/support/released.mjs';
 import { comparison } from './comparison.mjs';
+import { dashboard } from './dashboard.mjs';
 import { durability, DURABILITY_WORKS } from './durability.mjs';
 import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
@@ -57,6 +58,7 @@ const sections = {
   history: async () => `${await history(rounds, only)}\n\n${machine()}`,
   durability: async () =>
     `${await durability(rounds, only)}\n\n${machine(['pg', 'pg-boss', 'graphile-worker'], [postgresVersion()])}`,
+  dashboard: async () => `${await dashboard(rounds)}\n\n${machine()}`,
   duplicates,
   idle,
   sharing,
@@ -64,9 +66,9 @@ const sections = {
   extremes,
   memory,
 };
-// The released commit has no groups, history, outbox or `waitForReplicas`.
+// The released commit has no groups, history, outbox, `waitForReplicas` or dashboard.
 if (values.build === 'released')
-  for (const name of ['groups', 'history', 'durability']) delete sections[name];
+  for (const name of ['groups', 'history', 'durability', 'dashboard']) delete sections[name];
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
 const worksOf = {
   released: RELEASED_WORKS,

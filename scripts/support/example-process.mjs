@@ -39,6 +39,7 @@ export async function startExample(env = {}) {
 
   return {
     url,
+    output: () => output,
     /** A delay that outlasts a restart, however slow this machine is. */
     pastRestart: `${Math.ceil((performance.now() - startMs) / 500) + 2}s`,
     get: (path) => call('GET', path),

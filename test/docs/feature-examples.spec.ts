@@ -2,7 +2,7 @@ import { jest } from '@jest/globals';
 import { Logger, NotFoundException } from '@nestjs/common';
 import { DelayQueueService } from 'nestjs-delay-queue';
 import { DelayQueueTester, withTestQueue } from 'nestjs-delay-queue/testing';
-import { bootApp, closeApps, handler } from '../support/app.js';
+import { bootApp, closeApps, handler, listen } from '../support/app.js';
 import { moduleOf } from '../support/decorate.mjs';
 import { startVirtualApp } from '../support/virtual-app.js';
 import { boot } from './boot-example.js';
@@ -127,6 +127,17 @@ const CHECKS = {
     },
   },
   groups: GROUP_CHECKS,
+  dashboard: {
+    async 'Mount it'(source) {
+      const isOperator = async ({ headers }) => headers.cookie === 'session=operator';
+      const { AppModule } = await loadExample(source, { isOperator });
+      const options = { override: withTestQueue, start: listen };
+      const { app } = await bootApp({ imports: [AppModule] }, options);
+      const open = async (cookie) =>
+        (await fetch(`${await app.getUrl()}/queues`, { headers: { cookie } })).status;
+      expect([await open('session=operator'), await open('session=guest')]).toEqual([200, 403]);
+    },
+  },
   operations: {
     async 'The admin service'(source) {
       const { instance, queue, tester } = await boot(source, 'Support', undefined, [failing()]);

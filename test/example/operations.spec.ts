@@ -1,5 +1,4 @@
-import { jest } from '@jest/globals';
-import { loopbackOnly } from '../../src/operations/loopback-only.js';
+import { LoopbackOnlyGuard } from '../../src/operations/loopback-only.guard.js';
 import { useExample } from './support.js';
 
 const example = useExample();
@@ -30,20 +29,19 @@ test('the health check reports the queue', async () => {
   expect(body.details.delayQueue.status).toBe('up');
 });
 
-test("the dashboard shows an order's timer", async () => {
-  await place('1h');
-  await example.http.get('/queues').expect(200).expect('content-type', /html/);
-  const { body } = await example.http.get('/queues/api/queues').expect(200);
-  expect(body.queues.find(({ name }) => name === 'order.expire').counts.delayed).toBe(1);
+test("the dashboard finds an order's timer", async () => {
+  const { body: order } = await place('1h');
+  const { text } = await example.http.get(`/queues?q=${order.id}`).expect(200);
+  expect(text).toContain('order.expire');
+  expect(text).toContain('in 1 h');
 });
 
-test.each(['/queues', '/queues/api/queues'])('%s is refused under another name', async (path) => {
-  await example.http.get(path).set('host', 'shop.example').expect(403);
+test('the dashboard is refused under another name', async () => {
+  await example.http.get('/queues').set('host', 'shop.example').expect(403);
 });
 
 test('the dashboard refuses a caller from another machine', () => {
   const request = { socket: { remoteAddress: '192.0.2.1' }, hostname: 'localhost' };
-  const next = jest.fn();
-  expect(() => loopbackOnly(request, {}, next)).toThrow('loopback only');
-  expect(next).not.toHaveBeenCalled();
+  const context = { switchToHttp: () => ({ getRequest: () => request }) };
+  expect(() => new LoopbackOnlyGuard().canActivate(context)).toThrow('loopback only');
 });

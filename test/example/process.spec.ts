@@ -24,6 +24,12 @@ const reaches = (status, path) =>
     return found.status === status && found;
   }, 60_000);
 
+test('it prints the address of its dashboard', async () => {
+  app = await startExample({ REDIS_URL: redis.url });
+  const [, address] = await until(() => /The dashboard is at (\S+)/.exec(app.output()));
+  expect(await (await fetch(address)).text()).toContain('order.expire');
+});
+
 test('timers set over HTTP outlive SIGKILL, and fire on time', async () => {
   const env = { REDIS_URL: redis.url, DEVICE_TIMEOUT: '1s' };
   app = await startExample(env);
@@ -118,11 +124,14 @@ describe('with DATABASE_URL', () => {
     expect(await reaches('expired', `/orders/${unpaid.id}`)).toMatchObject({ dueAt: unpaid.dueAt });
     await reaches('expired', `/orders/${shortened.id}`);
     const timers = await until(async () => {
-      const { queues } = await app.get('/queues/api/queues');
-      const { counts } = queues.find(({ name }) => name === 'order.expire');
-      return counts.delayed > 0 && counts.active + counts.waiting === 0 && counts;
+      const text = await (await fetch(`${app.url}/metrics`)).text();
+      const gauges = text.matchAll(
+        /^delay_queue_backlog{.*"order.expire".*state="(\w+)".*} (\d+)/gm,
+      );
+      const counts = Object.fromEntries([...gauges].map(([, state, count]) => [state, +count]));
+      return counts.delayed > 0 && counts.running + counts.due === 0 && counts;
     });
-    expect(timers).toMatchObject({ delayed: 1, failed: 0 });
+    expect(timers).toMatchObject({ delayed: 1, dead: 0 });
     expect(await app.get(`/orders/${paid.id}`)).toMatchObject({ status: 'paid' });
     expect(await app.get(`/orders/${extended.id}`)).toEqual(extended);
   }, 120_000);

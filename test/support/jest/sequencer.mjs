@@ -25,7 +25,7 @@ const SLOW = [
   'test/hosted/',
   'test/harness/endings.spec.ts',
   'test/docs/examples.spec.ts',
-  'test/integrations/dashboard-browser.spec.ts',
+  'test/integrations/bull-board-browser.spec.ts',
   'test/integrations/processes.spec.ts',
   'test/integrations/context.spec.ts',
   'test/types/',

@@ -6,7 +6,7 @@ import { delayQueueBoard } from 'nestjs-delay-queue/bull-board';
 import { closeApps, handler, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { inbox, until } from '../support/waiting.js';
-import { startBoard } from './support/board.js';
+import { bury, idsOf, startBoard } from './support/board.js';
 
 let redis;
 let prefixes = 0;
@@ -15,13 +15,6 @@ const onRedis = () => ({ redis: redis.url, prefix: `board${prefixes++}` });
 beforeAll(async () => void (redis = await startRedis()));
 afterEach(closeApps);
 afterAll(() => redis.stop());
-
-const idsOf = ({ jobs }) => jobs.map(({ id }) => id);
-
-async function bury(queue, id) {
-  await queue.schedule('t', id, { id, delay: 0 });
-  await (await queue.take('t')).fail(new NonRetryableError('Card declined'));
-}
 
 /** Leaves one message in each of the board's statuses, named after it. */
 async function fill({ queue }) {
@@ -88,7 +81,7 @@ describe.each([
 
     const runAt = Date.now() + 86_400_000;
     expect((await api('PATCH', '/t/b/delay', { runAt })).status).toBe(200);
-    expect(Math.abs((await queue.get('t', 'b')).dueAt - runAt)).toBeLessThan(5000);
+    expect(+(await queue.get('t', 'b')).dueAt).toBe(runAt);
   });
 
   test('replays and removes dead letters, one or all', async () => {

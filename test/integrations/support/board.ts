@@ -2,8 +2,17 @@ import { createBullBoard } from '@bull-board/api';
 import { ExpressAdapter } from '@bull-board/express';
 import { Inject, Module } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
+import { NonRetryableError } from 'nestjs-delay-queue';
 import { delayQueueBoard } from 'nestjs-delay-queue/bull-board';
 import { startHost } from './host.js';
+
+export const idsOf = ({ jobs }) => jobs.map(({ id }) => id);
+
+/** Leaves a dead letter in the topic `t`, which must have no due message. */
+export async function bury(queue, id) {
+  await queue.schedule('t', id, { id, delay: 0 });
+  await (await queue.take('t')).fail(new NonRetryableError('Card declined'));
+}
 
 /** An app with the board at /queues, mounted as in the docs. `api` calls it as its page does. */
 export async function startBoard(options, { providers = [], middleware = [], readOnly } = {}) {
@@ -39,5 +48,6 @@ export async function startBoard(options, { providers = [], middleware = [], rea
     const { body } = await api('GET', `?${new URLSearchParams({ activeQueue: name, ...query })}`);
     return body.queues.find((queue) => queue.name === name);
   };
-  return { ...host, board, url, api, view };
+  const schedulers = async () => (await fetch(`${url}/api/job-schedulers`)).json();
+  return { ...host, board, url, api, view, schedulers };
 }

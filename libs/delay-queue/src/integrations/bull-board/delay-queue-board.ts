@@ -2,13 +2,14 @@ import type {
   BeforeHookResult,
   BoardOptions,
   BullBoardQueues,
+  ControllerHandlerReturnType,
   HookContext,
 } from '@bull-board/api/typings/app';
 import type { ModuleRef } from '@nestjs/core';
 import { readBoolean, readOptions, refuse } from '../../values/arguments.js';
 import { errorText } from '../../values/log.js';
 import { BoardSource } from './board-source.js';
-import { whyUnsupported } from './refusals.js';
+import { RETRY_ALL_ROUTE, whyUnsupported } from './refusals.js';
 import { TopicAdapter } from './topic-adapter.js';
 
 export interface DelayQueueBoardOptions {
@@ -26,6 +27,7 @@ export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions
   const isReadOnly = readBoolean(readOnly, 'readOnly');
   // Found at the first request: the board may be made before the queue is.
   let source: BoardSource | undefined;
+  const tallies = new WeakMap<HookContext['request'], { retried: number }>();
 
   // Topics are looked up as requests come, so a board that nobody has open costs Redis nothing.
   const before = async ({ method, route, request }: HookContext): Promise<BeforeHookResult> => {
@@ -49,12 +51,19 @@ export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions
     if (message) return { allow: false, status: 405, message };
     // Read late, since Bull Board checks the body after this hook.
     const pickedAt = () => new Date((request.body as { runAt: number }).runAt);
-    const purpose = { isForMany: params.jobId === undefined, pickedAt };
+    if (route === RETRY_ALL_ROUTE) tallies.set(request, { retried: 0 });
+    const purpose = { tally: tallies.get(request), pickedAt };
     request.queues = new Map([[adapter.getName(), adapter.with(purpose)]]);
   };
 
+  // Bull Board counts every job that it tried, and its page blames eviction for any that it `skipped`.
+  const after = ({ request }: HookContext, result: ControllerHandlerReturnType) => {
+    const tally = tallies.get(request);
+    return tally && result.status === 200 ? { ...result, body: { ...tally, skipped: 0 } } : result;
+  };
+
   return {
-    handlerHooks: { before },
+    handlerHooks: { before, after },
     uiConfig: { boardTitle: 'Delay queue', hideRedisDetails: true },
   };
 }

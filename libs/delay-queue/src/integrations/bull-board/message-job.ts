@@ -9,8 +9,8 @@ export type BoardStatus = 'active' | 'waiting' | 'delayed' | 'failed';
 
 /** What the request that a job was read for means by its actions. */
 export interface Purpose {
-  /** It acts on many jobs, so one that has changed is passed over. */
-  readonly isForMany?: boolean;
+  /** It acts on many jobs, so one that has changed is passed over, and the others are counted. */
+  readonly tally?: { retried: number };
   /** The time that it asks for, which Bull Board passes on only as a delay by the app's clock. */
   readonly pickedAt?: () => Date;
 }
@@ -80,13 +80,17 @@ export class MessageJob implements QueueJob {
 
   changeDelay(delayMs: number): Promise<void> {
     const at = this.purpose.pickedAt?.();
-    return this.move(at ? { at } : { delay: delayMs });
+    if (!at) return this.move({ delay: delayMs });
+    // A time in the past would make the topic look late.
+    return this.move(at > this.details.readAt ? { at } : { delay: 0 });
   }
 
   async retry(): Promise<void> {
     const { topic, id } = this.details;
     const result = await this.source.admin.replay(topic, id);
-    if (result !== 'replayed' && !this.purpose.isForMany) throw refusal(409, CHANGED);
+    const { tally } = this.purpose;
+    if (tally) tally.retried += Number(result === 'replayed');
+    else if (result !== 'replayed') throw refusal(409, CHANGED);
   }
 
   async remove(): Promise<void> {

@@ -7,6 +7,8 @@ export const UNSUPPORTED = 'The delay queue has no such action.';
 
 const QUEUE_ROUTE = '/api/queues/:queueName/';
 
+export const RETRY_ALL_ROUTE = `${QUEUE_ROUTE}retry/:queueStatus`;
+
 const SUPPORTED = new Set([
   'pause',
   'resume',

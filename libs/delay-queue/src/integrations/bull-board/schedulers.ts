@@ -1,5 +1,6 @@
 import type { AppJobScheduler } from '@bull-board/api/typings/app';
 import type { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import { errorText } from '../../values/log.js';
 
 type Scheduler = Omit<AppJobScheduler, 'queueName'>;
 
@@ -17,7 +18,7 @@ export class Schedulers {
 
   /**
    * The board asks every few seconds, so each call takes one step of a walk. That is all of a small
-   * topic. If it fails, as under an ACL without HSCAN, the rest of the board must still load.
+   * topic. If it fails, the rest of the board must still load.
    */
   count(): Promise<number> {
     return (this.counting ??= this.step()
@@ -33,7 +34,7 @@ export class Schedulers {
     const found = new Map<string, Scheduler>();
     let cursor: string | undefined;
     do {
-      const step = await admin.findIds(topic, { onlySeries: true, cursor });
+      const step = await this.find(cursor);
       const reading = step.ids.map((id) => admin.inspect(topic, id, { maxPayloadBytes: 0 }));
       for (const { id, message } of await Promise.all(reading)) {
         if (!message?.repeat) continue;
@@ -51,12 +52,19 @@ export class Schedulers {
   }
 
   private async step(): Promise<void> {
-    const { ids, cursor } = await this.admin.findIds(this.topic, {
-      onlySeries: true,
-      cursor: this.cursor,
-    });
+    const { ids, cursor } = await this.find(this.cursor);
     for (const id of ids) this.thisWalk.add(id);
     this.cursor = cursor;
     if (!cursor) [this.lastWalk, this.thisWalk] = [this.thisWalk, new Set()];
+  }
+
+  /** An ACL without HSCAN hides the series. The page must still load: BullMQ's queues can share it. */
+  private async find(cursor?: string): Promise<{ ids: string[]; cursor?: string }> {
+    try {
+      return await this.admin.findIds(this.topic, { onlySeries: true, cursor });
+    } catch (error) {
+      if (errorText(error).includes('REFUSED HSCAN')) return { ids: [] };
+      throw error;
+    }
   }
 }

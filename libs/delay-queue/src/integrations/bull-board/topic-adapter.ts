@@ -16,6 +16,7 @@ import { refusal, UNSUPPORTED } from './refusals.js';
 import { Schedulers } from './schedulers.js';
 
 const STATUSES: BoardStatus[] = ['active', 'waiting', 'delayed', 'failed'];
+const MAX_READS_OF_PAGE = 3;
 
 const unsupported = () => Promise.reject(refusal(405, UNSUPPORTED));
 
@@ -155,13 +156,19 @@ export class TopicAdapter extends BaseAdapter {
     return offset < due ? this.list('pending', offset, Math.min(limit, due - offset)) : [];
   }
 
-  /** Those that have moved on since their ids were read are left out. */
+  /**
+   * Those that have moved on since their ids were read are left out. If all have, it reads again:
+   * "Retry all" takes an empty page for the end.
+   */
   private async list(state: MessageState, offset: number, limit: number) {
     const { source, topic, purpose } = this;
-    const ids = await source.admin.listIds(topic, { state, offset, limit });
-    const found = await Promise.all(ids.map((id) => source.admin.inspect(topic, id)));
-    return found
-      .filter(({ running, message }) => (running ? 'running' : message?.state) === state)
-      .map((details) => new MessageJob(source, details, statusOf(details)!, purpose));
+    for (let tries = 1; ; tries++) {
+      const ids = await source.admin.listIds(topic, { state, offset, limit });
+      const found = await Promise.all(ids.map((id) => source.admin.inspect(topic, id)));
+      const jobs = found
+        .filter(({ running, message }) => (running ? 'running' : message?.state) === state)
+        .map((details) => new MessageJob(source, details, statusOf(details)!, purpose));
+      if (jobs.length > 0 || ids.length === 0 || tries === MAX_READS_OF_PAGE) return jobs;
+    }
   }
 }

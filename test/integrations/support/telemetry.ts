@@ -32,10 +32,10 @@ export function startTracing({ spanProcessors = [], propagator, ...config } = {}
 }
 
 /** Registers the real metrics SDK, and returns a function that scrapes it over HTTP. */
-export async function startMetrics() {
+export async function startMetrics({ views } = {}) {
   const port = await freePort();
   const exporter = new PrometheusExporter({ host: '127.0.0.1', port, preventServerStart: true });
-  const provider = new MeterProvider({ readers: [exporter] });
+  const provider = new MeterProvider({ readers: [exporter], views });
   await exporter.startServer();
   metrics.setGlobalMeterProvider(provider);
   providersInUse.push(provider);

@@ -1,9 +1,9 @@
 import { type BatchObservableResult, diag, type Meter } from '@opentelemetry/api';
 import type { Runtime } from '../../module/runtime.js';
 import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
-import type { TopicCounts } from '../../store/admin-store.js';
 import { errorText } from '../../values/log.js';
-import { type MakeGauge, TopicGauges } from './topic-gauges.js';
+import { type MakeGauge, type Reading, TopicGauges } from './topic-gauges.js';
+import { TotalGauges } from './total-gauges.js';
 
 /** A collection carries all of the app's metrics, so it must not wait out a Redis outage. */
 const MAX_WAIT_MS = 2000;
@@ -14,22 +14,23 @@ export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
   const gauge: MakeGauge = (name, description, unit) =>
     meter.createObservableGauge(`delay_queue.${name}`, { description, unit });
   const topicGauges = new TopicGauges(gauge, runtime.log);
+  const totalGauges = new TotalGauges(gauge);
   const outboxRows = gauge('outbox.backlog', 'Committed writes that await the relay.', '{row}');
   const oldestRow = gauge('outbox.oldest.age', 'How long ago the oldest of them was made.', 's');
   const up = gauge('up', '1 while this process could deliver a due message.');
 
   const collect = async (result: BatchObservableResult) => {
     const { inTime, clear } = deadline(MAX_WAIT_MS);
-    const readTopic = async (topic: string): Promise<[string, TopicCounts][]> => {
+    const readTopic = async (topic: string): Promise<Reading[]> => {
       const counts = await inTime(admin.counts(topic));
-      return counts ? [[topic, counts]] : [];
+      return counts ? [{ topic, counts }] : [];
     };
     const health = inTime(admin.health());
     const outbox = runtime.outbox && inTime(runtime.outbox.backlog());
     const topics = await inTime(admin.topics());
     const read = (await Promise.all(topics?.map(readTopic) ?? [])).flat();
-    // Totals of nothing would say that all is well.
-    if (read.length > 0 || topics?.length === 0) topicGauges.observe(result, read, topics!.length);
+    if (topics) topicGauges.observe(result, read, topics);
+    totalGauges.observe(result, read, read.length === topics?.length);
     const waiting = await outbox;
     if (waiting) {
       result.observe(outboxRows, waiting.rows);
@@ -39,7 +40,7 @@ export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
     clear();
   };
 
-  const gauges = [...Object.values(topicGauges.gauges), outboxRows, oldestRow, up];
+  const gauges = [...topicGauges.gauges, ...totalGauges.gauges, outboxRows, oldestRow, up];
   meter.addBatchObservableCallback(collect, gauges);
   return () => meter.removeBatchObservableCallback(collect, gauges);
 }

@@ -112,3 +112,17 @@ test('offers no action when read-only', async () => {
   expect(await page.locator('main [aria-haspopup=menu]').count()).toBe(0);
   expect(await page.getByRole('button', { name: /all$/ }).count()).toBe(0);
 });
+
+test('marks a topic that nothing consumes, shows its series, and removes it', async () => {
+  const { queue, url } = await startBoard(onRedis());
+  await queue.repeat('t', 1, { id: ID, cron: '0 9 1 1 *', timeZone: 'Asia/Tokyo' });
+  const { page, errors } = await openPage(browser, url);
+  await see(page, 'No workers');
+  await click(page, 'link', 'Schedulers');
+  await see(page, 'Asia/Tokyo');
+  expect(await page.getByText(ID).count()).toBe(1);
+  await confirm(page, page.getByRole('button', { name: 'Remove scheduler' }), 'future runs stop');
+  await see(page, 'No schedulers registered');
+  expect(await queue.get('t', ID)).toBeUndefined();
+  expect(errors).toEqual([]);
+});

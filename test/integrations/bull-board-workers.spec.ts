@@ -18,7 +18,7 @@ describe.each([
   test('tells a topic that is consumed from one that is not', async () => {
     const board = await startBoard(options(), { providers: [handler('t', idle)] });
     await board.queue.schedule('abandoned', 1, NOW);
-    await until(async () => (await board.view('t'))?.hasWorkers, 5000);
+    await until(async () => (await board.view('t'))?.hasWorkers);
     expect(await workersOf(board)).toHaveLength(1);
     expect((await board.view('abandoned')).hasWorkers).toBe(false);
     expect((await board.api('GET', '/abandoned/workers')).body.workers).toEqual([]);
@@ -59,7 +59,7 @@ describe.each([
     await queue.reschedule('t', 'feed/1', NOW);
     const running = await queue.take('t');
     const [series] = (await schedulers()).schedulers;
-    expect([series.id, series.next]).toEqual(['feed/1', undefined]);
+    expect([series.id, series.name, series.next]).toEqual(['feed/1', 'running now', undefined]);
     expect((await api('PUT', REMOVE)).status).toBe(204);
     await running.ack();
     expect(await queue.get('t', 'feed/1')).toBeUndefined();
@@ -79,7 +79,7 @@ describe.each([
     await queue.scheduleMany('t', items);
     for (const n of range(20)) await queue.repeat('t', 1, { id: `feed${n}`, every: '1h' });
     const count = async () => (await view('t')).jobSchedulerCount;
-    await until(async () => (await count()) === 20, 5000);
+    await until(async () => (await count()) === 20);
     expect([await count(), await count(), await count()]).toEqual([20, 20, 20]);
     expect((await schedulers()).schedulers).toHaveLength(20);
   });
@@ -89,7 +89,7 @@ test('counts the processes that consume, and none that only hears of deaths', as
   const board = await startBoard(redis.options(), { providers: [deadHandler('t', idle)] });
   const first = await startApp(redis.options(), [handler('t', idle)]);
   await startApp(redis.options(), [handler('t', idle)]);
-  await until(async () => (await workersOf(board))?.length === 2, 5000);
+  await until(async () => (await workersOf(board))?.length === 2);
   await first.close();
   await until(async () => (await workersOf(board)).length === 1);
 });

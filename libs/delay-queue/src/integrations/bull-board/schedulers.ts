@@ -40,7 +40,9 @@ export class Schedulers {
         if (!message?.repeat) continue;
         const { cron, timeZone, every, startAt, endAt } = message.repeat;
         found.set(id, {
-          ...{ id, name: id, pattern: cron, tz: timeZone, every },
+          // The board prints the name under the id.
+          name: message.state === 'running' ? 'running now' : '',
+          ...{ id, pattern: cron, tz: timeZone, every },
           ...{ startDate: startAt?.getTime(), endDate: endAt?.getTime() },
           ...(message.state === 'pending' && { next: message.dueAt.getTime(), nextRunJobId: id }),
         });

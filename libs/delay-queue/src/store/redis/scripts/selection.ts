@@ -44,9 +44,11 @@ if isIndexed then
   end
 elseif GROUPED or not name or name == '' then
   local after, seen, most = kind == 'h' and from or '0', 0, large and 20 or 200
+  -- Redis 7.0 copies even the records that MATCH leaves out, so large ones must be seen and counted.
+  local pattern = large and '*' or string.gsub(prefix, '%p', '\\\\%0') .. '*'
   repeat
     local fields
-    after, fields = unpack(call('HSCAN', DATA, after, 'COUNT', int(most)))
+    after, fields = unpack(call('HSCAN', DATA, after, 'MATCH', pattern, 'COUNT', int(most)))
     for i = 1, #fields, 2 do
       local id = fields[i]
       bytes = bytes + #fields[i + 1]

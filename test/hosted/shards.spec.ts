@@ -46,6 +46,14 @@ describe.each(WORDINGS)('shards that answer "%s"', (crossSlot) => {
 });
 
 describe('shards behind one address', () => {
+  it('never say that a topic has no consumer, since one may be out of sight', async () => {
+    const { options } = await host({ shards: 4 });
+    const { admin } = await startApp(options);
+    expect(await admin.describe('jobs')).toMatchObject({ consumers: undefined, canRemove: true });
+    await startWorker(options);
+    expect(await admin.describe('jobs')).toMatchObject({ consumers: 1, canRemove: false });
+  });
+
   it('run and remember `once`', async () => {
     const { options } = await host({ shards: 4 });
     const [first, second] = [await startApp(options), await startApp(options)];

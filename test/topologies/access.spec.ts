@@ -30,7 +30,11 @@ async function expectToWork(redis, more?) {
   expect(await queue.cancel('jobs', 'series')).toBe('cancelled');
   expect(await admin.topics()).toEqual(['jobs']);
   expect(await admin.list('jobs', { state: 'dead' })).toHaveLength(1);
+  expect(await admin.findIds('jobs')).toEqual({ ids: ['bad'] });
   expect(await admin.purge('jobs', { state: 'dead' })).toBe(1);
+  expect(await admin.describe('jobs')).toMatchObject({ consumers: 1 });
+  await admin.pause('unused');
+  expect(await admin.removeTopic('unused')).toBe('removed');
 
   expect([await duplicates.isDuplicate(1), await duplicates.isDuplicate(1)]).toEqual([false, true]);
   const work = deferred();
@@ -52,7 +56,7 @@ describe('the ACL rule in the docs', () => {
       .map((file) => readFileSync(join(folder, file), 'utf8'))
       .join('\n');
     const inScripts = [...source.matchAll(/\bcall\(\s*'([A-Z]+)'/g)].map(([, name]) => name);
-    const direct = ['eval', 'evalsha', 'ping', 'subscribe', 'unsubscribe'];
+    const direct = ['eval', 'evalsha', 'ping', 'subscribe', 'unsubscribe', 'pubsub|numsub'];
 
     const allowed = rule.filter((word) => word.startsWith('+')).map((word) => word.slice(1));
 
@@ -68,6 +72,23 @@ describe('the ACL rule in the docs', () => {
     await expectToWork(urlAsUser(redis));
 
     expect(await refusalsOf(client)).toEqual(['info']);
+  });
+
+  it('without `+pubsub|numsub`, leaves `consumers` unknown and a topic in use safe', async () => {
+    const { redis, client } = await startRig();
+    await client.call('ACL', 'SETUSER', ...rule.filter((word) => word !== '+pubsub|numsub'));
+    const worker = await startWorker({ redis: urlAsUser(redis) });
+    const { queue, admin } = await startApp({ redis: urlAsUser(redis) });
+
+    expect(await admin.describe('jobs')).toMatchObject({ consumers: undefined, canRemove: false });
+    expect(await admin.removeTopic('jobs')).toBe('in-use');
+    await queue.schedule('jobs', 1, { delay: 0 });
+    await worker.events.completed.next();
+    expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
+
+    await worker.close();
+    await until(async () => (await admin.removeTopic('jobs')) === 'removed');
+    expect(await admin.topics()).toEqual([]);
   });
 
   it('is enough for `waitForReplicas` with `+wait`, without which the boot fails', async () => {

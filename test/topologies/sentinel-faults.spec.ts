@@ -25,6 +25,7 @@ it.each(['SIGKILL', 'SIGSTOP'])('resumes after the master gets %s', async (signa
   await scheduleInTheEnd(worker.queue, 'after');
   await completed(worker, 'after');
   await until(async () => (await worker.admin.health()).status === 'up');
+  await until(async () => (await worker.admin.describe('jobs')).consumers === 1);
   expect(worker.events.storeUp.items.length).toBeGreaterThan(0);
 });
 

@@ -42,7 +42,7 @@ export class Audiences {
     const channels = [this.keys.topicChannel(topic), this.keys.asideChannel(topic)];
     let [watchers, aside, isWhole] = [0, 0, true];
     // Each node of a Cluster counts only its own clients.
-    const asking = this.gateway.topology.masters.map(async ({ send, isSharded }) => {
+    const asking = (await this.gateway.triedMasters()).map(async ({ send, isSharded }) => {
       const reply = (await send('pubsub', ['numsub', ...channels]).catch(() => [])) as unknown[];
       watchers += Number(reply[1] ?? 0);
       aside += Number(reply[3] ?? 0);

@@ -6,7 +6,7 @@ import type { Paging } from './calls/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import { listIds } from './scripts/admin.js';
 import { describeGroup, listGroups } from './scripts/groups/admin.js';
-import { countDueBy, describe, inspect } from './scripts/inspection.js';
+import { countDueBy, describe, inspect, isHeard } from './scripts/inspection.js';
 import { findSome } from './scripts/selection.js';
 
 const isHashCursor = (text: string) => /^h\d{1,19}$/.test(text);
@@ -20,7 +20,11 @@ export class RedisInspectionStore implements InspectionStore {
   /** The script goes first, since it waits for a connection. */
   async describe(topic: string) {
     const facts = await this.queue.lane(topic).call(describe, undefined);
-    return { ...facts, ...(await this.audiences.count(topic)) };
+    const { consumers, isWatched } = await this.audiences.count(topic);
+    // Without a count, a topic that another process handles would pass for one that can be removed.
+    const mustAsk = facts.isEmpty && !isWatched && consumers === undefined;
+    const isHeardNow = mustAsk && (await this.queue.lane(topic).call(isHeard, undefined));
+    return { ...facts, consumers, isWatched: isWatched || isHeardNow };
   }
 
   countDueBy(topic: string, offsetsMs: readonly number[]) {

@@ -94,6 +94,14 @@ export class Gateway implements LaneHost {
     return this.waitFor(() => this.topology.masters.some((master) => master.isReady));
   }
 
+  /** The masters, once each has connected or failed to. A boot waits only for the first. */
+  async triedMasters() {
+    const { topology } = this;
+    const areTried = () => topology.masters.every((one) => one.isReady || one.socket.error);
+    await this.state.until(() => this.isClosed || areTried(), performance.now() + this.timeoutMs);
+    return topology.masters;
+  }
+
   /** A connected master with a key to try things on, if one turns up in time. */
   async trialGround() {
     const { topology } = this;

@@ -74,6 +74,12 @@ export const exists: Operation<void, boolean, boolean> = {
   decode: ({ values }) => [values],
 };
 
+/** Values: whether anyone on the topic's own node listens to its channel. They ignore an empty message. */
+export const isHeard: Operation<void, boolean, boolean> = {
+  ...exists,
+  ...defineTopicScripts(`return reply(call('PUBLISH', CHANNEL, '') > 0)`, { isRare: true }),
+};
+
 /** args: offsets from now, in milliseconds. Values: how many are due by each, then how many in all. */
 export const countDueBy: Operation<readonly number[], number[], number[]> = {
   ...defineTopicScripts(

@@ -75,10 +75,8 @@ export class RedisAdminStore implements AdminStore {
   }
 
   async setPaused(topic: string, paused: boolean) {
-    // Even if this process has listed it before: another may have removed it since.
-    this.registry.add(topic);
     // Under the one id that no message has, so that pausing and resuming keep their order.
-    await this.queue.lane(topic).call(setPaused, [paused], '');
+    await this.listing(topic, () => this.queue.lane(topic).call(setPaused, [paused], ''));
   }
 
   async *scan(topic: string, selection: Selection) {
@@ -117,9 +115,15 @@ export class RedisAdminStore implements AdminStore {
 
   async limitGroup(topic: string, group: string, limits: Limits) {
     const isEmpty = Object.keys(limits).length === 0;
-    if (!isEmpty) this.registry.add(topic);
     const operation = isEmpty ? unlimitGroup : limitGroup;
-    await this.queue.lane(topic).call(operation, [group, limits], GROUP_CALL + group);
+    const write = () => this.queue.lane(topic).call(operation, [group, limits], GROUP_CALL + group);
+    await (isEmpty ? write() : this.listing(topic, write));
+  }
+
+  /** For a write that may make its topic. It is listed afterwards too, so that no earlier removal hides it. */
+  private listing(topic: string, write: () => Promise<unknown>) {
+    this.registry.note(topic);
+    return write().finally(() => this.registry.add(topic));
   }
 
   /** A topic that cannot be read may well be. */

@@ -34,7 +34,7 @@ const bytesOf = ({ body }: NewMessage) =>
   (body.bytes?.length ?? 0) + (body.headers?.context?.length ?? 0);
 
 export class RedisQueueStore implements QueueStore {
-  // A topic is new again after Redis has lost its data.
+  // A topic is new again after it has been removed, or Redis has lost its data.
   private readonly topicCreated = (topic: string) => this.registry.add(topic);
   private readonly scheduling = scheduleOperation(this.topicCreated);
   /** Apart from the rest, so that a refusal to upgrade fails no plain call that shares its tick. */
@@ -149,6 +149,7 @@ export class RedisQueueStore implements QueueStore {
         watcher.wake(Math.min(byDelayMs, clock?.toMonotonicMs(Number(first)) ?? Infinity) || 0);
       },
     });
+    if (watcher.isConsumer) this.registry.doubt(topic);
     const leave = this.audiences.join(topic, watcher.isConsumer);
     return () => {
       unlisten();

@@ -18,6 +18,11 @@ export class TopicRegistry {
     if (!this.known.has(topic) && !sourceOfNotices(topic)) this.add(topic);
   }
 
+  /** Makes the next `note` list it again, since another process may have removed it. */
+  doubt(topic: string): void {
+    this.known.delete(topic);
+  }
+
   add(topic: string): void {
     const entry = { isConfirmed: false };
     this.known.set(topic, entry);

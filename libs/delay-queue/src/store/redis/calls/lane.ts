@@ -235,6 +235,7 @@ export class Lane {
     const nowMs = this.timer.nowMs();
     if (!failure.isRoutine) queue.refusal = reason;
     if (kind === 'lost') this.lastLostNumber = Math.max(this.lastLostNumber, run.number);
+    if (kind === 'lost') operation.replyLost?.(this.target.name);
     if (kind === 'lost' || kind === 'busy') this.resumeAtMs = nowMs + RETRY_PAUSE_MS;
 
     if (kind === 'busy' || this.learnFormat(failure, nowMs)) {

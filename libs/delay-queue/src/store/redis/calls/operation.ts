@@ -58,4 +58,6 @@ export interface Operation<Input, Result, Values = never> {
   /** With no request, nothing is sent and each call resolves to `undefined`. */
   encode(inputs: Input[], sending: Sending): Request | undefined;
   decode(reply: Reply<Values>, inputs: Input[]): Result[];
+  /** Called with the lane's name when a run may have applied, and `decode` will never hear of it. */
+  readonly replyLost?: (name: string) => void;
 }

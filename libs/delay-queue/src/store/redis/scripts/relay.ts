@@ -63,6 +63,7 @@ function relayed<Kind extends Write['kind']>(
     // The gate lets only one copy of a step through.
     effect: 'repeatable',
     awaitsReplicas: true,
+    replyLost: topicCreated,
     encode([step], { clock }) {
       const { source, epoch, mark, after, forgets, rows } = step!;
       const { args, blob } = encodeWrites(rows.map(({ write }) => write as never));

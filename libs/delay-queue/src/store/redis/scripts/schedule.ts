@@ -169,13 +169,14 @@ export function decode({ values }: Reply<Values>, messages: NewMessage[]): Sched
 
 const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), { addsMessages: true });
 
-/** `topicCreated` is called when a message is the first that its topic has held. */
+/** `topicCreated` is called when a message is, or may be, the first that its topic has held. */
 export function scheduleOperation(
   topicCreated: (name: string) => void,
 ): Operation<NewMessage, ScheduleResult, Values> {
   return {
     ...scripts,
     maxBatch: 128,
+    replyLost: topicCreated,
     encode,
     decode(reply, messages) {
       if (reply.values[0]) topicCreated(reply.name);

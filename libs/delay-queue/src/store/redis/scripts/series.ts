@@ -148,10 +148,11 @@ type DeclareValues = [kind: Standing['kind'], isNewTopic?: boolean, rivalAtUs?: 
 const repeatScripts = defineTopicScripts(SERIES_LUA + REPEAT_LUA, { addsMessages: true });
 const declareScripts = defineTopicScripts(SERIES_LUA + DECLARE_LUA);
 
-/** `topicCreated` is called when a series is the first message that its topic has held. */
+/** `topicCreated` is called when a series is, or may be, the first message that its topic has held. */
 export function seriesOperations(topicCreated: (name: string) => void) {
   const repeat: Operation<Built, ScheduleResult | undefined, Values> = {
     ...repeatScripts,
+    replyLost: topicCreated,
     encode([series], sending) {
       const request = encodeBuilt(series!, sending);
       const laterMs = series!.message?.laterMs ?? false;

@@ -1,3 +1,4 @@
+import { isDate } from 'node:util/types';
 import type { Search } from '../store/inspection-store.js';
 import type { MessageState } from '../store/queue-store.js';
 import { readBoolean, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
@@ -41,6 +42,12 @@ export function readOffsets(bounds: unknown): number[] {
     min = ms + 1;
     return ms;
   });
+}
+
+/** A bare Date would pass for options that are empty, and so choose every letter. */
+export function readReplayOptions(options: unknown): number | undefined {
+  if (isDate(options)) refuse('options', 'an object, as in { diedBy }', options);
+  return readDiedBy(readOptions(options, 'options', ['diedBy']).diedBy, 'dead');
 }
 
 export function readDiedBy(diedBy: unknown, state: MessageState): number | undefined {

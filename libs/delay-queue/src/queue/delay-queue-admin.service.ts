@@ -11,7 +11,14 @@ import { type Id, readId } from '../values/id.js';
 import { LIMIT_KEYS, readLimits } from '../values/limits.js';
 import { readGroup } from '../values/placement.js';
 import { readTopic, type TopicRef } from '../values/topic.js';
-import { readCursor, readDiedBy, readOffsets, readPage, readSearch } from './admin-arguments.js';
+import {
+  readCursor,
+  readDiedBy,
+  readOffsets,
+  readPage,
+  readReplayOptions,
+  readSearch,
+} from './admin-arguments.js';
 import type {
   FindOptions,
   GroupDetails,
@@ -190,8 +197,7 @@ export class DelayQueueAdmin {
 
   /** Replays the letters that are dead now, or had died by `diedBy`, and resolves to their number. */
   async replayAll(topic: TopicRef, options?: { diedBy?: Date }): Promise<number> {
-    const { diedBy } = readOptions(options, 'options', ['diedBy']);
-    return this.store.replayAll(readTopic(topic).name, readDiedBy(diedBy, 'dead'));
+    return this.store.replayAll(readTopic(topic).name, readReplayOptions(options));
   }
 
   /** Removes the messages in a state for good, and resolves to their number. `diedBy` spares later letters. */

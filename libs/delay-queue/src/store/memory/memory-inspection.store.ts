@@ -95,10 +95,14 @@ export class MemoryInspectionStore implements InspectionStore {
 
   async findIds(name: string, search: Search, cursor?: string) {
     const topic = this.all.get(name);
-    return stepOf(idsFor(topic, search), cursor, IDS_PER_STEP, (id) => {
+    const fits = (id: string) => {
       const found = id.startsWith(search.idPrefix) && viewOf(topic!.find(id));
       return !!found && isSelected(search, found) && (!search.onlySeries || isSeries(found.body));
-    });
+    };
+    const first = search.onlySeries && topic ? [...topic.declared] : [];
+    const isWanted = (id: string) => !first.includes(id) && fits(id);
+    const step = stepOf(idsFor(topic, search), cursor, IDS_PER_STEP, isWanted);
+    return cursor ? step : { ...step, items: [...first.filter(fits), ...step.items] };
   }
 
   async listGroups(name: string, cursor?: string): Promise<Step<GroupFacts>> {

@@ -57,6 +57,7 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   async declare(name: string, series: Declaration) {
+    this.topics.open(name).declared.add(series.id);
     return { kind: (await this.repeat(name, series)) ? 'alone' : 'over' } as const;
   }
 

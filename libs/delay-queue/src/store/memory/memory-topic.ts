@@ -18,6 +18,8 @@ export class MemoryTopic {
   readonly watchers = new Set<TopicWatcher>();
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
+  /** The ids of the series that a handler has declared. */
+  readonly declared = new Set<string>();
   /** By the name of the outbox. */
   relays = new Map<string, RelayMemory>();
   paused = false;

@@ -4,6 +4,7 @@ import { batchSuite } from './batches.js';
 import { eventSuite } from './events.js';
 import { groupSuites } from './groups/index.js';
 import { handlingSuites } from './handling/index.js';
+import { inspectionSuites } from './inspection/index.js';
 import { rateLimitSuite } from './rate-limit.js';
 import { seriesSuite } from './series.js';
 import { typedTopicSuite } from './typed-topics.js';
@@ -20,5 +21,6 @@ export function featureSuites(options) {
     eventSuite(options);
     groupSuites(options);
     handlingSuites(options);
+    inspectionSuites(options);
   });
 }

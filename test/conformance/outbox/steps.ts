@@ -22,7 +22,7 @@ export function stepSuite(options) {
           ...{ calledAtMs: performance.now(), calledAtUs: 1, ...row },
         })),
       });
-    return { step, pending: () => admin.list(TOPIC, { state: 'pending' }) };
+    return { step, admin, pending: () => admin.list(TOPIC, { state: 'pending' }) };
   }
 
   describe.each(Object.keys(WRITES))('a step that would %s', (kind) => {
@@ -57,6 +57,20 @@ export function stepSuite(options) {
       });
       expect(await step(kind, ['x'], { after: 'm3' })).toEqual({ kind: 'deposed' });
     });
+  });
+
+  it('a step that is sent again after its topic was removed does not apply twice', async () => {
+    const { step, admin, pending } = await start();
+    await step('schedule', ['a']);
+    await admin.purge(TOPIC, { state: 'pending' });
+    for (const _ of [1, 2]) expect(await admin.removeTopic(TOPIC)).toBe('removed');
+    expect(await admin.topics()).toEqual([]);
+
+    expect(await step('schedule', ['a'])).toEqual({ kind: 'unaware', mark: 'm1', keys: ['a'] });
+    expect(await pending()).toEqual([]);
+    expect(await step('schedule', ['b'], { mark: 'm2', after: 'm1' })).toEqual({ kind: 'applied' });
+    expect(await pending()).toMatchObject([{ id: 'b' }]);
+    expect(await admin.topics()).toEqual([TOPIC]);
   });
 
   it('two outboxes feed one topic, each with its own epoch', async () => {

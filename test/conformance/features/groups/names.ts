@@ -1,12 +1,12 @@
 import { groupsOf, scannedIds, startBatches, startSteps } from './support.js';
 
 /** Text that a pattern, a separator or a decoder could mistake. Several begin with another. */
-const NAMES = [
+export const NAMES = [
   ...['a', 'aa', 'ab', 'A', 'a ', ' ', '\n', 'a\0', 'a\0b', '\0', '\0\0', '\x01', 'a\x01'],
   ...['*', 'a*', '?', '[a]', '[', '\\', 'a\\', '%', '%a', '.', '^a', '(', '-', '+', '{t}', ':'],
   ...['|', 'a|', 'a|3', '1|a', '"', 'null', 'undefined', '__proto__', '0', '00', '1e3', '1000'],
   ...['\uFEFF', '\uFEFFa', 'a\x7F', 'a\xFF', 'é', 'e\u0301', '店', '店铺', '\uFFFF', '😀', '😁'],
-  ...['x'.repeat(511), 'x'.repeat(512), '😀'.repeat(128)],
+  ...['50%', 'a%2Fb', '..', 'x'.repeat(511), 'x'.repeat(512), '😀'.repeat(128)],
 ];
 
 export function namesSuite(options) {

@@ -32,7 +32,7 @@ describe('the boot fails, naming what was refused', () => {
     const page = readFileSync('docs/production.md', 'utf8');
     const inDocs = /^ACL SETUSER[^`]+/m.exec(page)[0].match(/(?<=\+)\w+/g);
     const direct = ['EVAL', 'EVALSHA', 'PING', 'SUBSCRIBE', 'UNSUBSCRIBE'];
-    const untried = ['HLEN', 'HSCAN', 'ZLEXCOUNT'];
+    const untried = ['HLEN', 'HSCAN', 'ZLEXCOUNT', 'PUBSUB'];
     expect([...COMMANDS, ...direct, ...untried].sort()).toEqual(
       inDocs.map((n) => n.toUpperCase()).sort(),
     );

@@ -63,7 +63,8 @@ export function stepSuite(options) {
     const { step, admin, pending } = await start();
     await step('schedule', ['a']);
     await admin.purge(TOPIC, { state: 'pending' });
-    for (const _ of [1, 2]) expect(await admin.removeTopic(TOPIC)).toBe('removed');
+    expect(await admin.removeTopic(TOPIC)).toBe('removed');
+    expect(await admin.removeTopic(TOPIC)).toBe('removed');
     expect(await admin.topics()).toEqual([]);
 
     expect(await step('schedule', ['a'])).toEqual({ kind: 'unaware', mark: 'm1', keys: ['a'] });

@@ -117,7 +117,8 @@ export function removeTopicSuite(options) {
       const app = await start();
       const { admin } = app;
       await admin.pause('t');
-      for (const _ of [1, 2]) expect(await admin.removeTopic('t')).toBe('removed');
+      expect(await admin.removeTopic('t')).toBe('removed');
+      expect(await admin.removeTopic('t')).toBe('removed');
       expect(await admin.topics()).toEqual([]);
       await use(app);
       expect(await admin.topics()).toEqual(['t']);

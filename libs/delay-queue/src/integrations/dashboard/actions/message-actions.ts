@@ -78,7 +78,7 @@ const cancel: Action<MessageSubject> = {
   async run({ topic, id, message }, { queue }) {
     const result = await queue.cancel(topic, id);
     if (result === 'missing') return OVERTAKEN;
-    if (result === 'running') return { done: 'aborted' };
+    if (result === 'running') return { done: message!.repeat ? 'seriesAborted' : 'aborted' };
     return { done: message!.repeat ? 'seriesEnded' : 'cancelled' };
   },
 };
@@ -100,6 +100,8 @@ const remove: Action<MessageSubject> = {
   label: 'Delete',
   isDestructive: true,
   isOffered: isDead,
+  // A later letter with the same id, such as a series' next failure, has not been seen.
+  basis: ({ message }) => message?.dueAt,
   explain: () => ['1 dead letter is deleted with its payload. No series ends.'],
   async run({ topic, id }, { queue }) {
     const result = await queue.cancel(topic, id);

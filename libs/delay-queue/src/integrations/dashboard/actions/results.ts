@@ -6,6 +6,8 @@ const RESULTS = {
   moved: () => 'Moved 1 message.',
   cancelled: () => 'Cancelled 1 message. It will not start.',
   seriesEnded: () => 'Ended 1 series. No further occurrence will start.',
+  seriesAborted: () =>
+    'Ended 1 series. No further occurrence will start. One that had started may still complete.',
   aborted: () => 'Cancelled 1 message, whose attempt had started. That may still complete.',
   retried: (count: number) => `Retried ${amount(count, 'dead letter')}.`,
   deleted: (count: number) => `Deleted ${amount(count, 'dead letter')}.`,

@@ -73,6 +73,7 @@ const remove: Action<TopicSubject> = {
   label: 'Remove topic',
   isDestructive: true,
   isOffered: ({ canRemove }) => canRemove,
+  basis: ({ paused, keepsHistory, hasGroups }) => [paused, keepsHistory, hasGroups],
   explain: ({ paused, keepsHistory, hasGroups, consumers }) => [
     'This topic has no messages and no series. It leaves the list, and comes back if the app uses it again.',
     keepsHistory && 'Its history is deleted.',

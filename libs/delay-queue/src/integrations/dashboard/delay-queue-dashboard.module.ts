@@ -1,5 +1,4 @@
 import {
-  type CanActivate,
   Controller,
   type DynamicModule,
   type ExecutionContext,
@@ -10,18 +9,19 @@ import {
   VERSION_NEUTRAL,
 } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
-import { isObservable, lastValueFrom } from 'rxjs';
 import { DelayQueueAdmin, DelayQueueService } from '../../index.js';
 import { readAsyncOptions } from '../../module/async-options.js';
 import { findProvider } from '../../module/find-provider.js';
 import { readOptions } from '../../values/arguments.js';
 import { DashboardController } from './dashboard.controller.js';
 import { Dashboard } from './dashboard.js';
+import { FactoryGuards } from './factory-guards.js';
 import {
   type DashboardWiring,
   type DelayQueueDashboardAsyncOptions,
   type DelayQueueDashboardOptions,
   OPTION_KEYS,
+  readDecorators,
   readGuards,
   readSettings,
 } from './options.js';
@@ -30,22 +30,15 @@ const NAME = 'DelayQueueDashboardModule';
 const OPTIONS = Symbol('DelayQueueDashboardOptions');
 const SETTINGS = Symbol('DelayQueueDashboardSettings');
 
-interface Settings {
-  guards: CanActivate[];
-  readOnly: boolean;
-}
+type Settings = ReturnType<typeof readSettings>;
 
-/** Runs the guards that a factory gave, which come too late for Nest to find. */
+/** Nest makes what `@UseGuards` names, so that cannot be a factory's provider. */
 @Injectable()
-class FactoryGuards implements CanActivate {
-  constructor(@Inject(SETTINGS) private readonly settings: Settings) {}
+class LateGuard {
+  constructor(@Inject(FactoryGuards) private readonly guards: FactoryGuards) {}
 
-  async canActivate(context: ExecutionContext): Promise<boolean> {
-    for (const guard of this.settings.guards) {
-      const answer = await guard.canActivate(context);
-      if (!(isObservable(answer) ? await lastValueFrom(answer) : answer)) return false;
-    }
-    return true;
+  canActivate(context: ExecutionContext): Promise<boolean> {
+    return this.guards.canActivate(context);
   }
 }
 
@@ -76,19 +69,18 @@ export class DelayQueueDashboardModule {
 
     // A class of its own, since its path and guards are kept on the class.
     @Controller()
-    @UseGuards(...readGuards(guards), FactoryGuards)
+    @UseGuards(...readGuards(guards), LateGuard)
     class DelayQueueDashboardController extends DashboardController {}
-    for (const decorate of decorators) decorate(DelayQueueDashboardController);
+    for (const decorate of readDecorators(decorators)) decorate(DelayQueueDashboardController);
 
-    const makeSettings = async (made: unknown, app: ModuleRef): Promise<Settings> => {
+    const makeSettings = (made: unknown): Settings => {
       const settings = readSettings({ path, guards, readOnly }, made);
       // Nest reads a controller's path only once every provider has been made.
       Controller({ path: settings.path, version: VERSION_NEUTRAL })(DelayQueueDashboardController);
-      const making = settings.guards.map(async (one) =>
-        'canActivate' in one ? one : app.create(one),
-      );
-      return { readOnly: settings.readOnly, guards: await Promise.all(making) };
+      return settings;
     };
+    const makeGuards = (settings: Settings, app: ModuleRef) =>
+      new FactoryGuards(settings.guards, app);
     const makeDashboard = ({ readOnly }: Settings, app: ModuleRef) =>
       new Dashboard(readOnly, () => ({
         admin: findProvider(app, DelayQueueAdmin, NAME),
@@ -101,7 +93,8 @@ export class DelayQueueDashboardModule {
       controllers: [DelayQueueDashboardController],
       providers: [
         ...providers,
-        { provide: SETTINGS, inject: [OPTIONS, ModuleRef], useFactory: makeSettings },
+        { provide: SETTINGS, inject: [OPTIONS], useFactory: makeSettings },
+        { provide: FactoryGuards, inject: [SETTINGS, ModuleRef], useFactory: makeGuards },
         { provide: Dashboard, inject: [SETTINGS, ModuleRef], useFactory: makeDashboard },
         // Nest 10 takes two modules that look alike for one.
         { provide: 'dashboard number', useValue: ++dashboards },

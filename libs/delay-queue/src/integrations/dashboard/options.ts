@@ -39,7 +39,7 @@ export interface DelayQueueDashboardAsyncOptions
 
 export const OPTION_KEYS = ['path', 'guards', 'readOnly'] as const;
 
-type Guard = Type<CanActivate> | CanActivate;
+export type Guard = Type<CanActivate> | CanActivate;
 
 /** Nest passes over a guard that has no `canActivate`, which would leave the dashboard open. */
 export function readGuards(guards: unknown): Guard[] {
@@ -52,6 +52,13 @@ export function readGuards(guards: unknown): Guard[] {
     }
     return guard as Guard;
   });
+}
+
+export function readDecorators(decorators: unknown): ClassDecorator[] {
+  if (!Array.isArray(decorators) || !decorators.every((one) => typeof one === 'function')) {
+    refuse('decorators', "a list of class decorators, such as [Roles('admin')]", decorators);
+  }
+  return decorators as ClassDecorator[];
 }
 
 /** `fixed` stood beside the factory, and its guards are on the controller already. */

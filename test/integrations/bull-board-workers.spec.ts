@@ -4,7 +4,7 @@ import { LATER, NOW, range } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
 import { bury, idsOf, startBoard } from './support/board.js';
-import { asReleasedUser, RELEASED_RULE } from './support/released-rule.js';
+import { asReleasedUser, RELEASED_RULE } from '../support/released-rule.js';
 
 const redis = useRedis();
 const idle = () => {};

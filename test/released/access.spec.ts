@@ -1,26 +1,19 @@
 import * as today from 'nestjs-delay-queue';
 import { boom } from '../conformance/features/support.js';
 import { HISTORY, mourner, partsOf } from '../redis/tracked.js';
+import { asReleasedUser, RELEASED_RULE } from '../support/released-rule.js';
 import { LATER, NOW, TOPIC } from '../support/scripted.js';
 import { until } from '../support/waiting.js';
 import { handlerProvider, RELEASED, useApps } from './support.js';
 
 const { redis, start, startConsumer, formatOf } = useApps();
 
-/** From docs/production.md at 75c1cfb. Users have it on their servers, so it never changes. */
-const RULE = `delay-queue on >change-this-password resetchannels ~dq:* &dq:*
-  +eval +evalsha +time +ping +publish +subscribe +unsubscribe
-  +del +exists +get +set +pexpire +pttl +unlink
-  +hdel +hexists +hget +hmget +hset +hstrlen
-  +lindex +llen +lpush +lrange +ltrim +sadd +srem +sscan
-  +zadd +zcard +zcount +zmscore +zrange +zrangebyscore +zrem +zremrangebyrank +zscore`;
-
 const [, release] = RELEASED[0];
 let asUser;
 beforeEach(async () => {
-  await redis.client.call('ACL', 'SETUSER', ...RULE.split(/\s+/));
+  await redis.client.call('ACL', 'SETUSER', ...RELEASED_RULE.split(/\s+/));
   await redis.client.call('ACL', 'LOG', 'RESET');
-  asUser = { redis: redis.server.url.replace('//', '//delay-queue:change-this-password@') };
+  asUser = { redis: asReleasedUser(redis.server.url) };
 });
 
 async function expectNoComplaint({ logs, admin }) {

@@ -5,48 +5,65 @@ const AT_ONCE_MS = 250;
 const SLOW_MS = 3000;
 const GIVE_UP_MS = 60000;
 const find = (selector, root = document) => root.querySelector(selector);
+let timer, isAsking = false, answeredAt = Date.now(), title = document.title;
+
+// A row is known by where it leads and a button by its name, so that neither turns into another.
+function keyOf(node) {
+  if (node.nodeName === 'TR') return 'TR' + find('a', node)?.getAttribute('href');
+  return [node.nodeName, node.className, node.matches?.('.button') && node.textContent].join();
+}
 
 // Changes only what differs, so that focus, selected text and half-typed fields stay.
 function patch(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  const isAlike = old.childNodes.length === fresh.childNodes.length && old.cloneNode().isEqualNode(fresh.cloneNode());
-  if (!isAlike) return old.replaceWith(fresh);
-  [...fresh.childNodes].forEach((child, at) => patch(old.childNodes[at], child));
+  if (old.isEqualNode(fresh)) return old;
+  if (!old.attributes) return fresh;
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  const spare = [...old.childNodes];
+  const children = [...fresh.childNodes].map((child) => {
+    const at = spare.findIndex((node) => keyOf(node) === keyOf(child));
+    return at < 0 ? child : patch(spare.splice(at, 1)[0], child);
+  });
+  for (const node of [...old.childNodes]) if (!children.includes(node)) node.remove();
+  children.forEach((child, at) => child === old.childNodes[at] || old.insertBefore(child, old.childNodes[at]));
+  return old;
 }
 
 function showPage(fresh) {
   const focused = document.activeElement;
-  const { refresh = '' } = find('#page', fresh).dataset;
-  find('#page').dataset.refresh = find('#page', fresh).dataset.refresh = refresh;
-  document.title = fresh.title;
+  title = fresh.title;
   patch(find('main'), find('main', fresh));
-  if (focused.isConnected || !focused.href) return;
-  [...document.querySelectorAll('main a')].find(({ href }) => href === focused.href)?.focus({ preventScroll: true });
+  // A row that has moved up has lost the focus.
+  if (document.activeElement !== focused) focused.focus({ preventScroll: true });
 }
 
 function addFindings(fresh) {
-  const nameOf = (row) => find('a', row).getAttribute('href');
-  const shown = new Set([...find('#findings tbody').rows].map(nameOf));
-  find('#findings tbody').append(...[...find('#findings tbody', fresh).rows].filter((row) => !shown.has(nameOf(row))));
-  find('#progress').replaceChildren(...find('#progress', fresh).childNodes);
+  const shown = new Set([...find('#findings tbody').rows].map(keyOf));
+  find('#findings tbody').append(...[...find('#findings tbody', fresh).rows].filter((row) => !shown.has(keyOf(row))));
+  patch(find('#progress'), find('#progress', fresh));
+}
+
+function markStale(isStale) {
+  document.body.classList.toggle('stale', isStale);
+  document.title = isStale ? 'Out of date: ' + title : title;
 }
 
 function doubt(reason) {
-  const text = reason && reason + ' What is below is out of date, and this notice goes once that is mended.';
+  const text = reason && reason + ' This page is out of date, and keeps trying.';
   if (find('#outage').textContent !== text) find('#outage').textContent = text;
-  document.body.classList.toggle('stale', reason !== '');
+  markStale(reason !== '');
 }
-
-let timer, isAsking = false, answeredAt = Date.now();
 
 async function ask() {
   const following = find('a[data-follow]');
   const isLive = !following && find('#page').dataset.refresh;
   const address = following?.href ?? (isLive ? location.href : '?ping');
-  const response = await fetch(address, { signal: AbortSignal.timeout(GIVE_UP_MS) });
+  // A redirect has status 0. It leads to a login, often on a site that the policy does not let us ask.
+  const response = await fetch(address, { redirect: 'manual', signal: AbortSignal.timeout(GIVE_UP_MS) });
   const fresh = new DOMParser().parseFromString(await response.text(), 'text/html');
-  if (!find('#page', fresh) || !find('#stamp', fresh)) {
-    return doubt('The app answered ' + response.status + ' and not with this page. You may have to reload and sign in.');
+  if (!find('#page + #stamp', fresh)) {
+    if ([0, 401, 403].includes(response.status)) return doubt('The app no longer lets you in: reload to sign in.');
+    return doubt('The app answered ' + response.status + ', and not with the dashboard.');
   }
   if (isLive) showPage(fresh);
   else if (!response.ok || following && !find('#findings', fresh)) return doubt(find('h1', fresh).textContent + '.');
@@ -60,14 +77,14 @@ function plan() {
   timer = setTimeout(refresh, isHurried ? AT_ONCE_MS : REFRESH_MS);
 }
 
-// A tab that nobody sees asks for nothing.
+// A tab that nobody sees asks for nothing, so its title must not go on saying that all is well.
 async function refresh() {
   clearTimeout(timer);
-  if (document.hidden || isAsking) return;
-  const isOld = Date.now() - answeredAt > REFRESH_MS + SLOW_MS;
-  const sayUnanswered = () => find('#outage').textContent || doubt('Redis or the app is not answering.');
+  if (document.hidden) return markStale(true);
+  markStale(Date.now() - answeredAt > REFRESH_MS + SLOW_MS || find('#outage').textContent !== '');
+  if (isAsking) return;
+  const sayUnanswered = () => find('#outage:not(:empty), [data-outage]') || doubt('Redis or the app is not answering.');
   const slow = setTimeout(sayUnanswered, SLOW_MS);
-  document.body.classList.toggle('stale', isOld || find('#outage').textContent !== '');
   isAsking = true;
   await ask().catch(() => doubt('The app cannot be reached.'));
   isAsking = false;

@@ -18,7 +18,7 @@ export const STYLE = String.raw`
 [hidden] { display: none !important; }
 body { margin: 0; background: var(--page); color: var(--text); overflow-wrap: anywhere; }
 a { color: var(--accent); text-decoration: none; }
-a[href]:hover, p > a:not(.button) { text-decoration: underline; }
+a[href]:hover, #zone:hover, p > a:not(.button) { text-decoration: underline; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
 h1 { font-size: 1.4rem; margin: 0.5rem 0 1rem; }
 h2 { font-size: 1rem; margin: 0 0 0.75rem; }
@@ -29,15 +29,16 @@ pre, .name { white-space: pre-wrap; }
 pre { margin: 0; }
 time { white-space: nowrap; }
 
-header, main, footer, #result, #outage { padding-inline: max(1rem, 50% - 37rem); }
+header, main, #result, #outage { padding-inline: max(1rem, 50% - 37rem); }
 header, .heading, .offers, .signs, .lookup, .pager, .trail { display: flex; flex-wrap: wrap; align-items: center; gap: 0.5rem; }
 header { padding-block: 0.6rem; background: var(--card); border-bottom: 1px solid var(--line); }
-.home { font-weight: 700; color: var(--text); }
-header .lookup { margin-left: auto; flex: 0 1 26rem; }
-main { padding-top: 1rem; }
-footer { padding-bottom: 1.5rem; }
-#stamp { font-size: 0.85rem; margin-top: 1.5rem; }
-.trail > *::after { content: '/'; display: inline-block; margin-left: 0.5rem; color: var(--soft); }
+.home { margin-right: auto; font-weight: 700; color: var(--text); }
+header .lookup { flex: 0 1 26rem; }
+#zone { padding: 0.25rem 0.5rem 0.25rem 0; text-align: left; border: 0; background: none; color: var(--accent); font: inherit; font-size: 0.85rem; cursor: pointer; }
+main { display: flex; flex-direction: column; padding-block: 1rem; }
+#stamp { font-size: 0.85rem; margin: 1rem 0; }
+#page:not([data-refresh]):has(#findings) + #stamp { order: -1; margin-top: 0; }
+.trail > *::after { content: '/'; content: '/' / ''; display: inline-block; margin-left: 0.5rem; color: var(--soft); }
 .heading { margin: 0.5rem 0 1rem; gap: 0.5rem 0.75rem; }
 .heading h1 { margin: 0; }
 .heading > :is(.offers, .lookup) { margin-left: auto; }
@@ -54,8 +55,9 @@ input { border-color: var(--soft); }
 .danger { color: var(--bad); }
 .primary { background: var(--accent); border-color: transparent; color: var(--on-accent); }
 .primary.danger { background: var(--bad); }
-.fields, .fields label { display: grid; gap: 0.25rem; }
+.fields, .fields label { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.25rem; }
 .fields { gap: 0.9rem; }
+.fields input { min-width: 0; width: 100%; padding-inline: 0.4rem; }
 .fields .button { justify-self: start; }
 
 .bad { color: var(--bad); background: var(--bad-back); }
@@ -67,17 +69,17 @@ input { border-color: var(--soft); }
 .sign { padding: 0.1rem 0.55rem; border-radius: 1rem; font-size: 0.85rem; font-weight: 600; white-space: nowrap; }
 .notice { padding: 0.6rem 0.9rem; border-left: 4px solid; border-radius: 6px; margin: 0 0 1rem; }
 #result .notice { margin: 1rem 0 0; }
-dd .notice { margin: 0; }
+dd .notice, .fields .notice { margin: 0; }
 #outage:not(:empty) { position: sticky; top: 0; z-index: 1; padding-block: 0.7rem; background: var(--bad); color: var(--on-accent); font-weight: 600; }
-.stale #page { filter: grayscale(1); opacity: 0.55; }
-.stale #page :is(td, dd, .sign, .count) { text-decoration: line-through; }
+.stale :is(#page, #result) { filter: grayscale(1); opacity: 0.7; }
+.stale #page :is(td, dd, .sign, .count, form p, .pager span, h1:not(:has(.name))) { text-decoration: line-through; }
 
 .card, table, .tiles > div { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 .card { padding: 1rem; margin-bottom: 1rem; }
 .narrow { max-width: 38rem; margin-top: 0.75rem; }
 dl, dd { margin: 0; }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(6.5rem, 1fr)); gap: 0.6rem; margin-bottom: 1rem; }
-.tiles > div { padding: 0.55rem 0.8rem; }
+.tiles { display: flex; flex-wrap: wrap; gap: 0.6rem; margin-bottom: 1rem; }
+.tiles > div { flex: 1; padding: 0.55rem 0.8rem; }
 .tiles dt { font-size: 0.85rem; }
 .tiles dd { font-size: 1.2rem; font-weight: 600; }
 .facts > div { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); gap: 0.5rem; padding: 0.35rem 0; }
@@ -92,9 +94,12 @@ thead th { font-size: 0.85rem; font-weight: 500; color: var(--soft); white-space
 tbody th { font-weight: 500; min-width: 9rem; }
 tbody :is(th, td) { border-top: 1px solid var(--line); }
 td { overflow-wrap: break-word; }
-td .name, .preview, td[colspan] { overflow-wrap: anywhere; }
-td .name { display: inline-block; min-width: 7rem; }
+td .name, .preview, td[colspan], td[data-label='Rule'] { overflow-wrap: anywhere; }
+td .name { display: inline-block; min-width: 5rem; }
+#findings { overflow-x: auto; margin: -4px; padding: 4px; }
+td[data-label='Behind'] { white-space: nowrap; }
 td time + small { display: block; }
+.preview, td[data-label='Rule'] { min-width: min(18rem, 50vw - 22rem); }
 .preview > * { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; max-width: 32rem; }
 
 .chart { display: grid; grid-template-columns: 1fr 2fr; gap: 1rem; }
@@ -114,11 +119,14 @@ td time + small { display: block; }
   input { font-size: 16px; }
   .heading > :is(.offers, .lookup) { margin-left: 0; flex-basis: 100%; }
   .facts > div { grid-template-columns: minmax(0, 1fr); gap: 0; }
-  .tabs { gap: 0 0.9rem; }
+  .tabs { gap: 0 0.8rem; font-size: 0.87rem; }
+  .tiles { gap: 0.4rem; }
+  .tiles > div { flex-basis: 30%; padding: 0.45rem 0.5rem; }
+  .tiles dt { font-size: 0.75rem; }
   .tiles dd { font-size: 1rem; }
   thead, td:empty { display: none; }
   table, tbody { display: block; }
-  tbody tr { display: flex; flex-wrap: wrap; gap: 0.35rem 1.1rem; padding: 0.7rem 0.8rem; }
+  tbody tr { display: flex; flex-wrap: wrap; gap: 0.35rem 0.8rem; padding: 0.7rem 0.8rem; }
   tbody tr + tr { border-top: 1px solid var(--line); }
   tbody :is(th, td) { padding: 0; border: 0; max-width: 100%; }
   tbody th, td:has(.preview), td[data-label='Status'] { flex-basis: 100%; }

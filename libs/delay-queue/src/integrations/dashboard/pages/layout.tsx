@@ -29,6 +29,7 @@ export function renderPage({ title, body, refresh, status }: Page, visit: Visit)
             Delay queue
           </a>
           {readOnly && <span class="sign quiet">Read-only</span>}
+          <button id="zone" data-zone={zone} hidden />
           <Lookup
             at={{}}
             name="q"
@@ -44,7 +45,7 @@ export function renderPage({ title, body, refresh, status }: Page, visit: Visit)
           )}
         </div>
         <main>
-          <div id="page" data-refresh={refresh}>
+          <div id="page" data-refresh={refresh} data-outage={status === 503 ? '' : undefined}>
             {body}
           </div>
           <p id="stamp">
@@ -53,9 +54,6 @@ export function renderPage({ title, body, refresh, status }: Page, visit: Visit)
             are in {zone}.
           </p>
         </main>
-        <footer>
-          <button class="button" id="zone" data-zone={zone} hidden />
-        </footer>
       </body>
     </html>
   );

@@ -5,7 +5,7 @@ import { InvalidArgumentError } from './errors.js';
 /** Text of up to 512 bytes, a safe integer or a bigint. `123` and `'123'` are one id. */
 export type Id = string | number | bigint;
 
-const MAX_ID_BYTES = 512;
+export const MAX_ID_BYTES = 512;
 
 export function readId(value: unknown, name = 'id'): string {
   if (typeof value === 'number' && !Number.isSafeInteger(value)) {

@@ -31,7 +31,7 @@ function problemWith(address: Address): string | undefined {
   try {
     return void pickedTime(address);
   } catch (error) {
-    return (error as InvalidArgumentError).message;
+    return (error as InvalidArgumentError).message.replace(/^`(\w+)`/, 'The $1');
   }
 }
 

@@ -1,4 +1,4 @@
-import { readId } from '../../../values/id.js';
+import { MAX_ID_BYTES, readId } from '../../../values/id.js';
 import { Search } from '../reading/search.js';
 import type { Page, Visit } from '../visit.js';
 import { type Column, FindingsTable, refreshFor } from './message-table.js';
@@ -6,7 +6,6 @@ import { Name, Trail } from './parts.js';
 import { plainPage } from './problems.js';
 
 const COLUMNS: Column[] = ['Id', 'Topic', 'State', 'Due', 'Attempts', 'Group', 'Payload'];
-const MAX_ID_BYTES = 512;
 const NONE =
   'Nothing found. Case counts. A message that has ended is found only by its whole id, and only if its topic keeps history.';
 

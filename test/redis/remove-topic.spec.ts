@@ -116,3 +116,11 @@ it('a full Redis lets a topic be looked at and removed', async () => {
     await redis.client.config('SET', 'maxmemory', 0);
   }
 });
+
+it('a consumer lists its topic again when it reconnects, in case that was removed meanwhile', async () => {
+  await start([handler(TOPIC, () => {})]);
+  await until(isListed);
+  await redis.client.srem('dq:topics', TOPIC);
+  await redis.client.client('KILL', 'TYPE', 'pubsub');
+  expect(await until(isListed)).toBe(1);
+});

@@ -77,7 +77,7 @@ describe.each(stores)('on %s', (_, startStore) => {
 
     it.each([
       ['Run now', pending, /due now, and not at 2090-01-01 00:00:00 UTC\. No process consumes/],
-      ['Run now', series, /a series, every 1 h\. Only its next occurrence moves/],
+      ['Run now', series, /due now\. It is a series, every 1 h\. This is an extra run/],
       ['Move', pending, /from 2090-01-01 00:00:00 UTC to 2091-01-01 00:00:00 UTC/],
       ['Move', succeeded, /no sooner than the attempt that is running has ended/],
       ['Cancel', pending, /1 message, due at 2090-01-01 00:00:00 UTC, is removed/],

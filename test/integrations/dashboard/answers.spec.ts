@@ -67,7 +67,12 @@ describe.each(stores)('on %s', (_, start) => {
       for (const q of ['order-1', ' order-1\t ']) {
         expect((await home.submit({ q })).rows).toMatchObject([
           { Id: 'order-1', Topic: 'orders', Group: 'acme', Payload: '{ total: 5 }' },
-          { Id: 'order-1', Topic: 'refunds', State: 'Dead', Attempts: '1' },
+          {
+            Id: 'order-1',
+            Topic: 'refunds',
+            State: expect.stringMatching(/^Dead .* ago$/),
+            Attempts: '1',
+          },
           { Id: 'order-12', Topic: 'emails', State: 'Pending' },
         ]);
       }

@@ -54,11 +54,13 @@ export interface TopicDetails extends TopicCounts {
   /** The handler's limits for each group. */
   perGroup: StoredLimits & { ordered?: boolean };
   keepsHistory: boolean;
+  /** An attempt counts as `running`, but its process has died or frozen, and no consumer has taken over. */
+  hasExpiredLease: boolean;
   /** `removeTopic` would remove it just now. */
   canRemove: boolean;
 }
 
-/** What `inspect` tells of an id. With none of the three parts, nothing is known of it. */
+/** What `inspect` tells of an id. With no `message`, `running` or `lastEnding`, nothing is known of it. */
 export interface IdDetails {
   topic: string;
   id: string;
@@ -67,7 +69,9 @@ export interface IdDetails {
   /** As `get` shows it. If it is pending while an attempt is `running`, it is that attempt's successor. */
   message?: ListedMessage;
   /** The attempt that has started and not ended. Its payload is gone if it is cancelled or has a successor. */
-  running?: { attempt: number; dueAt: Date; isCancelled: boolean };
+  running?: { attempt: number; dueAt: Date; isCancelled: boolean; leaseEndsAt: Date };
+  /** For a dead letter. */
+  diedAt?: Date;
   /** As `history` gives it. */
   lastEnding?: HistoryEntry;
 }

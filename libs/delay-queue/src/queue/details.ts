@@ -29,7 +29,8 @@ function toLimits({ concurrency, rateLimit }: Limits): StoredLimits {
 }
 
 export function toTopicDetails(facts: TopicFacts & Audience): TopicDetails {
-  const { counts, nowMs, settings, hasGroups, isEmpty, consumers, isWatched } = facts;
+  const { counts, nowMs, settings, hasGroups, hasExpiredLease, isEmpty, consumers, isWatched } =
+    facts;
   const { perGroup = {}, history } = settings;
   return {
     ...counts,
@@ -38,12 +39,13 @@ export function toTopicDetails(facts: TopicFacts & Audience): TopicDetails {
     hasGroups,
     perGroup: { ...toLimits(perGroup), ...(perGroup.ordered && { ordered: true }) },
     keepsHistory: !!history,
+    hasExpiredLease,
     canRemove: isEmpty && !isWatched,
   };
 }
 
 export function toIdDetails(topic: string, id: string, facts: IdFacts, codec: PayloadCodec) {
-  const { nowMs, message, omittedBytes, running, lastEnding } = facts;
+  const { nowMs, message, omittedBytes, running, diedAtMs, lastEnding } = facts;
   const details: IdDetails = { topic, id, readAt: new Date(nowMs) };
   if (message && omittedBytes) {
     const payloadError = `The payload takes ${omittedBytes} bytes, and was left out.`;
@@ -52,9 +54,15 @@ export function toIdDetails(topic: string, id: string, facts: IdFacts, codec: Pa
     details.message = toListed(topic, message, codec);
   }
   if (running) {
-    const { attempt, dueAtMs, isCancelled } = running;
-    details.running = { attempt, dueAt: new Date(dueAtMs), isCancelled };
+    const { attempt, dueAtMs, isCancelled, leaseEndMs } = running;
+    details.running = {
+      attempt,
+      dueAt: new Date(dueAtMs),
+      isCancelled,
+      leaseEndsAt: new Date(leaseEndMs),
+    };
   }
+  if (diedAtMs !== undefined) details.diedAt = new Date(diedAtMs);
   if (lastEnding) details.lastEnding = lastEnding;
   return details;
 }

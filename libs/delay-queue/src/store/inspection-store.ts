@@ -15,7 +15,8 @@ export interface TopicFacts {
   readonly nowMs: number;
   readonly settings: TopicSettings;
   readonly hasGroups: boolean;
-  /** It has no message in any state, and no notice. */
+  readonly hasExpiredLease: boolean;
+  /** It has no message and no notice. An attempt that is cancelled, and whose lease has expired, is neither. */
   readonly isEmpty: boolean;
 }
 
@@ -25,7 +26,8 @@ export interface IdFacts {
   readonly message?: FoundMessage;
   /** Set if the message's payload was left out, to its size. */
   readonly omittedBytes?: number;
-  readonly running?: { attempt: number; dueAtMs: number; isCancelled: boolean };
+  readonly running?: { attempt: number; dueAtMs: number; isCancelled: boolean; leaseEndMs: number };
+  readonly diedAtMs?: number;
   readonly lastEnding?: HistoryEntry;
 }
 

@@ -16,7 +16,9 @@ export function inspectSuite(options) {
       const expectToShow = async (running?) => {
         const [message, lastEnding] = [await queue.get('t', 'a'), await admin.history('t', 'a')];
         const details = await admin.inspect('t', 'a');
-        expect(details).toEqual({ ...unknown('a'), message, running, lastEnding });
+        const diedAt = message?.state === 'dead' ? expect.any(Date) : undefined;
+        expect(details).toEqual({ ...unknown('a'), message, running, diedAt, lastEnding });
+        expect(details.running?.leaseEndsAt > details.readAt).toBe(!!running);
         return details;
       };
       expect(await admin.inspect('t', 'a')).toStrictEqual(unknown('a'));
@@ -28,7 +30,12 @@ export function inspectSuite(options) {
 
       await queue.schedule('t', 'hold', { id: 'a', at: longAgo(), ...placement });
       await held.next();
-      const running = { attempt: 1, dueAt: new Date(longAgo()), isCancelled: false };
+      const running = {
+        attempt: 1,
+        dueAt: new Date(longAgo()),
+        isCancelled: false,
+        leaseEndsAt: expect.any(Date),
+      };
       expect((await expectToShow(running)).message).toMatchObject({ state: 'running' });
 
       const succeed = () => queue.schedule('t', 'next', { id: 'a', ...LATER, ...placement });

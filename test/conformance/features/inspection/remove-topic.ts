@@ -1,7 +1,7 @@
 import { Runtime } from '../../../../libs/delay-queue/src/module/runtime.js';
 import { deadHandler, handler } from '../../../support/app.js';
 import { DEAD, storeOf } from '../../../redis/tracked.js';
-import { sleep } from '../../../support/waiting.js';
+import { sleep, until } from '../../../support/waiting.js';
 import { PLACEMENTS } from '../handling/support.js';
 import { starter } from '../support.js';
 import { LATER, listedGroups } from './support.js';
@@ -12,9 +12,9 @@ export function removeTopicSuite(options) {
     const app = await starter(options)();
     const store = storeOf(app);
     if (settings) await store.configure('t', { settings, onDead, mode: 'boot', graceMs: 0 });
-    async function run(id, more?) {
+    async function run(id, more?, leaseMs = 60_000) {
       await app.queue.schedule('t', 1, { id, delay: 0, ...more });
-      const { token } = await store.claim('t', { max: 1, leaseMs: 60_000 });
+      const { token } = await store.claim('t', { max: 1, leaseMs });
       return (outcome) => store.settle('t', id, token, outcome);
     }
     return { ...app, run };
@@ -31,6 +31,20 @@ export function removeTopicSuite(options) {
   }
 
   describe('removeTopic', () => {
+    it.each(PLACEMENTS)(
+      'takes an attempt whose lease has expired only once it is cancelled, %s',
+      async (_, placement) => {
+        const app = await start();
+        const { queue, admin, run } = app;
+        await run('a', placement, 1);
+        await until(async () => (await admin.describe('t')).hasExpiredLease);
+        await expectRefusal(app, 'not-empty');
+        await queue.cancel('t', 'a');
+        expect(await admin.removeTopic('t')).toBe('removed');
+        expect(await admin.describe('t')).toMatchObject({ running: 0, hasExpiredLease: false });
+      },
+    );
+
     it.each(PLACEMENTS)('refuses with a message in any state, %s', async (_, placement) => {
       const app = await start();
       const { queue, admin, run } = app;

@@ -58,7 +58,11 @@ function shortened(text: string, most: number, ending: string): string {
 
 /** As Node prints it, so that what JSON cannot hold is shown too. */
 export function payloadText(payload: unknown): string {
-  const text = inspect(payload, { depth: 12, maxArrayLength: 500, maxStringLength: 10_000 });
+  const text = inspect(payload, {
+    depth: 12,
+    maxArrayLength: 500,
+    maxStringLength: MAX_PAYLOAD_CHARS,
+  });
   return shortened(text, MAX_PAYLOAD_CHARS, '\n… The rest is not shown.');
 }
 

@@ -4,6 +4,7 @@ import type { Selection, TopicCounts } from '../admin-store.js';
 import type { GroupFacts } from '../inspection-store.js';
 import { noticeQueueOf } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
+import { viewOf } from './entry.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
 
 type Topic = MemoryTopic | undefined;
@@ -41,8 +42,11 @@ export function groupFactsOf(topic: Topic, name: string): GroupFacts {
   return { group, pending: pendingCount, running, own };
 }
 
-export function isEmpty(all: MemoryTopics, name: string): boolean {
+export function isEmpty(all: MemoryTopics, name: string, nowMs: number): boolean {
   const topic = all.get(name);
-  const messages = (topic?.entries.size ?? 0) - expiredIn(topic, 'dead');
-  return messages === 0 && !all.get(noticeQueueOf(name))?.entries.size;
+  const { pending, running, dead } = countsOf(topic, nowMs);
+  if (pending + dead > 0 || all.get(noticeQueueOf(name))?.entries.size) return false;
+  return entriesIn(topic, 'running', 0, running).every(
+    (one) => !viewOf(one) && one.placeMs <= nowMs,
+  );
 }

@@ -53,7 +53,7 @@ export class MemoryAdminStore implements AdminStore {
   }
 
   async removeIfEmpty(name: string) {
-    if (!isEmpty(this.all, name)) return false;
+    if (!isEmpty(this.all, name, this.clock.epochMs())) return false;
     this.all.remove(name);
     return true;
   }

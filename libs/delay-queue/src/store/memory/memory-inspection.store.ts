@@ -56,7 +56,8 @@ export class MemoryInspectionStore implements InspectionStore {
       nowMs,
       settings: topic?.settings ?? {},
       hasGroups: !!topic?.groups,
-      isEmpty: isEmpty(this.all, name),
+      hasExpiredLease: (topic?.running.firstMs ?? Infinity) <= nowMs,
+      isEmpty: isEmpty(this.all, name, nowMs),
       consumers: Number(watchers.some(({ isConsumer }) => isConsumer)),
       isWatched: watchers.length > 0,
     };
@@ -87,8 +88,10 @@ export class MemoryInspectionStore implements InspectionStore {
               attempt: entry.attempts,
               dueAtMs: entry.dueAtMs,
               isCancelled: entry.phase === 'cancelled',
+              leaseEndMs: entry.placeMs,
             }
           : undefined,
+      diedAtMs: entry?.phase === 'dead' ? entry.placeMs : undefined,
       lastEnding: topic?.tracking?.lastEnding(id),
     };
   }

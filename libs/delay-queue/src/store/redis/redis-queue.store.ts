@@ -136,7 +136,11 @@ export class RedisQueueStore implements QueueStore {
   watch(topic: string, watcher: TopicWatcher) {
     const { keys, channel } = this.targetOf(topic);
     const unlisten = this.gateway.listen(channel, {
-      resync: () => watcher.resync?.(),
+      resync: () => {
+        // While it was not listening, its topic could be removed.
+        if (watcher.isConsumer) this.registry.doubt(topic);
+        watcher.resync?.();
+      },
       message: (text) => {
         const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(text) ?? [];
         if (kind === 'c') return watcher.cancelled?.(second, first);

@@ -15,7 +15,7 @@ export interface Action<Subject> {
   /** The confirmation: exactly what will happen, a paragraph each. */
   explain(subject: Subject, visit: Visit): (string | false | undefined)[];
   /** What that rests on. If this has changed by the time that it is confirmed, it is asked again. */
-  basis?(subject: Subject): unknown;
+  basis?(subject: Subject, visit: Visit): unknown;
   /** Fields that the confirmation passes on to `run`. */
   terms?(subject: Subject, visit: Visit): Record<string, number>;
   run(subject: Subject, visit: Visit): Promise<Result>;

@@ -1,8 +1,9 @@
 import { readChoice } from '../../../values/arguments.js';
 import { link } from '../address.js';
+import { isInHeldGroup } from '../reading/rows.js';
 import type { Visit } from '../visit.js';
 import type { Action } from './action.js';
-import { GROUP_ACTIONS, type GroupSubject, isHeld } from './group-actions.js';
+import { GROUP_ACTIONS, type GroupSubject } from './group-actions.js';
 import { MESSAGE_ACTIONS, type MessageSubject } from './message-actions.js';
 import { OVERTAKEN } from './results.js';
 import { TOPIC_ACTIONS, type TopicSubject } from './topic-actions.js';
@@ -15,9 +16,8 @@ export async function readMessage(visit: Visit, maxPayloadBytes = 0): Promise<Me
   const { topic = '', id = '' } = visit.address;
   const reading = visit.admin.inspect(topic, id, { maxPayloadBytes });
   const [details, topicDetails] = await Promise.all([reading, readTopic(visit)]);
-  const { message } = details;
-  const isInHeldGroup = !!message && isHeld(await visit.admin.group(topic, message.group ?? null));
-  return { ...details, topicDetails, isInHeldGroup };
+  const isHeld = topicDetails.hasGroups && (await isInHeldGroup(visit.admin, details));
+  return { ...details, topicDetails, isHeld };
 }
 
 export async function readGroup(visit: Visit): Promise<GroupSubject> {
@@ -36,7 +36,7 @@ export async function findAction(visit: Visit) {
   ) => {
     const action = actions[readChoice(name, 'action', Object.keys(actions))]!;
     const subject: unknown = await read(visit);
-    const basis = JSON.stringify(action.basis?.(subject) ?? null);
+    const basis = JSON.stringify(action.basis?.(subject, visit) ?? null);
     return { action, subject, basis, home: { topic, id, group } };
   };
   if (id !== undefined) return find(MESSAGE_ACTIONS, readMessage);
@@ -48,7 +48,7 @@ export async function perform(visit: Visit): Promise<string> {
   const { action, subject, basis, home } = await findAction(visit);
   if (!action.isOffered(subject)) return link({ ...home, ...OVERTAKEN });
   if (basis !== visit.address.basis)
-    return link({ ...visit.address, basis: undefined, ...OVERTAKEN });
+    return link({ ...visit.address, basis: undefined, again: 1, ...OVERTAKEN });
   const result = await action.run(subject, visit);
   return link({ ...(result.done !== 'removed' && home), ...result });
 }

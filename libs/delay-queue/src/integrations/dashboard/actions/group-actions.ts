@@ -1,5 +1,6 @@
 import type { GroupDetails, TopicDetails } from '../../../index.js';
 import { amount, number } from '../format.js';
+import { isHeld } from '../reading/rows.js';
 import type { Action } from './action.js';
 import { whyNothingStarts } from './topic-actions.js';
 
@@ -7,8 +8,6 @@ export interface GroupSubject extends GroupDetails {
   readonly topic: string;
   readonly topicDetails: TopicDetails;
 }
-
-export const isHeld = ({ limits }: GroupDetails) => limits.concurrency === 0;
 
 const hold: Action<GroupSubject> = {
   label: 'Hold',

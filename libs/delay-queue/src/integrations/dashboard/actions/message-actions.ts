@@ -1,5 +1,6 @@
-import type { IdDetails, TopicDetails } from '../../../index.js';
+import type { IdDetails, ListedMessage, TopicDetails } from '../../../index.js';
 import { clockTime, fromNow, ruleText } from '../format.js';
+import type { Visit } from '../visit.js';
 import type { Action } from './action.js';
 import { askForTime, pickedTime } from './picked-time.js';
 import { OVERTAKEN } from './results.js';
@@ -7,22 +8,46 @@ import { whyNothingStarts } from './topic-actions.js';
 
 export interface MessageSubject extends IdDetails {
   readonly topicDetails: TopicDetails;
-  readonly isInHeldGroup: boolean;
+  /** Its group is. */
+  readonly isHeld: boolean;
 }
 
-export const whyItWaits = ({ topicDetails, isInHeldGroup }: MessageSubject) =>
+export const whyItWaits = ({ topicDetails, isHeld }: MessageSubject) =>
   whyNothingStarts(topicDetails) ||
-  (isInHeldGroup && 'Its group is held, so it does not start until that is released.');
+  (isHeld && 'Its group is held, so it does not start until that is released.');
 
 const isPending = ({ message }: MessageSubject) => message?.state === 'pending';
 
-const basis = ({ message, running }: MessageSubject) => [message?.state, message?.repeat, !running];
+/** A heartbeat moves its id faster than anyone can confirm, so a new time is asked about only once. */
+const basis = ({ message, running }: MessageSubject, { address }: Visit) => [
+  ...[message?.state, message?.repeat, !running],
+  !address.again && message?.dueAt,
+];
 
-function caveatsOfMoving({ message, running }: MessageSubject) {
+const ifItChanges = ({ address }: Visit) =>
+  !!address.again &&
+  'If the app gives this id another time or payload before you confirm, this still applies to it.';
+
+/** A series goes on from whenever it runs, so what a move does to it depends on the direction. */
+function effectOnSeries({ repeat, dueAt, attempt }: ListedMessage, to: Date): string | undefined {
+  if (!repeat) return undefined;
+  const effects = [
+    `It is a series, ${ruleText(repeat)}.`,
+    to < dueAt && attempt === 0 && 'This is an extra run.',
+    to > dueAt && 'It does not run before the new time: any occurrence in between is skipped.',
+    repeat.endAt && to > repeat.endAt
+      ? 'It runs then although that is after its end.'
+      : 'Afterwards it still runs at each of its rule’s later times.',
+  ];
+  return effects.filter(Boolean).join(' ');
+}
+
+function caveatsOfMoving(subject: MessageSubject, to: Date, visit: Visit) {
   return [
-    message!.repeat &&
-      `It is a series, ${ruleText(message!.repeat)}. Only its next occurrence moves, and the series then goes on by its rule.`,
-    running && 'It starts no sooner than the attempt that is running has ended.',
+    effectOnSeries(subject.message!, to),
+    subject.running && 'It starts no sooner than the attempt that is running has ended.',
+    whyItWaits(subject),
+    ifItChanges(visit),
   ];
 }
 
@@ -31,10 +56,11 @@ const runNow: Action<MessageSubject> = {
   // One that is due already would only lose its place in the line.
   isOffered: (subject) => isPending(subject) && subject.message!.dueAt > subject.readAt,
   basis,
-  explain: (subject, { zone }) => [
-    `This message becomes due now, and not at ${clockTime(subject.message!.dueAt, zone)}.`,
-    ...caveatsOfMoving(subject),
-    whyItWaits(subject),
+  explain: (subject, visit) => [
+    subject.message!.repeat
+      ? 'This message becomes due now.'
+      : `This message becomes due now, and not at ${clockTime(subject.message!.dueAt, visit.zone)}.`,
+    ...caveatsOfMoving(subject, subject.readAt, visit),
   ],
   async run({ topic, id }, { queue }) {
     const result = await queue.reschedule(topic, id, { delay: 0 });
@@ -47,12 +73,12 @@ const move: Action<MessageSubject> = {
   isOffered: isPending,
   basis,
   ask: ({ message }, visit) => askForTime(message!.dueAt, visit),
-  explain(subject, { address }) {
-    const { at, zone } = pickedTime(address);
+  explain(subject, visit) {
+    const { at, zone } = pickedTime(visit.address);
     return [
       `This message moves from ${clockTime(subject.message!.dueAt, zone)} to ${clockTime(at, zone)}, which is ${fromNow(at, subject.readAt)}.`,
       at <= subject.readAt && 'That time has passed, so it is due at once.',
-      ...caveatsOfMoving(subject),
+      ...caveatsOfMoving(subject, at, visit),
     ];
   },
   async run({ topic, id }, { queue, address }) {
@@ -66,14 +92,15 @@ const cancel: Action<MessageSubject> = {
   isDestructive: true,
   isOffered: ({ message }) => !!message && message.state !== 'dead',
   basis,
-  explain: ({ message, running }, { zone }) => [
+  explain: ({ message, running }, visit) => [
     message!.repeat &&
       `This ends the whole series, ${ruleText(message!.repeat)}: no further occurrence will start. If a handler declares it, it comes back when that app next boots.`,
     !message!.repeat &&
       message!.state === 'pending' &&
-      `1 message, due at ${clockTime(message!.dueAt, zone)}, is removed with its payload, and will not run.`,
+      `1 message, due at ${clockTime(message!.dueAt, visit.zone)}, is removed with its payload, and will not run.`,
     running &&
       'The attempt that is running is told to stop and is not retried, but it may still complete.',
+    ifItChanges(visit),
   ],
   async run({ topic, id, message }, { queue }) {
     const result = await queue.cancel(topic, id);
@@ -101,7 +128,7 @@ const remove: Action<MessageSubject> = {
   isDestructive: true,
   isOffered: isDead,
   // A later letter with the same id, such as a series' next failure, has not been seen.
-  basis: ({ message }) => message?.dueAt,
+  basis: ({ diedAt }) => diedAt,
   explain: () => ['1 dead letter is deleted with its payload. No series ends.'],
   async run({ topic, id }, { queue }) {
     const result = await queue.cancel(topic, id);

@@ -8,13 +8,21 @@ export async function confirmationPage(visit: Visit): Promise<Page> {
   const { action, subject, basis, home } = await findAction(visit);
   const { label, isDestructive } = action;
   const { topic = '', id, group } = home;
-  const { action: name, time, zone } = visit.address;
+  const { action: name, time, zone, again } = visit.address;
   const isOffered = action.isOffered(subject);
   const confirmation = () => (
     <form
       method="post"
       enctype="text/plain"
-      action={link({ action: name, ...home, time, zone, basis, ...action.terms?.(subject, visit) })}
+      action={link({
+        action: name,
+        ...home,
+        time,
+        zone,
+        again,
+        basis,
+        ...action.terms?.(subject, visit),
+      })}
     >
       {action.explain(subject, visit).map((text) => text && <p>{text}</p>)}
       <button class={isDestructive ? 'button primary danger' : 'button primary'}>

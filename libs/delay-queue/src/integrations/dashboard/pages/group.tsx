@@ -1,8 +1,9 @@
 import type { GroupDetails, TopicDetails } from '../../../index.js';
 import { readGroup } from '../actions/actions.js';
-import { GROUP_ACTIONS, isHeld } from '../actions/group-actions.js';
+import { GROUP_ACTIONS } from '../actions/group-actions.js';
 import { link } from '../address.js';
 import { number, rateText, visible } from '../format.js';
+import { isHeld } from '../reading/rows.js';
 import { Search } from '../reading/search.js';
 import type { Page, Visit } from '../visit.js';
 import { FindingsTable, refreshFor } from './message-table.js';

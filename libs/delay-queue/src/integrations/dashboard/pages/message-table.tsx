@@ -2,7 +2,7 @@ import type { ComponentChildren } from 'preact';
 import type { IdDetails } from '../../../index.js';
 import { type Address, link } from '../address.js';
 import { amount, fromNow, payloadPreview, ruleText } from '../format.js';
-import { ROWS_PER_PAGE } from '../reading/rows.js';
+import { isAbandoned, ROWS_PER_PAGE } from '../reading/rows.js';
 import type { Findings, Match } from '../reading/search.js';
 import type { Sign } from '../reading/trouble.js';
 import type { Page } from '../visit.js';
@@ -10,15 +10,22 @@ import { Name, Signs, Table, Time } from './parts.js';
 
 const ENDINGS = { completed: 'Completed', cancelled: 'Cancelled', dead: 'Died' };
 
-export function stateOf({ message, running, lastEnding, readAt }: IdDetails): Sign[] {
+export function stateOf(row: IdDetails & { isHeld?: boolean }): Sign[] {
+  const { message, running, lastEnding, readAt } = row;
   const signs: Sign[] = [];
-  if (running?.isCancelled) signs.push({ level: 'warn', text: 'Cancelled, still running' });
+  if (isAbandoned(row)) {
+    signs.push({
+      level: 'bad',
+      text: running?.isCancelled ? 'Cancelled, lease expired' : 'Lease expired',
+    });
+  } else if (running?.isCancelled) signs.push({ level: 'warn', text: 'Cancelled, still running' });
   else if (running) signs.push({ level: 'good', text: 'Running' });
   if (message?.state === 'dead') signs.push({ level: 'bad', text: 'Dead' });
   if (message?.state === 'pending') {
     if (running) signs.push({ level: 'quiet', text: 'Successor pending' });
     else if (message.dueAt <= readAt) signs.push({ level: 'warn', text: 'Due' });
     else signs.push({ level: 'quiet', text: message.attempt > 0 ? 'Awaiting retry' : 'Pending' });
+    if (row.isHeld) signs.push({ level: 'warn', text: 'Group held' });
   }
   if (message?.repeat) signs.push({ level: 'quiet', text: 'Series' });
   if (signs.length === 0 && lastEnding)
@@ -30,12 +37,13 @@ export function stateOf({ message, running, lastEnding, readAt }: IdDetails): Si
 const CELLS = {
   Id: ({ topic, id }) => <Name text={id} to={{ topic, id }} />,
   Topic: ({ topic }) => <Name text={topic} to={{ topic }} />,
-  State: (row) => [
-    <Signs signs={stateOf(row)} />,
-    !row.message && !row.running && row.lastEnding && (
-      <small> {fromNow(row.lastEnding.endedAt, row.readAt)}</small>
-    ),
-  ],
+  State(row) {
+    const endedAt = (row.message ?? row.running) ? row.diedAt : row.lastEnding?.endedAt;
+    return [
+      <Signs signs={stateOf(row)} />,
+      endedAt && <small> {fromNow(endedAt, row.readAt)}</small>,
+    ];
+  },
   Due({ message, running, lastEnding, readAt }) {
     const at = (running ?? message ?? lastEnding)?.dueAt;
     return at && <Time at={at} now={readAt} />;

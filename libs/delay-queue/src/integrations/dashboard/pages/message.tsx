@@ -3,7 +3,7 @@ import type { ListedMessage } from '../../../index.js';
 import { readMessage } from '../actions/actions.js';
 import { MESSAGE_ACTIONS, type MessageSubject, whyItWaits } from '../actions/message-actions.js';
 import { payloadText, ruleText, visible } from '../format.js';
-import { isKnown } from '../reading/rows.js';
+import { isAbandoned, isKnown } from '../reading/rows.js';
 import type { Page, Visit } from '../visit.js';
 import { stateOf } from './message-table.js';
 import { Facts, Name, Notice, Offers, Signs, Time, Trail } from './parts.js';
@@ -20,10 +20,11 @@ function Card({ heading, of }: { heading: string; of: Record<string, ComponentCh
   );
 }
 
-function factsOf(message: ListedMessage, now: Date) {
+function factsOf(message: ListedMessage, { readAt: now, diedAt }: MessageSubject) {
   const { topic, dueAt, attempt, group, priority, repeat, lastError, payloadError } = message;
   return {
     Due: <Time at={dueAt} now={now} />,
+    Died: diedAt && <Time at={diedAt} now={now} />,
     Attempts: attempt,
     Group: group !== undefined && <Name text={group} to={{ topic, group }} />,
     Priority: priority,
@@ -49,7 +50,7 @@ export async function messagePage(visit: Visit): Promise<Page> {
   const subject = await readMessage(visit, MAX_PAYLOAD_BYTES);
   const { topic, id, message, running, lastEnding, readAt } = subject;
   const isPending = message?.state === 'pending';
-  const obstacle = isPending && whyItWaits(subject);
+  const obstacle = (isPending || isAbandoned(subject)) && whyItWaits(subject);
   const body = (
     <>
       <Trail topic={topic} />
@@ -62,6 +63,12 @@ export async function messagePage(visit: Visit): Promise<Page> {
       </div>
       <div>
         {!isKnown(subject) && <p>{whyUnknown(subject)}</p>}
+        {isAbandoned(subject) && (
+          <Notice level="bad">
+            The process that started this attempt has died or frozen. It stays as it is until a
+            consumer takes over.
+          </Notice>
+        )}
         {obstacle && <Notice level="warn">{obstacle}</Notice>}
       </div>
       {running && message?.state !== 'running' && (
@@ -77,7 +84,7 @@ export async function messagePage(visit: Visit): Promise<Page> {
       {message && (
         <Card
           heading={running && isPending ? 'Its successor' : 'Message'}
-          of={factsOf(message, readAt)}
+          of={factsOf(message, subject)}
         />
       )}
       {lastEnding && (

@@ -19,7 +19,8 @@ function rowOf({ topic, details, error }: Reading) {
 
 function headline(total: number, checked: number, troubled: number, isHealthy: boolean): string {
   const needs = amount(troubled, 'topic needs', 'topics need');
-  if (checked < total) return `Checked ${number(checked)} of ${number(total)} topics so far`;
+  const progress = `Checked ${number(checked)} of ${number(total)} topics so far`;
+  if (checked < total) return troubled > 0 ? `${progress}: ${needs} attention` : progress;
   if (troubled > 0) return `${needs} attention`;
   if (!isHealthy) return 'This process needs attention';
   return total === 0 ? 'No topics' : `${amount(total, 'topic')}, none in trouble`;

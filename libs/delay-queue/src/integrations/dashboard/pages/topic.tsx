@@ -4,7 +4,7 @@ import { readTopic } from '../actions/actions.js';
 import { TOPIC_ACTIONS, type TopicSubject } from '../actions/topic-actions.js';
 import { link } from '../address.js';
 import { age, visible } from '../format.js';
-import { readRow, ROWS_PER_PAGE } from '../reading/rows.js';
+import { isInHeldGroup, readRow, ROWS_PER_PAGE } from '../reading/rows.js';
 import { Search } from '../reading/search.js';
 import { signsOf } from '../reading/trouble.js';
 import type { Page, Visit } from '../visit.js';
@@ -25,7 +25,14 @@ const stateTab =
       admin.listIds(topic, { state, offset, limit: ROWS_PER_PAGE }),
       state === 'pending' && subject.pending > 0 && admin.timeline(topic, BOUNDS_MS),
     ]);
-    const read = await Promise.all(ids.map((id) => readRow(admin, topic, id)));
+    const readOne = async (id: string) => {
+      const row = await readRow(admin, topic, id);
+      return {
+        ...row,
+        isHeld: hasGroups && state === 'pending' && (await isInHeldGroup(admin, row)),
+      };
+    };
+    const read = await Promise.all(ids.map(readOne));
     // Some have moved on since their ids were read.
     const rows = read.filter(
       ({ running, message }) => (running ? 'running' : message?.state) === state,

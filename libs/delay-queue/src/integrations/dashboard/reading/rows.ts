@@ -1,4 +1,4 @@
-import type { DelayQueueAdmin, IdDetails } from '../../../index.js';
+import type { DelayQueueAdmin, GroupDetails, IdDetails } from '../../../index.js';
 
 export const ROWS_PER_PAGE = 25;
 /** A row shows only the start of a payload, so a large one stays in the store. */
@@ -9,3 +9,12 @@ export const readRow = (admin: DelayQueueAdmin, topic: string, id: string) =>
 
 export const isKnown = ({ message, running, lastEnding }: IdDetails) =>
   !!(message ?? running ?? lastEnding);
+
+export const isAbandoned = ({ running, readAt }: IdDetails) =>
+  !!running && running.leaseEndsAt <= readAt;
+
+export const isHeld = ({ limits }: GroupDetails) => limits.concurrency === 0;
+
+/** It only explains a wait, so a page must not fail for it. */
+export const isInHeldGroup = async (admin: DelayQueueAdmin, { topic, message }: IdDetails) =>
+  !!message && admin.group(topic, message.group ?? null).then(isHeld, () => false);

@@ -18,11 +18,13 @@ const SEVERITY = { bad: 2, warn: 1, good: 0, quiet: 0 };
 /** What there is to say of a topic, the worst first. */
 export function signsOf(details: TopicDetails | undefined): Sign[] {
   if (!details) return [{ level: 'bad', text: 'Cannot be read' }];
-  const { pending, due, running, dead, paused, consumers, oldestDueAgeMs } = details;
+  const { pending, due, running, dead, paused, consumers, oldestDueAgeMs, hasExpiredLease } =
+    details;
   const hasWork = pending + running > 0;
   const signs: (Sign | false)[] = [
     consumers === 0 && hasWork && { level: due > 0 ? 'bad' : 'warn', text: 'No consumer' },
     oldestDueAgeMs >= LATE_MS && { level: 'bad', text: `${age(oldestDueAgeMs)} behind` },
+    hasExpiredLease && { level: 'bad', text: 'Lease expired' },
     paused && { level: 'warn', text: 'Paused' },
     dead > 0 && { level: 'warn', text: amount(dead, 'dead letter') },
   ];

@@ -1,4 +1,3 @@
-import type { TopicCounts } from '../../admin-store.js';
 import type { IdFacts, TopicFacts } from '../../inspection-store.js';
 import type { TopicSettings } from '../../queue-store.js';
 import type { Operation } from '../calls/operation.js';
@@ -9,11 +8,16 @@ import { decodeEnding, type EndingValues, LAST_ENDING_LUA } from './history.js';
 import { defineTopicScripts } from './topic.lua.js';
 import { EXPIRY_LUA } from './tracking.lua.js';
 
+const toMs = (us: number | string) => Math.floor(Number(us) / 1000);
+
 /** Any topic gets the tracked script, which has the keys of its notices and reads its settings. */
 function withNotices(lua: string) {
   const shared = `${COUNTS_LUA}
 local counts = countAll()
-local isEmpty = counts.pending + counts.running + counts.dead == 0 and call('EXISTS', NOTICE_DATA) == 0
+local expiredLeases = counts.running > 0 and call('ZCOUNT', LEASES, '-inf', int(now)) or 0
+-- A cancelled attempt has no record. If its process has died too, only a consumer would clear it away.
+local hasAttempts = counts.running > 0 and (expiredLeases < counts.running or call('EXISTS', DATA) == 1)
+local isEmpty = counts.pending + counts.dead == 0 and not hasAttempts and call('EXISTS', NOTICE_DATA) == 0
 `;
   const scripts = defineTopicScripts(shared + lua, { tracking: EXPIRY_LUA, isRare: true });
   return { ...scripts, needsTracking: true, encode: () => ({ args: [] }) };
@@ -28,15 +32,15 @@ function readSettings(json: string | false): TopicSettings {
   }
 }
 
-export const describe: Operation<
-  void,
-  TopicFacts,
-  [counts: TopicCounts, settings: string | false, hasGroups: boolean, isEmpty: boolean]
-> = {
-  ...withNotices(`return reply({ counts, settings, GROUPED, isEmpty })`),
+type DescribeValues = Omit<TopicFacts, 'nowMs' | 'settings'> & { settings: string | false };
+
+export const describe: Operation<void, TopicFacts, DescribeValues> = {
+  ...withNotices(`return reply({
+  counts = counts, settings = settings, hasGroups = GROUPED, hasExpiredLease = expiredLeases > 0, isEmpty = isEmpty,
+})`),
   effect: 'read',
-  decode: ({ values: [counts, json, hasGroups, isEmpty], nowUs }) => [
-    { counts, nowMs: Math.floor(nowUs / 1000), settings: readSettings(json), hasGroups, isEmpty },
+  decode: ({ values, nowUs }) => [
+    { ...values, nowMs: toMs(nowUs), settings: readSettings(values.settings) },
   ],
 };
 
@@ -98,7 +102,9 @@ return reply(counts)
 
 type InspectValues = [
   found: FoundValues,
-  running: [] | [attempt: number, dueAtUs: number, isCancelled: boolean],
+  running:
+    [] | [attempt: number, dueAtUs: number, isCancelled: boolean, leaseEndUs: string | false],
+  diedAtUs: string | false,
   ending: EndingValues,
   omittedBytes: number | false,
 ];
@@ -110,29 +116,31 @@ export const inspect: Operation<[id: string, maxPayloadBytes: number], IdFacts, 
 local id, maxBytes = unpack(args)
 local state = load(id)
 local found = findMessage(id, state)
-local running = isActive(state) and { state.attempts, state.due, state.phase == 'C' } or {}
+local running = isActive(state) and { state.attempts, state.due, state.phase == 'C', call('ZSCORE', LEASES, id) } or {}
+local diedAt = found[1] == 'D' and call('ZSCORE', DEAD, id)
 local record, omittedBytes = found[1] and call('HGET', DATA, id) or false, false
 local _, start = headersOf(record)
 if record and #record - start + 1 > maxBytes then
   record, omittedBytes = string.sub(record, 1, start - 1), #record - start + 1
 end
-return reply({ found, running, lastEnding(id), omittedBytes }, { record })
+return reply({ found, running, diedAt, lastEnding(id), omittedBytes }, { record })
 `,
     { tracking: EXPIRY_LUA, isRare: true },
   ),
   effect: 'read',
   encode: ([args]) => ({ args: args! }),
-  decode({ values: [found, running, ending, omittedBytes], records, nowUs }, [args]) {
-    const [attempt, dueAtUs = 0, isCancelled = false] = running;
+  decode({ values: [found, running, diedAtUs, ending, omittedBytes], records, nowUs }, [args]) {
+    const [attempt, dueAtUs = 0, isCancelled = false, leaseEndUs] = running;
     return [
       {
-        nowMs: Math.floor(nowUs / 1000),
+        nowMs: toMs(nowUs),
         message: decodeFound(args![0], found, records[0]),
         omittedBytes: omittedBytes || undefined,
         running:
           attempt === undefined
             ? undefined
-            : { attempt, dueAtMs: Math.floor(dueAtUs / 1000), isCancelled },
+            : { attempt, dueAtMs: toMs(dueAtUs), isCancelled, leaseEndMs: toMs(leaseEndUs || 0) },
+        diedAtMs: diedAtUs ? toMs(diedAtUs) : undefined,
         lastEnding: decodeEnding(ending),
       },
     ];

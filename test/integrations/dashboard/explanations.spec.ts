@@ -76,7 +76,7 @@ it('a command that the ACL denies is not reported as an outage', async () => {
   await fill(queue, 'jobs', ['a'], { group: 'acme' });
   expect(await visit({ topic: 'jobs', tab: 'groups' })).toMatchObject({
     heading: 'Redis refuses this',
-    text: expect.stringMatching(/ZLEXCOUNT.*ACL rule/),
+    text: expect.stringMatching(/HSCAN.*ACL rule/),
   });
   expect((await act(await visit(MESSAGE), 'Cancel')).result).toMatch(/^Cancelled 1 message/);
 });

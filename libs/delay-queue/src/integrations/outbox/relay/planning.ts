@@ -38,7 +38,8 @@ export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sor
     chain.isStuck ||=
       !row.write || (row.behindSeq > chain.clearedToSeq && !inHand.has(row.behindSeq));
 
-    const overruled = row.write?.kind === 'cancel' ? chain.rows.splice(0).filter(isOverruled) : [];
+    const overruled =
+      row.write?.kind === 'cancel' ? withDependents(chain.rows.splice(0), isOverruled) : [];
     if (overruled.length > 0 || (row.write?.kind === 'cancel' && chain.isStuck)) {
       for (const earlier of overruled) {
         discarded.add(earlier);
@@ -52,6 +53,20 @@ export function sortOut(rows: readonly Row[], isDue: (row: Row) => boolean): Sor
   }
   const ready = rows.filter((row): row is ReadyRow => !stuck.has(row) && !discarded.has(row));
   return { ready: withFinalTimes(ready, isDue), stuck, discarded: [...discarded], cancels };
+}
+
+/**
+ * The chosen rows of one id, and the later ones that build on them. Without its `schedule`, a
+ * `reschedule` would move the message that was to be replaced.
+ */
+function withDependents(rows: readonly Row[], isChosen: (row: Row) => boolean): Row[] {
+  let followsChosen = false;
+  return rows.filter((row) => {
+    const { write } = row;
+    const buildsOnEarlier =
+      write?.kind === 'reschedule' || (write?.kind === 'schedule' && write.keep);
+    return (followsChosen = isChosen(row) || (followsChosen && buildsOnEarlier));
+  });
 }
 
 /**

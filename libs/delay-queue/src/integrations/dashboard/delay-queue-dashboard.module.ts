@@ -1,13 +1,4 @@
-import {
-  Controller,
-  type DynamicModule,
-  type ExecutionContext,
-  Inject,
-  Injectable,
-  Module,
-  UseGuards,
-  VERSION_NEUTRAL,
-} from '@nestjs/common';
+import { Controller, type DynamicModule, Module, UseGuards, VERSION_NEUTRAL } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { DelayQueueAdmin, DelayQueueService } from '../../index.js';
 import { readAsyncOptions } from '../../module/async-options.js';
@@ -24,23 +15,12 @@ import {
   readDecorators,
   readGuards,
   readSettings,
+  SETTINGS,
+  type Settings,
 } from './options.js';
 
 const NAME = 'DelayQueueDashboardModule';
 const OPTIONS = Symbol('DelayQueueDashboardOptions');
-const SETTINGS = Symbol('DelayQueueDashboardSettings');
-
-type Settings = ReturnType<typeof readSettings>;
-
-/** Nest makes what `@UseGuards` names, so that cannot be a factory's provider. */
-@Injectable()
-class LateGuard {
-  constructor(@Inject(FactoryGuards) private readonly guards: FactoryGuards) {}
-
-  canActivate(context: ExecutionContext): Promise<boolean> {
-    return this.guards.canActivate(context);
-  }
-}
 
 let dashboards = 0;
 
@@ -69,7 +49,7 @@ export class DelayQueueDashboardModule {
 
     // A class of its own, since its path and guards are kept on the class.
     @Controller()
-    @UseGuards(...readGuards(guards), LateGuard)
+    @UseGuards(...readGuards(guards), FactoryGuards)
     class DelayQueueDashboardController extends DashboardController {}
     for (const decorate of readDecorators(decorators)) decorate(DelayQueueDashboardController);
 
@@ -79,8 +59,6 @@ export class DelayQueueDashboardModule {
       Controller({ path: settings.path, version: VERSION_NEUTRAL })(DelayQueueDashboardController);
       return settings;
     };
-    const makeGuards = (settings: Settings, app: ModuleRef) =>
-      new FactoryGuards(settings.guards, app);
     const makeDashboard = ({ readOnly }: Settings, app: ModuleRef) =>
       new Dashboard(readOnly, () => ({
         admin: findProvider(app, DelayQueueAdmin, NAME),
@@ -94,7 +72,6 @@ export class DelayQueueDashboardModule {
       providers: [
         ...providers,
         { provide: SETTINGS, inject: [OPTIONS], useFactory: makeSettings },
-        { provide: FactoryGuards, inject: [SETTINGS, ModuleRef], useFactory: makeGuards },
         { provide: Dashboard, inject: [SETTINGS, ModuleRef], useFactory: makeDashboard },
         // Nest 10 takes two modules that look alike for one.
         { provide: 'dashboard number', useValue: ++dashboards },

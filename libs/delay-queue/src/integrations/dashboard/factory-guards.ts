@@ -2,28 +2,31 @@ import {
   type CanActivate,
   type ExecutionContext,
   type ForwardReference,
+  Inject,
+  Injectable,
   type OnModuleInit,
   Scope,
   type ScopeOptions,
   type Type,
 } from '@nestjs/common';
-import type { ModuleRef } from '@nestjs/core';
+import { ModuleRef } from '@nestjs/core';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { InvalidArgumentError } from '../../values/errors.js';
-import type { Guard } from './options.js';
+import { type Guard, SETTINGS, type Settings } from './options.js';
 
 /** Runs the guards that a factory gave, which come too late for Nest to find. */
+@Injectable()
 export class FactoryGuards implements CanActivate, OnModuleInit {
   private guards!: CanActivate[];
 
   constructor(
-    private readonly given: readonly Guard[],
-    private readonly app: ModuleRef,
+    @Inject(SETTINGS) private readonly settings: Settings,
+    @Inject(ModuleRef) private readonly app: ModuleRef,
   ) {}
 
   /** Only now does Nest know every provider's scope. */
   async onModuleInit(): Promise<void> {
-    this.guards = await Promise.all(this.given.map((guard) => this.make(guard)));
+    this.guards = await Promise.all(this.settings.guards.map((guard) => this.make(guard)));
   }
 
   async canActivate(context: ExecutionContext): Promise<boolean> {

@@ -61,6 +61,9 @@ export function readDecorators(decorators: unknown): ClassDecorator[] {
   return decorators as ClassDecorator[];
 }
 
+export const SETTINGS = Symbol('DelayQueueDashboardSettings');
+export type Settings = ReturnType<typeof readSettings>;
+
 /** `fixed` stood beside the factory, and its guards are on the controller already. */
 export function readSettings(fixed: DelayQueueDashboardOptions, fromFactory: unknown) {
   const made = readOptions(fromFactory, 'options', OPTION_KEYS);

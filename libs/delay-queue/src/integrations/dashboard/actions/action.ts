@@ -6,6 +6,8 @@ import type { Result } from './results.js';
 export interface Action<Subject> {
   /** The name of its button. */
   readonly label: string;
+  /** The name of the button that confirms it. Default: the same. */
+  readonly confirmLabel?: string;
   /** What it removes is gone for good. */
   readonly isDestructive?: true;
   /** False wherever the queue would refuse it, or it would do nothing. */

@@ -89,6 +89,8 @@ const move: Action<MessageSubject> = {
 
 const cancel: Action<MessageSubject> = {
   label: 'Cancel',
+  // In a confirmation, a bare "Cancel" would seem to mean "do nothing".
+  confirmLabel: 'Cancel it',
   isDestructive: true,
   isOffered: ({ message }) => !!message && message.state !== 'dead',
   basis,

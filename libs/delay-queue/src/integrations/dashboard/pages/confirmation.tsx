@@ -6,7 +6,7 @@ import { Name, Notice, Trail } from './parts.js';
 /** Its form has no fields, so that acting needs no body parser, whichever the app has. */
 export async function confirmationPage(visit: Visit): Promise<Page> {
   const { action, subject, basis, home } = await findAction(visit);
-  const { label, isDestructive } = action;
+  const { label, confirmLabel = label, isDestructive } = action;
   const { topic = '', id, group } = home;
   const { action: name, time, zone, again } = visit.address;
   const isOffered = action.isOffered(subject);
@@ -26,7 +26,7 @@ export async function confirmationPage(visit: Visit): Promise<Page> {
     >
       {action.explain(subject, visit).map((text) => text && <p>{text}</p>)}
       <button class={isDestructive ? 'button primary danger' : 'button primary'}>
-        {label === 'Cancel' ? 'Cancel it' : label}
+        {confirmLabel}
       </button>
     </form>
   );

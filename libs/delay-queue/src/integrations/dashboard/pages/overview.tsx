@@ -1,7 +1,7 @@
 import { readCount } from '../../../values/arguments.js';
-import { age, amount, number, span } from '../format.js';
+import { amount, number, span } from '../format.js';
 import { MAX_READING_AGE_MS, TOPICS_PER_PAGE } from '../reading/survey.js';
-import { type Reading, signsOf } from '../reading/trouble.js';
+import { figuresOf, type Reading, signsOf } from '../reading/trouble.js';
 import type { Page, Visit } from '../visit.js';
 import { Lookup, Name, Notice, Pager, Signs, Table } from './parts.js';
 
@@ -12,9 +12,7 @@ function rowOf({ topic, details, error }: Reading) {
   const name = <Name text={topic} to={{ topic }} />;
   const signs = <Signs signs={signsOf(details)} />;
   if (!details) return [name, [signs, <small> {error}</small>]];
-  const { pending, due, running, dead, oldestDueAgeMs, consumers = 'unknown' } = details;
-  const behind = due > 0 ? age(oldestDueAgeMs) : 0;
-  return [name, signs, behind, due, pending - due, running, dead, consumers];
+  return [name, signs, ...Object.values(figuresOf(details))];
 }
 
 function headline(total: number, checked: number, troubled: number, isHealthy: boolean): string {

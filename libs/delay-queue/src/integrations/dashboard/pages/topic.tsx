@@ -3,10 +3,10 @@ import { readChoice, readCount } from '../../../values/arguments.js';
 import { readTopic } from '../actions/actions.js';
 import { TOPIC_ACTIONS, type TopicSubject } from '../actions/topic-actions.js';
 import { link } from '../address.js';
-import { age, visible } from '../format.js';
-import { isInHeldGroup, readRow, ROWS_PER_PAGE } from '../reading/rows.js';
+import { visible } from '../format.js';
+import { readRow, ROWS_PER_PAGE, withHolds } from '../reading/rows.js';
 import { Search } from '../reading/search.js';
-import { signsOf } from '../reading/trouble.js';
+import { figuresOf, signsOf } from '../reading/trouble.js';
 import type { Page, Visit } from '../visit.js';
 import { BOUNDS_MS, Chart } from './chart.js';
 import { groupsTab } from './group.js';
@@ -25,18 +25,12 @@ const stateTab =
       admin.listIds(topic, { state, offset, limit: ROWS_PER_PAGE }),
       state === 'pending' && subject.pending > 0 && admin.timeline(topic, BOUNDS_MS),
     ]);
-    const readOne = async (id: string) => {
-      const row = await readRow(admin, topic, id);
-      return {
-        ...row,
-        isHeld: hasGroups && state === 'pending' && (await isInHeldGroup(admin, row)),
-      };
-    };
-    const read = await Promise.all(ids.map(readOne));
+    const read = await Promise.all(ids.map((id) => readRow(admin, topic, id)));
     // Some have moved on since their ids were read.
-    const rows = read.filter(
+    const listed = read.filter(
       ({ running, message }) => (running ? 'running' : message?.state) === state,
     );
+    const rows = hasGroups && state === 'pending' ? await withHolds(admin, listed) : listed;
     const columns: Column[] = ['Id', 'State', 'Due', 'Attempts', 'Group', 'Payload'];
     const body = (
       <>
@@ -79,13 +73,12 @@ const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
 export async function topicPage(visit: Visit): Promise<Page> {
   const tab = readChoice(visit.address.tab ?? 'pending', 'tab', TAB_NAMES);
   const subject = await readTopic(visit);
-  const { topic, pending, due, running, dead, oldestDueAgeMs, consumers = 'unknown' } = subject;
+  const { topic } = subject;
   if (subject.canRemove && !(await visit.admin.topics()).includes(topic)) {
     const text = `The app has not used ${visible(topic)}, or it has been removed.`;
     return { ...plainPage(404, 'There is no such topic', text), refresh: 'live' };
   }
   const content = await TABS[tab][1](subject, visit);
-  const Behind = due > 0 ? age(oldestDueAgeMs) : 0;
   const body = (
     <>
       <Trail />
@@ -96,17 +89,7 @@ export async function topicPage(visit: Visit): Promise<Page> {
         <Signs signs={signsOf(subject)} />
         <Offers actions={TOPIC_ACTIONS} subject={subject} visit={visit} />
       </div>
-      <Facts
-        kind="tiles"
-        of={{
-          Behind,
-          Due: due,
-          Later: pending - due,
-          Running: running,
-          Dead: dead,
-          Consumers: consumers,
-        }}
-      />
+      <Facts kind="tiles" of={figuresOf(subject)} />
       <nav class="tabs" aria-label="Parts of the topic">
         {TAB_NAMES.filter((name) => name !== 'groups' || subject.hasGroups).map((name) => (
           <a href={link({ topic, tab: name })} aria-current={name === tab ? 'page' : undefined}>

@@ -18,3 +18,14 @@ export const isHeld = ({ limits }: GroupDetails) => limits.concurrency === 0;
 /** It only explains a wait, so a page must not fail for it. */
 export const isInHeldGroup = async (admin: DelayQueueAdmin, { topic, message }: IdDetails) =>
   !!message && admin.group(topic, message.group ?? null).then(isHeld, () => false);
+
+/** Marks those of one topic's rows whose group is held. Each group is read once. */
+export function withHolds(admin: DelayQueueAdmin, rows: readonly IdDetails[]) {
+  const holds = new Map<string | undefined, Promise<boolean>>();
+  const marking = rows.map(async (row) => {
+    const group = row.message?.group;
+    if (!holds.has(group)) holds.set(group, isInHeldGroup(admin, row));
+    return { ...row, isHeld: await holds.get(group) };
+  });
+  return Promise.all(marking);
+}

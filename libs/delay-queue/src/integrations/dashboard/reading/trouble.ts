@@ -47,3 +47,16 @@ export function troubleFirst(readings: readonly Reading[]): Reading[] {
   ranked.sort((a, b) => b.severity - a.severity || b.behindMs - a.behindMs);
   return ranked.map(({ reading }) => reading);
 }
+
+/** A topic's figures, by their labels. */
+export function figuresOf(details: TopicDetails) {
+  const { pending, due, running, dead, oldestDueAgeMs, consumers = 'unknown' } = details;
+  return {
+    Behind: due > 0 ? age(oldestDueAgeMs) : 0,
+    Due: due,
+    Later: pending - due,
+    Running: running,
+    Dead: dead,
+    Consumers: consumers,
+  };
+}

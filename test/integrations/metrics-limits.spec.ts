@@ -4,6 +4,7 @@ import { startRedis } from '../support/redis-server.js';
 import { HOUR_MS, LATER, NOW, range } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
+import { bury } from './support/bury.js';
 import { startMetrics, startObserved, stopTelemetry } from './support/telemetry.js';
 
 const redis = useRedis();
@@ -19,10 +20,6 @@ const makeTopics = (queue, count) =>
   Promise.all(range(count).map((n) => queue.schedule(`t${n}`, 0, { id: 'later', ...LATER })));
 const makeLate = (queue, topic) =>
   queue.schedule(topic, 0, { id: 'late', at: Date.now() - HOUR_MS });
-async function bury(queue, topic) {
-  await queue.schedule(topic, 0, NOW);
-  await (await queue.take(topic)).fail(new NonRetryableError());
-}
 
 const seriesOf = ({ text }, name) => text.split('\n').filter((line) => line.startsWith(`${name}{`));
 const warningsOf = ({ logs }) => logs.filter(({ level }) => level === 'warn');
@@ -65,7 +62,7 @@ describe.each([
     await makeTopics(queue, 600);
     const last = (await admin.topics()).at(-1);
     await inFull(scrape);
-    await bury(queue, last);
+    await bury(queue, last, 'dead');
     await makeLate(queue, last);
     const troubleIn = ({ value }) => [
       value('delay_queue_backlog', of(last), DEAD),
@@ -109,7 +106,7 @@ test('past the limit, it warns once, and the totals are still right', async () =
   expect((await scrape()).text).not.toContain(OVERFLOW);
   expect(warningsOf(app)).toEqual([]);
 
-  await bury(app.queue, 't7');
+  await bury(app.queue, 't7', 'dead');
   await makeLate(app.queue, 't7');
   await scrape();
   const scraped = await scrape();
@@ -137,7 +134,7 @@ test('the view that the warning names lifts the limit, and keeps the buckets', a
   const scrape = await startMetrics({ views: [VIEW] });
   const { queue } = await startObserved(MEMORY);
   await makeTopics(queue, 2010);
-  await bury(queue, 't7');
+  await bury(queue, 't7', 'dead');
   const scraped = await scrape();
   expect(scraped.text).not.toContain(OVERFLOW);
   expect(seriesOf(scraped, 'delay_queue_backlog')).toHaveLength(2011);

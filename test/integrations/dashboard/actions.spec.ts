@@ -2,7 +2,7 @@ import { NonRetryableError } from 'nestjs-delay-queue';
 import { handler } from '../../support/app.js';
 import { sleep, until } from '../../support/waiting.js';
 import { fill, numbered, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { act, postTo } from './visitor.js';
 
 const { stores } = useStores();

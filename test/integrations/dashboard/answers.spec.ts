@@ -1,7 +1,7 @@
 import { handler } from '../../support/app.js';
 import { until } from '../../support/waiting.js';
 import { fill, numbered, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { pagesFrom } from './visitor.js';
 
 const { stores } = useStores();

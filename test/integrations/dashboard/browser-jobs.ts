@@ -11,7 +11,7 @@ import {
   search,
   see,
 } from './browser-support.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 
 const HTML = '<img src=x onerror="window.injected = true">';
 const YEAR = new Date().getFullYear() + 2;

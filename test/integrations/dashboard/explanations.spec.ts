@@ -2,7 +2,7 @@ import { storeOf } from '../../redis/tracked.js';
 import { asReleasedUser, RELEASED_RULE } from '../../support/released-rule.js';
 import { until } from '../../support/waiting.js';
 import { fill, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { act } from './visitor.js';
 
 const { redis, onRedis, stores } = useStores();

@@ -3,7 +3,7 @@ import { startProxy } from '../../support/proxy.mjs';
 import { until } from '../../support/waiting.js';
 import { refusalsOf, rule, urlAsUser, username } from '../../topologies/support/documented-acl.js';
 import { fill, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { act } from './visitor.js';
 
 const { redis, onRedis } = useStores();

@@ -1,4 +1,3 @@
-import { NonRetryableError } from 'nestjs-delay-queue';
 import { DelayQueueDashboardModule } from 'nestjs-delay-queue/dashboard';
 import { startHost } from '../support/host.js';
 
@@ -7,10 +6,4 @@ export async function startDashboard(options, { providers = [], ...dashboard } =
   const imports = [DelayQueueDashboardModule.forRoot({ guards: 'none', ...dashboard })];
   const host = await startHost(options, { imports, providers });
   return { ...host, at: (fields = {}) => `${host.url}/queues?${new URLSearchParams(fields)}` };
-}
-
-/** Makes a dead letter on a topic that has no handler and nothing else due. */
-export async function bury(queue, topic, id, error = 'Card declined') {
-  await queue.schedule(topic, id, { id });
-  await (await queue.take(topic)).fail(new NonRetryableError(error));
 }

@@ -1,6 +1,6 @@
 import { useSteppingClock } from '../../support/stepping-clock.js';
 import { fill, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { act, postTo } from './visitor.js';
 
 const { onRedis } = useStores();

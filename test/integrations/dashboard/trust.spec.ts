@@ -1,5 +1,5 @@
 import { fill, useStores } from './stores.js';
-import { bury } from './support.js';
+import { bury } from '../support/bury.js';
 import { act, open, postTo } from './visitor.js';
 
 const { redis, onRedis, stores } = useStores();

@@ -2,17 +2,14 @@ import { createBullBoard } from '@bull-board/api';
 import { ExpressAdapter } from '@bull-board/express';
 import { Inject, Module } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
-import { NonRetryableError } from 'nestjs-delay-queue';
 import { delayQueueBoard } from 'nestjs-delay-queue/bull-board';
+import { bury as buryIn } from './bury.js';
 import { startHost } from './host.js';
 
 export const idsOf = ({ jobs }) => jobs.map(({ id }) => id);
 
 /** Leaves a dead letter in the topic `t`, which must have no due message. */
-export async function bury(queue, id) {
-  await queue.schedule('t', id, { id, delay: 0 });
-  await (await queue.take('t')).fail(new NonRetryableError('Card declined'));
-}
+export const bury = (queue, id) => buryIn(queue, 't', id);
 
 /** An app with the board at /queues, mounted as in the docs. `api` calls it as its page does. */
 export async function startBoard(options, { providers = [], middleware = [], readOnly } = {}) {

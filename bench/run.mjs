@@ -19,7 +19,7 @@ import { history, HISTORY_WORKS } from './history.mjs';
 import { released, RELEASED_WORKS } from './released.mjs';
 import { duplicates, idle, sharing } from './sections.mjs';
 
-const PAGE = 'docs/performance.md';
+const PAGE = 'docs/internals/performance.md';
 const { values, positionals } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
@@ -52,7 +52,7 @@ function machine(peers = [], servers = []) {
 
 const sections = {
   comparison: async () =>
-    `${await comparison(rounds, !isDry && 'docs/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
+    `${await comparison(rounds, !isDry && 'docs/internals/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
   released: async () => `${await released(rounds, only)}\n\n${machine()}`,
   groups: async () => `${await groups(rounds, only)}\n\n${machine(['BullMQ', 'groupmq'])}`,
   history: async () => `${await history(rounds, only)}\n\n${machine()}`,

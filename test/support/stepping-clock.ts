@@ -35,6 +35,9 @@ export function useSteppingClock() {
       if (source) {
         const rest = command.name === 'time' ? ['0'] : command.args.slice(1);
         Object.assign(command, { name: 'eval', args: [shifted(source, offsetSeconds), ...rest] });
+        // So that ioredis writes the changed arguments, binary ones too.
+        delete command.toWritable;
+        command.bufferMode = true;
       }
       return sendCommand.call(this, command, stream);
     });

@@ -17,6 +17,9 @@ function headOf({ bytes, headers }: Body): Buffer {
   return head;
 }
 
+export const toRecord = (body: Body): Buffer =>
+  body.bytes ? Buffer.concat([headOf(body), body.bytes]) : headOf(body);
+
 /** Records end to end, with their sizes. One argument costs Redis far less than many. */
 export function joinRecords(bodies: readonly Body[]): { blob: Buffer; sizes: number[] } {
   const heads = bodies.map(headOf);

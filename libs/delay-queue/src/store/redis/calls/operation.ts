@@ -1,4 +1,5 @@
 import type { ServerClock } from '../../../timers/server-clock.js';
+import type { Argument } from '../connection/script-command.js';
 import type { Script } from '../scripts/script.js';
 
 /** What is known of a run at the moment that it is sent. */
@@ -55,6 +56,13 @@ export interface Operation<Input, Result, Values = never> {
   readonly effect?: 'read' | 'repeatable' | 'write';
   /** Under `waitForReplicas`, it is answered only once they have it. Default: for a topic's writes. */
   readonly awaitsReplicas?: boolean;
+  /** For a call that goes alone to `script`, if that has a shortcut. */
+  readonly shortcut?: {
+    /** What follows the channel in ARGV, unless the call needs the whole script. */
+    encode(input: Input): Argument[] | undefined;
+    /** If the shortcut was taken, its reply has a code in place of the values. */
+    decode(input: Input, nowUs: number, code: number): Result;
+  };
   /** With no request, nothing is sent and each call resolves to `undefined`. */
   encode(inputs: Input[], sending: Sending): Request | undefined;
   decode(reply: Reply<Values>, inputs: Input[]): Result[];

@@ -1,8 +1,10 @@
 import { Packr } from 'msgpackr';
 import type { Master } from '../connection/master.js';
+import type { Argument } from '../connection/script-command.js';
 import type { AnyOperation, Call } from './call.js';
 import type { CallQueue } from './call-queue.js';
 import type { Target } from './lane.js';
+import type { Sending } from './operation.js';
 
 /** Keeps a script well under 10 ms. One larger message goes alone. */
 const MAX_RUN_BYTES = 256 * 1024;
@@ -84,46 +86,55 @@ export class ScriptRun {
     master: Master,
     { sentAtMs, leftMs, lastLost }: { sentAtMs: number; leftMs: number; lastLost: number },
   ): Promise<unknown[]> {
-    const { operation, target, number, isResent } = this;
-    const { clock } = master;
+    const { operation, target, isResent } = this;
+    const { format } = target;
+    const { clock, connection } = master;
     const inputs = this.calls.map(({ input }) => input);
     const serverNowMs = clock.toServerMs(sentAtMs);
-    const sending = { serverNowMs, clock, number, lastLost: isResent ? lastLost : 0 };
-    const request = operation.encode(inputs, sending);
-    if (!request) return [];
-    const { args, keys, blob } = request;
     const deadline = String(Math.floor(serverNowMs + leftMs - DEADLINE_MARGIN_MS));
-    const argv = [deadline, target.channel, wire.pack(args)];
-    if (blob) argv.push(blob);
+    const sending = { serverNowMs, clock, number: this.number, lastLost: isResent ? lastLost : 0 };
+    const command = this.toCommand(inputs, sending);
+    if (!command) return [];
 
-    let allKeys = keys ? target.keys.concat(keys) : target.keys;
-    const { format } = target;
-    const tracked = (operation.needsTracking || format?.isTracked) && operation.tracked;
-    const scripts = tracked || operation;
-    let { script } = scripts;
-    if (format && (operation.needsFormat2 || format.isSecond)) {
-      [script, allKeys] = [scripts.format2!, format.format2Keys];
-      if (!blob) argv.push('');
-      argv.push(operation.needsFormat2 ? format.upgrades : '');
-    }
-    if (tracked) allKeys = allKeys.concat(format!.trackingKeys);
-    const connection = master.connection;
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(script, allKeys, argv);
+      reply = await master.run(command.script, command.keys, [deadline, target.channel, ...command.args]);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }
     if (format && operation.needsFormat2) format.isSecond = true;
     if (master.replicas && format && awaitsReplicas(operation)) {
-      this.replicated = master.replicas.confirm(connection, allKeys[0]!);
+      this.replicated = master.replicas.confirm(connection, command.keys[0]!);
     }
     const [nowUs, packed, records = NO_RECORDS] = reply;
+    if (typeof packed === 'number') return [operation.shortcut!.decode(inputs[0], nowUs, packed)];
     const values = wire.unpack(packed) as unknown;
     return operation.decode(
       { name: target.name, values, records, nowUs, sentAtMs, clock, connection, isResent },
       inputs,
     );
+  }
+
+  /** Chooses the script for the topic's format, with its keys and what follows the channel in ARGV. */
+  private toCommand(inputs: unknown[], sending: Sending) {
+    const { operation, target } = this;
+    const { format } = target;
+    const tracked = (operation.needsTracking || format?.isTracked) && operation.tracked;
+    const isSecond = format && (operation.needsFormat2 || format.isSecond);
+    const short = inputs.length === 1 && !isSecond && operation.shortcut?.encode(inputs[0]);
+    if (short) return { script: operation.script, keys: target.keys, args: short };
+
+    const request = operation.encode(inputs, sending);
+    if (!request) return undefined;
+    const args: Argument[] = [wire.pack(request.args)];
+    if (isSecond) args.push(request.blob ?? '', operation.needsFormat2 ? format.upgrades : '');
+    else if (request.blob) args.push(request.blob);
+
+    const scripts = tracked || operation;
+    let keys = request.keys ? target.keys.concat(request.keys) : target.keys;
+    if (isSecond) keys = format.format2Keys;
+    if (tracked) keys = keys.concat(format!.trackingKeys);
+    return { script: isSecond ? scripts.format2! : scripts.script, keys, args };
   }
 }

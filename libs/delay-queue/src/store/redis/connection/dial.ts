@@ -50,6 +50,9 @@ export function dial(template: Redis, options: DialOptions): DialedClient {
     sentinelCommandTimeout: template.options.sentinelCommandTimeout ?? Math.ceil(timeoutMs / 4),
   });
 
+  // Node 20 does not count the listener that ioredis prepends, and so buffers each reply for a tick.
+  client.on('connect', () => client.stream.on('data', () => {}));
+
   const sides: Redis[] = [];
   let isHungUp = false;
   watchSideClients(connectorOf(client), 'connectToSentinel', (side) => {

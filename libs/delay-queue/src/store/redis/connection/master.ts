@@ -9,6 +9,7 @@ import { meaningOf } from './error-replies.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
 import { HIDDEN_SHARDS, ReplicaWaiter } from './replica-waiter.js';
 import { addressOf, sanitize } from './redis-source.js';
+import type { Argument } from './script-command.js';
 import type { Send } from './shards.js';
 
 /** Why a script gave no result. */
@@ -157,18 +158,15 @@ export class Master {
   }
 
   /** Needs `isReady`. Every script's reply starts with the time. Rejects with a `ScriptFailure`. */
-  async run(script: Script, keys: readonly string[], args: (string | Buffer)[]) {
+  async run(script: Script, keys: readonly string[], args: Argument[]) {
     const { client } = this.socket;
     const wasSharded = this.isSharded;
     const isKnown = this.noteSent(script, wasSharded ? calculateSlot(keys[0]!) : 0);
     const sentAtMs = performance.now();
     try {
-      const reply = (await this.socket.send(isKnown ? 'evalsha' : 'eval', [
-        isKnown ? script.sha : script.source,
-        keys.length,
-        ...keys,
-        ...args,
-      ])) as [nowUs: number, values: Buffer, records?: (Buffer | null)[]];
+      const reply = (await this.socket.sendScript(
+        isKnown ? { name: 'evalsha', script: script.sha, keys, args } : { name: 'eval', script: script.source, keys, args },
+      )) as [nowUs: number, values: Buffer | number, records?: (Buffer | null)[]];
       this.clock.observe(reply[0], sentAtMs);
       return reply;
     } catch (error) {

@@ -1,14 +1,13 @@
 import type { Due } from '../../../values/due.js';
 import type { NewMessage, ScheduleResult } from '../../queue-store.js';
 import type { Operation, Reply, Request } from '../calls/operation.js';
-import { joinRecords, RECORD_LUA } from '../record.js';
+import { joinRecords, RECORD_LUA, toRecord } from '../record.js';
 import { PLAIN_LABEL, toLabel } from './groups/places.lua.js';
+import { LARGE_RECORD_BYTES, SCHEDULE_ALONE_LUA } from './schedule-alone.lua.js';
 import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
 import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
 
-/** Once a topic has held a record this large, its claims count bytes as well as messages. */
-const LARGE_RECORD_BYTES = 2048;
 const STATUSES = ['created', 'replaced', 'kept'] as const;
 
 /** A delay as itself, and a fixed time as a negative number. */
@@ -155,19 +154,22 @@ export function encode(messages: NewMessage[]): Request {
   return { args: [ids, dues, sizes, keeps, labels, maxWaits], blob };
 }
 
+const dueAtMsOf = ({ kind, ms }: Due, calledAtUs: number) =>
+  kind === 'at' ? ms : Math.floor(calledAtUs / 1000) + ms;
+
 export function decode({ values }: Reply<Values>, messages: NewMessage[]): ScheduleResult[] {
   const [, fromUs, statuses, keptAtUs = []] = values;
   let kept = 0;
   return messages.map(({ id, due, maxWaitMs }, at) => {
     const status = STATUSES[codeAt(statuses, at)];
-    let dueAtMs = due.kind === 'at' ? due.ms : Math.floor((fromUs + at) / 1000) + due.ms;
+    let dueAtMs = dueAtMsOf(due, fromUs + at);
     if (status === 'kept' || maxWaitMs !== undefined)
       dueAtMs = Math.floor(keptAtUs[kept++]! / 1000);
     return { id, dueAt: new Date(dueAtMs), status };
   });
 }
 
-const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), { addsMessages: true });
+const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), { addsMessages: true, shortcut: SCHEDULE_ALONE_LUA });
 
 /** `topicCreated` is called when a message is, or may be, the first that its topic has held. */
 export function scheduleOperation(
@@ -177,6 +179,15 @@ export function scheduleOperation(
     ...scripts,
     maxBatch: 128,
     replyLost: topicCreated,
+    shortcut: {
+      encode: ({ id, body, due, keep, maxWaitMs }) =>
+        keep || maxWaitMs !== undefined ? undefined : [id, toRecord(body), String(encodeDue(due))],
+      decode: ({ id, due }, nowUs, code) => ({
+        id,
+        dueAt: new Date(dueAtMsOf(due, nowUs)),
+        status: STATUSES[code]!,
+      }),
+    },
     encode,
     decode(reply, messages) {
       if (reply.values[0]) topicCreated(reply.name);

@@ -57,10 +57,14 @@ export class Script {
   #source?: string;
   #sha?: string;
 
-  constructor(private readonly lua: string) {}
+  /** `shortcut` runs before the prelude, and may return in place of the rest. */
+  constructor(
+    private readonly lua: string,
+    private readonly shortcut = '',
+  ) {}
 
   get source(): string {
-    return (this.#source ??= withoutUnused(PRELUDE + this.lua));
+    return (this.#source ??= this.shortcut + withoutUnused(PRELUDE + this.lua));
   }
 
   get sha(): string {

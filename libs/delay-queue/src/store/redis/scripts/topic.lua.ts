@@ -115,14 +115,16 @@ interface TopicScriptOptions {
   readonly isRare?: boolean;
   /** What its steps under `if TRACKED` need: EXPIRY_LUA or TRACKING_LUA. */
   readonly tracking?: string;
+  /** For format 1: see `Script`. */
+  readonly shortcut?: string;
 }
 
 export function defineTopicScripts(
   lua: string,
-  { grouped = lua, addsMessages, isRare, tracking }: TopicScriptOptions = {},
+  { grouped = lua, addsMessages, isRare, tracking, shortcut }: TopicScriptOptions = {},
 ): TopicScripts {
   const build = (mode: Tracking, before = '') => ({
-    script: new Script(format1Lua(mode) + before + lua),
+    script: new Script(format1Lua(mode) + before + lua, shortcut),
     format2: new Script(format2Lua(mode, addsMessages ? '' : 'allowWhenFull()') + before + grouped),
   });
   const scripts = build(tracking ? 'refused' : 'ignored');

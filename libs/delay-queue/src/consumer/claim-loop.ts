@@ -6,6 +6,7 @@ import { errorText, quote } from '../values/log.js';
 import type { AckBuffer } from './ack-buffer.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { HandlerSettings } from './handler-options.js';
+import type { Lead } from './lead.js';
 
 /** Whoever the loop claims for. */
 export interface Demand {
@@ -46,6 +47,7 @@ export class ClaimLoop {
     private readonly topic: string,
     private readonly demand: Demand,
     private readonly acks: AckBuffer,
+    private readonly lead: Lead | undefined,
   ) {
     this.alarm = new Alarm(context.clock, () => this.step());
   }
@@ -66,6 +68,7 @@ export class ClaimLoop {
   stop(): void {
     this.state = 'stopped';
     this.alarm.clear();
+    this.lead?.stepDown();
   }
 
   /** Stops for good, because of the topic's format. */
@@ -106,14 +109,22 @@ export class ClaimLoop {
   }
 
   private claimOrSleep(): void {
+    const tooLateAtMs = this.lead?.keepUpWith(this.wakeAtMs) ?? Infinity;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
     while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
       const free = this.demand.free() - this.reserved;
-      if (free <= 0) return this.alarm.clear();
-      const atMs = this.hasBacklog ? -Infinity : Math.max(this.wakeAtMs, this.pausedUntilMs);
+      if (free <= 0) return this.alarm.set(tooLateAtMs);
+      const atMs = this.nextClaimAtMs();
       if (atMs > this.context.clock.monotonicMs()) return this.alarm.set(atMs);
       void this.claim(Math.min(free, this.demand.claimSize));
     }
+  }
+
+  private nextClaimAtMs(): number {
+    if (this.hasBacklog) return -Infinity;
+    // A first look, or one after a failure or a resubscribe, does not stand by for a leader.
+    if (this.wakeAtMs === -Infinity) return this.pausedUntilMs;
+    return Math.max(this.wakeAtMs, this.pausedUntilMs, this.lead?.othersUntilMs ?? -Infinity);
   }
 
   private async claim(max: number): Promise<void> {
@@ -144,6 +155,7 @@ export class ClaimLoop {
     this.failures = 0;
     if (!this.isStopped) this.error = undefined;
     this.hasBacklog = claim.wakeAtMs <= nowMs;
+    if (claim.messages.length > 0 && !this.hasBacklog && !this.isStopped) this.lead?.won(nowMs);
     // A wake-up can overtake a claim's reply, so the earlier of the two times counts.
     this.wakeAtMs = Math.min(this.wakeAtMs, claim.wakeAtMs, nowMs + recheckMs);
   }

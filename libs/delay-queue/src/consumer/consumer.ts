@@ -7,6 +7,7 @@ import type { ConsumerContext } from './consumer-context.js';
 import { Executor } from './executor.js';
 import type { HandlerSettings } from './handler-options.js';
 import type { Handler } from './handler.js';
+import { Lead } from './lead.js';
 import { SeriesRealigner } from './series.js';
 
 /** Takes a topic's messages for this process. A subclass says how many, and who gets them. */
@@ -26,13 +27,20 @@ export abstract class Consumer implements Demand {
     kind: Handler['kind'] | 'take',
   ) {
     const acks = new AckBuffer(() => this.loop.poke());
-    this.loop = new ClaimLoop(context, name, this, acks);
+    const announce = context.store.announceLead?.bind(context.store, name);
+    // The callers of `take` come and go, so it neither leads nor stands by.
+    const lead = announce && kind !== 'take' ? new Lead(context.clock, announce) : undefined;
+    this.loop = new ClaimLoop(context, name, this, acks, lead);
     this.executor = new Executor(context, name, settings, acks, kind);
     this.series = new SeriesRealigner(context, name, () => this.executor.open);
     // Apart from the watch below, which goes on while the consumer drains.
     this.stopCounting = context.store.watch(name, { isConsumer: true });
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
+      led: (leader, untilMs) => {
+        lead?.heard(leader, untilMs);
+        this.loop.poke();
+      },
       resync: () => {
         this.executor.resync();
         this.loop.lookNow();

@@ -211,6 +211,8 @@ export interface TopicWatcher {
   readonly isConsumer?: boolean;
   /** Something can be claimed at this monotonic time. */
   wake?(atMs: number): void;
+  /** A consumer, perhaps this one, answers the topic's due times until this monotonic time. */
+  led?(leader: string, untilMs: number): void;
   /** Wake-ups may have been missed. */
   resync?(): void;
   cancelled?(id: string, token: string): void;
@@ -265,6 +267,8 @@ export interface QueueStore {
   ): Promise<SettleResult>;
   /** Recovers some expired leases and counts the topic, once its watchers are listening. */
   recover(topic: string, leaseMs: number): Promise<Recovery>;
+  /** Has the topic's watchers told, if that can be done at once. A store for one process has none. */
+  announceLead?(topic: string, leader: string, forMs: number): void;
   /** Returns a function that stops the watching. */
   watch(topic: string, watcher: TopicWatcher): () => void;
 }

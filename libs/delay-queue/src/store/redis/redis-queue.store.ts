@@ -132,7 +132,20 @@ export class RedisQueueStore implements QueueStore {
     return this.lane(topic).call(recover, leaseMs);
   }
 
-  /** The channel carries `w <due time> <time sent>`, `c <token> <id>`, `s <news> <id>` and `p <news> `. */
+  announceLead(topic: string, leader: string, forMs: number) {
+    const master = this.gateway.topology.masterFor(this.keys.topic(topic)[0]!);
+    if (!master?.isReady) return;
+    const untilUs = forMs && Math.floor(master.clock.toServerMs(performance.now() + forMs) * 1000);
+    // If it is lost, the other consumers claim more often, or wait out a term.
+    master
+      .send('publish', [this.keys.topicChannel(topic), `l ${untilUs} ${leader}`])
+      .catch(() => {});
+  }
+
+  /**
+   * The channel carries `w <due time> <time sent>`, `l <end of term> <leader>`, `c <token> <id>`,
+   * `s <news> <id>` and `p <news> `.
+   */
   watch(topic: string, watcher: TopicWatcher) {
     const { keys, channel } = this.targetOf(topic);
     const unlisten = this.gateway.listen(channel, {
@@ -146,11 +159,13 @@ export class RedisQueueStore implements QueueStore {
         if (kind === 'c') return watcher.cancelled?.(second, first);
         if (kind === 's') return watcher.declared?.(second, first === 'ended');
         if (kind === 'p') return watcher.configured?.();
-        if (kind !== 'w' || !watcher.wake) return;
+        const clock = this.gateway.topology.masterFor(keys[0]!)?.clock;
+        const atMs = clock?.toMonotonicMs(Number(first)) ?? Infinity;
+        if (kind === 'l') return watcher.led?.(second, Number(first) > 0 ? atMs : -Infinity);
+        if (kind !== 'w') return;
         // The first is late if the message was held up, the second if Redis's clock has jumped.
         const byDelayMs = performance.now() + (Number(first) - Number(second)) / 1000;
-        const clock = this.gateway.topology.masterFor(keys[0]!)?.clock;
-        watcher.wake(Math.min(byDelayMs, clock?.toMonotonicMs(Number(first)) ?? Infinity) || 0);
+        watcher.wake?.(Math.min(byDelayMs, atMs) || 0);
       },
     });
     if (watcher.isConsumer) this.registry.doubt(topic);

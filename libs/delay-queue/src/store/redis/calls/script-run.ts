@@ -99,7 +99,11 @@ export class ScriptRun {
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(command.script, command.keys, [deadline, target.channel, ...command.args]);
+      reply = await master.run(command.script, command.keys, [
+        deadline,
+        target.channel,
+        ...command.args,
+      ]);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }

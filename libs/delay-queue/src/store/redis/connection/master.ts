@@ -165,7 +165,9 @@ export class Master {
     const sentAtMs = performance.now();
     try {
       const reply = (await this.socket.sendScript(
-        isKnown ? { name: 'evalsha', script: script.sha, keys, args } : { name: 'eval', script: script.source, keys, args },
+        isKnown
+          ? { name: 'evalsha', script: script.sha, keys, args }
+          : { name: 'eval', script: script.source, keys, args },
       )) as [nowUs: number, values: Buffer | number, records?: (Buffer | null)[]];
       this.clock.observe(reply[0], sentAtMs);
       return reply;

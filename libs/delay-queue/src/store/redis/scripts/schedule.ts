@@ -169,7 +169,10 @@ export function decode({ values }: Reply<Values>, messages: NewMessage[]): Sched
   });
 }
 
-const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), { addsMessages: true, shortcut: SCHEDULE_ALONE_LUA });
+const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), {
+  addsMessages: true,
+  shortcut: SCHEDULE_ALONE_LUA,
+});
 
 /** `topicCreated` is called when a message is, or may be, the first that its topic has held. */
 export function scheduleOperation(

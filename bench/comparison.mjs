@@ -18,10 +18,13 @@ export const ROWS = [
   faster('drainWide', 'drain a due backlog, concurrency 100', 7),
   faster('drainOne', 'drain, concurrency 1', 1.5),
   faster('scheduleOne', 'schedule, one awaited caller', 1),
+  faster('scheduleFirst', 'schedule, one caller, first 3,000 calls', 1),
   smaller('lateSparse', 'p99 lateness, 14 a second', 10, ' ms'),
   smaller('lateDense', 'p99 lateness, 1,000 a second', 10, ' ms'),
   smaller('bytes', 'Redis bytes per pending message', 3, ' B'),
 ];
+
+export const COMPARISON_WORKS = ROWS.map(({ work }) => work);
 
 /** Memory does not vary from run to run. */
 export const roundsOf = ({ work }, rounds) => (work === 'bytes' ? 1 : rounds);
@@ -34,10 +37,11 @@ async function measure(row, rounds) {
   return { ...row, values: SUBJECTS.map((_, at) => results[at]?.value) };
 }
 
-export async function comparison(rounds, chartPath) {
+export async function comparison(rounds, works = COMPARISON_WORKS, chartPath) {
+  const chosen = ROWS.filter(({ work }) => works.includes(work));
   const rows = [];
-  for (const [at, row] of ROWS.entries()) {
-    console.log(`${row.label} (${at + 1} of ${ROWS.length})`);
+  for (const [at, row] of chosen.entries()) {
+    console.log(`${row.label} (${at + 1} of ${chosen.length})`);
     rows.push(await measure(row, rounds));
   }
   if (chartPath) writeFileSync(chartPath, chart(NAMES, rows));

@@ -10,14 +10,15 @@ import { findPostgres } from '../scripts/support/programs.mjs';
 import { buildLibrary } from '../scripts/support/setup.mjs';
 import { REDIS_SERVER } from '../test/support/redis-server.mjs';
 import { buildRelease, BUILDS } from '../test/support/released.mjs';
-import { comparison } from './comparison.mjs';
+import { comparison, COMPARISON_WORKS } from './comparison.mjs';
 import { dashboard } from './dashboard.mjs';
 import { durability, DURABILITY_WORKS } from './durability.mjs';
 import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
 import { history, HISTORY_WORKS } from './history.mjs';
 import { released, RELEASED_WORKS } from './released.mjs';
-import { duplicates, idle, sharing } from './sections.mjs';
+import { duplicates, idle } from './sections.mjs';
+import { sharing, SHARING_WORKS } from './sharing.mjs';
 
 const PAGE = 'docs/internals/performance.md';
 const { values, positionals } = parseArgs({
@@ -52,7 +53,7 @@ function machine(peers = [], servers = []) {
 
 const sections = {
   comparison: async () =>
-    `${await comparison(rounds, !isDry && 'docs/internals/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
+    `${await comparison(rounds, only, !isDry && 'docs/internals/performance.svg')}\n\n${machine(['BullMQ', 'bee-queue'])}`,
   released: async () => `${await released(rounds, only)}\n\n${machine()}`,
   groups: async () => `${await groups(rounds, only)}\n\n${machine(['BullMQ', 'groupmq'])}`,
   history: async () => `${await history(rounds, only)}\n\n${machine()}`,
@@ -61,7 +62,7 @@ const sections = {
   dashboard: async () => `${await dashboard(rounds)}\n\n${machine()}`,
   duplicates,
   idle,
-  sharing,
+  sharing: () => sharing(rounds, only),
   growth,
   extremes,
   memory,
@@ -71,7 +72,9 @@ if (values.build === 'released')
   for (const name of ['groups', 'history', 'durability', 'dashboard']) delete sections[name];
 const names = positionals.length > 0 ? positionals : Object.keys(sections);
 const worksOf = {
+  comparison: COMPARISON_WORKS,
   released: RELEASED_WORKS,
+  sharing: SHARING_WORKS,
   groups: GROUPS_WORKS,
   history: HISTORY_WORKS,
   durability: DURABILITY_WORKS,

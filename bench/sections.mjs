@@ -34,7 +34,7 @@ export async function idle() {
   );
   // Side by side, since they count commands and use next to no CPU.
   const rows = cases.map(async ([subject, topics]) => {
-    const { sent, run } = await runOnFreshRedis('traffic', 'idle', { subject, args: [topics] });
+    const { sent, run } = await runOnFreshRedis('idle', 'idle', { subject, args: [topics] });
     const name = { ours: 'nestjs-delay-queue', bullmq: 'BullMQ' }[subject] ?? subject;
     return [name, topics, sent, run];
   });
@@ -42,20 +42,4 @@ export async function idle() {
     ['Queue', 'Topics', 'Commands sent', 'With those inside scripts'],
     await Promise.all(rows),
   );
-}
-
-export async function sharing() {
-  const rows = [];
-  for (const pace of [100, 1000]) {
-    for (const processes of [1, 8]) {
-      const cost = await runOnFreshRedis('traffic', 'sharing', { args: [processes, pace] });
-      rows.push([
-        perSecond(pace),
-        processes,
-        figure(cost.scriptsEach),
-        `${figure(cost.cpuPercent)}%`,
-      ]);
-    }
-  }
-  return table(['Messages', 'Processes', 'Scripts per message', "Redis's CPU, of one core"], rows);
 }

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const PAYLOAD = 'x'.repeat(100);
@@ -65,6 +67,14 @@ export const warmed =
 
 /** A monotonic clock that all of this machine's processes share. */
 export const machineMs = () => Number(process.hrtime.bigint()) / 1e6;
+
+/** Starts a program of this folder, and waits for its first message. It must outlive the trial. */
+export async function forkReady(file, request) {
+  const child = fork(new URL(file, import.meta.url), [JSON.stringify(request)]);
+  child.once('exit', (code) => assert.fail(`${file} ended with ${code}.`));
+  await once(child, 'message');
+  return child;
+}
 
 export async function timeMs(work) {
   const startMs = performance.now();

@@ -39,6 +39,13 @@ export const drainOne = warmed(2000, draining(1));
 export const lateSparse = warmed(50, punctuality(14));
 export const lateDense = warmed(1500, punctuality(1000));
 
+/** With no warm-up. The count shows that the queue is connected, and that Redis answers it. */
+export async function scheduleFirst({ open }) {
+  const subject = await open('orders');
+  assert.equal(await subject.count(), 0);
+  return scheduling(1)(subject, 3000);
+}
+
 export const scheduleMany = warmed(10_000, async (subject, count) => {
   const value = await fill(subject, 0, count, HOUR_MS);
   assert.equal(await subject.count(), count);

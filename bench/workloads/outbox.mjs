@@ -1,10 +1,18 @@
 // Transactions that each store an order, and something more. Each function checks its work.
 import assert from 'node:assert/strict';
-import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { HOUR_MS, idOf, idsOf, machineMs, PAYLOAD, percentile, rateFor } from '../tools.mjs';
+import {
+  forkReady,
+  HOUR_MS,
+  idOf,
+  idsOf,
+  machineMs,
+  PAYLOAD,
+  percentile,
+  rateFor,
+} from '../tools.mjs';
 
 const CALLERS = 32;
 const WARM_UP_MS = 4000;
@@ -51,9 +59,7 @@ async function arrivals(ids, perSecond, call) {
 }
 
 async function forkWorker(request) {
-  const child = fork(new URL('../worker.mjs', import.meta.url), [JSON.stringify(request)]);
-  child.once('exit', (code) => assert.fail(`The worker ended with ${code}.`));
-  await once(child, 'message');
+  const child = await forkReady('worker.mjs', request);
   return async (count) => {
     child.send(count);
     return (await once(child, 'message'))[0];

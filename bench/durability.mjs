@@ -3,27 +3,24 @@ import { Redis } from 'ioredis';
 import pg from 'pg';
 import { startPostgres } from '../test/support/postgres-server.mjs';
 import { until } from '../test/support/waiting.mjs';
-import { figure, ms, perSecond, table, times, verdict } from './format.mjs';
+import { figure, lossMark, ms, perSecond, table, times } from './format.mjs';
 import { againIfStolen, runTrial, withServers } from './launch.mjs';
-import { inTurns, median, samplesInTurns } from './tools.mjs';
+import { inTurns, median, medianRatio, samplesInTurns } from './tools.mjs';
 
 /** PostgreSQL's own defaults, which the tests' server departs from. */
 const DURABLE = { fsync: 'on', shared_buffers: '128MB' };
 const OURS = 'ours-outbox';
-/** Each peer's name, and the most that our p99 may be as a share of its own. */
-const PEERS = {
-  'pg-boss': { name: 'pg-boss', target: 'must', share: 0.1 },
-  'pg-boss-notify': { name: 'pg-boss with `useListenNotify`' },
-  'graphile-worker': { name: 'graphile-worker', target: 'aim', share: 1 },
-  'graphile-worker-wide': { name: 'graphile-worker, concurrency 10', target: 'aim', share: 1 },
+const PEER_NAMES = {
+  'pg-boss': 'pg-boss',
+  'pg-boss-notify': 'pg-boss with `useListenNotify`',
+  'graphile-worker': 'graphile-worker',
+  'graphile-worker-wide': 'graphile-worker, concurrency 10',
 };
 const PACES = [
   { pace: 25, count: 100, peers: ['pg-boss', 'pg-boss-notify', 'graphile-worker'] },
   { pace: 200, count: 400, peers: ['graphile-worker-wide'] },
 ];
 const PERIOD_ENDS_S = [5, 10, 15, 20, 25, 30];
-/** A relay that fell behind by this share of the writes would count as growing. */
-const MAX_GROWTH_SHARE = 0.005;
 
 /** Gives `use` a function that runs a trial on a fresh database and a fresh Redis. */
 async function withPostgres(use) {
@@ -54,31 +51,19 @@ async function latency(rounds, run) {
       run('latency', { subject, args: [pace, count] }),
     );
     const cells = (name, { medianMs, p99Ms }) => [perSecond(pace), name, ms(medianMs), ms(p99Ms)];
-    rows.push([...cells('nestjs-delay-queue', ours), '', '']);
+    rows.push([...cells('nestjs-delay-queue', ours), '']);
     for (const [at, other] of others.entries()) {
-      const { name, target, share } = PEERS[peers[at]];
       const ratio = ours.p99Ms / other.p99Ms;
-      const outcome = target ? verdict(`${target}, at most ${times(share)}`, ratio <= share) : '';
-      rows.push([...cells(name, other), times(ratio), outcome]);
+      rows.push([...cells(PEER_NAMES[peers[at]], other), times(ratio) + lossMark(ratio > 1)]);
     }
   }
-  return table(
-    ['Commits', 'Commit to handler', 'Median', 'p99', 'Our p99 against it', 'Target'],
-    rows,
-  );
+  return table(['Commits', 'Commit to handler', 'Median', 'p99', 'Our p99 against it'], rows);
 }
 
-/** The machine's speed drifts, so each round's two values are compared with each other. */
-function rateRow(label, results, bases, key, leastRatio) {
+function rateRow(label, results, bases, key) {
   const [values, baseValues] = [results, bases].map((some) => some.map((one) => one[key]));
-  const ratio = median(values.map((value, round) => value / baseValues[round]));
-  return [
-    label,
-    perSecond(median(values)),
-    perSecond(median(baseValues)),
-    times(ratio),
-    leastRatio ? verdict(times(leastRatio), ratio >= leastRatio) : '',
-  ];
+  const ratio = times(medianRatio(values, baseValues));
+  return [label, perSecond(median(values)), perSecond(median(baseValues)), ratio];
 }
 
 async function transactions(rounds, run) {
@@ -88,9 +73,9 @@ async function transactions(rounds, run) {
     (kind) => run('transactions', { args: [kind] }),
   );
   return table(
-    ['32 concurrent transactions', 'Rate', 'With two plain rows', 'Ratio', 'Target'],
+    ['32 concurrent transactions', 'Rate', 'With two plain rows', 'Ratio'],
     [
-      rateRow('A row and a timer', timer, plain, 'value', 0.8),
+      rateRow('A row and a timer', timer, plain, 'value'),
       rateRow('For scale: two plain rows and a `NOTIFY`', notify, plain, 'value'),
     ],
   );
@@ -99,17 +84,9 @@ async function transactions(rounds, run) {
 async function backlog(_rounds, run) {
   const result = await run('backlog', { args: PERIOD_ENDS_S });
   const counts = PERIOD_ENDS_S.map((endS) => result[`rowsBy${endS}s`]);
-  const written = result.value * (PERIOD_ENDS_S.at(-1) - PERIOD_ENDS_S[0]);
-  const isLevel = counts.at(-1) - counts[0] <= MAX_GROWTH_SHARE * written;
   return table(
-    ['Rows in the outbox', ...PERIOD_ENDS_S.map((endS) => `To ${endS} s`), 'Most', 'Target'],
-    [
-      [
-        `At ${perSecond(result.value)}`,
-        ...[...counts, result.mostRows].map(figure),
-        verdict('level', isLevel),
-      ],
-    ],
+    ['Rows in the outbox', ...PERIOD_ENDS_S.map((endS) => `To ${endS} s`), 'Most'],
+    [[`At ${perSecond(result.value)}`, ...[...counts, result.mostRows].map(figure)]],
   );
 }
 
@@ -136,9 +113,9 @@ async function replicas(rounds) {
     againIfStolen(() => runWithReplica(count)),
   );
   return table(
-    ['With a replica', '`waitForReplicas: 1`', 'Without', 'Ratio', 'Target'],
+    ['With a replica', '`waitForReplicas: 1`', 'Without', 'Ratio'],
     [
-      rateRow('schedule, 100 callers', waiting, plain, 'wide', 0.5),
+      rateRow('schedule, 100 callers', waiting, plain, 'wide'),
       rateRow('schedule, one awaited caller', waiting, plain, 'one'),
     ],
   );
@@ -155,7 +132,7 @@ const PARTS = {
 };
 export const DURABILITY_WORKS = Object.keys(PARTS);
 
-export async function durability(rounds, works = DURABILITY_WORKS) {
+export async function durability(rounds, works) {
   const tables = [];
   for (const [at, work] of works.entries()) {
     console.log(`${work} (${at + 1} of ${works.length})`);

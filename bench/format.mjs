@@ -1,3 +1,5 @@
+export const NAMES = { ours: 'nestjs-delay-queue', bullmq: 'BullMQ', 'bee-queue': 'bee-queue' };
+
 /** Three significant digits. */
 export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en-US');
 
@@ -8,4 +10,7 @@ export function table(head, rows) {
 export const perSecond = (value) => `${figure(value)}/s`;
 export const ms = (value) => `${figure(value)} ms`;
 export const times = (value) => `${figure(value)}×`;
-export const verdict = (target, isMet) => `${target}: ${isMet ? 'met' : '**missed**'}`;
+export const lossMark = (isLost) => (isLost ? ' (**we lose**)' : '');
+
+/** A ratio against another queue, which favours this library above 1. */
+export const gain = (ratio) => times(ratio) + lossMark(ratio < 1);

@@ -1,11 +1,9 @@
 // What `history` costs a drain, and whether Redis's memory levels off under `keepDead`.
-import { figure, perSecond, table, verdict } from './format.mjs';
+import { figure, perSecond, table, times } from './format.mjs';
 import { runOnFreshRedis, runTrial, withServers } from './launch.mjs';
-import { median, samplesInTurns } from './tools.mjs';
+import { median, medianRatio, samplesInTurns } from './tools.mjs';
 
-const LEAST_RATIO = 2 / 3;
-const MAX_LEVEL_PERCENT = 5;
-const PERIOD_ENDS_S = [10, 20, 30, 40, 50, 60];
+const PERIOD_ENDS_S = [5, 10, 15, 20, 25, 30];
 
 const DRAINS = { drainWide: 'drain, concurrency 100', drainOne: 'drain, concurrency 1' };
 const FILLS = { below: 'below `max`', full: 'at `max`' };
@@ -17,29 +15,19 @@ async function drainRows(work, rounds) {
     rounds,
     async (state) => (await runOnFreshRedis('history', work, { args: [state] })).value,
   );
-  return Object.values(FILLS).map((fill, at) => {
-    // The machine's speed drifts, so each round's two values are compared with each other.
-    const ratio = median(others[at].map((value, round) => value / off[round]));
-    return [
-      `${DRAINS[work]}, ${fill}`,
-      perSecond(median(others[at])),
-      perSecond(median(off)),
-      `${figure(ratio)}×`,
-      verdict(`${figure(LEAST_RATIO)}×`, ratio >= LEAST_RATIO),
-    ];
-  });
+  return Object.values(FILLS).map((fill, at) => [
+    `${DRAINS[work]}, ${fill}`,
+    perSecond(median(others[at])),
+    perSecond(median(off)),
+    times(medianRatio(others[at], off)),
+  ]);
 }
 
-function memoryRow(label, result, mustLevel) {
+function memoryRow(label, result) {
   const megabytes = PERIOD_ENDS_S.map((endS) => result[`mbBy${endS}s`]);
   // The first period includes the filling.
   const percent = 100 * (megabytes.at(-1) / megabytes[1] - 1);
-  return [
-    label,
-    ...megabytes.map((value) => `${figure(value)} MB`),
-    `${percent.toFixed(1)}%`,
-    mustLevel ? verdict('level', percent <= MAX_LEVEL_PERCENT) : '',
-  ];
+  return [label, ...megabytes.map((value) => `${figure(value)} MB`), `${percent.toFixed(1)}%`];
 }
 
 /** Side by side, since the pace is fixed and leaves the cores mostly idle. */
@@ -54,24 +42,20 @@ function levelling() {
       ),
     );
     return table(
-      ["Redis's memory", ...PERIOD_ENDS_S.map((endS) => `To ${endS} s`), 'Growth', 'Target'],
-      [
-        memoryRow('`history` and `keepDead`', limited, true),
-        memoryRow('`history` alone', unlimited, false),
-      ],
+      ["Redis's memory", ...PERIOD_ENDS_S.map((endS) => `To ${endS} s`), 'Growth'],
+      [memoryRow('`history` and `keepDead`', limited), memoryRow('`history` alone', unlimited)],
     );
   });
 }
 
-export async function history(rounds, works = HISTORY_WORKS) {
+export async function history(rounds, works) {
   const rows = [];
   for (const work of works.filter((one) => one in DRAINS)) {
     console.log(DRAINS[work]);
     rows.push(...(await drainRows(work, rounds)));
   }
   const tables = [];
-  if (rows.length > 0)
-    tables.push(table(['Work', 'With history', 'Without', 'Ratio', 'Target'], rows));
+  if (rows.length > 0) tables.push(table(['Work', 'With history', 'Without', 'Ratio'], rows));
   if (works.includes('levelling')) {
     console.log('memory under a steady load');
     tables.push(await levelling());

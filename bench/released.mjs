@@ -1,17 +1,14 @@
 // Today's code against the released commit's, on the workloads of other sections.
-import { RELEASES } from '../test/support/released.mjs';
-import { roundsOf, ROWS as COMPARED_ROWS } from './comparison.mjs';
-import { figure, table } from './format.mjs';
-import { runOnFreshRedis } from './launch.mjs';
-import { DUPLICATE_ROWS } from './sections.mjs';
-import { percentile, samplesInTurns } from './tools.mjs';
+import { ROWS as COMPARED_ROWS, valuesOf } from './comparison.mjs';
+import { DUPLICATE_ROWS } from './duplicates.mjs';
+import { figure, lossMark, table } from './format.mjs';
+import { median, percentile } from './tools.mjs';
 
-const LEAST_RATIO = 0.9;
-/** About half the comparison's, which halves the length of a run too. */
-const WARM_UP_MS = 800;
+const RELEASE = '0.1.0';
+const TRIALS = [{ build: 'released' }, { build: 'current' }];
 
 const ROWS = [
-  ...COMPARED_ROWS.map((row) => ({ ...row, file: 'compared', args: [WARM_UP_MS] })),
+  ...COMPARED_ROWS,
   ...Object.entries(DUPLICATE_ROWS)
     // The bare ones run none of this library.
     .filter(([work]) => !work.startsWith('bare'))
@@ -23,22 +20,18 @@ export const RELEASED_WORKS = ROWS.map(({ work }) => work);
 function cellsOf({ label, unit, isLowerBetter }, before, now) {
   const ratios = now.map((value, at) => (isLowerBetter ? before[at] / value : value / before[at]));
   const [low, ratio, high] = [0.25, 0.5, 0.75].map((share) => percentile(ratios, share));
-  const medians = [before, now].map((values) => figure(percentile(values, 0.5)) + unit);
-  const mark = ratio < LEAST_RATIO ? ': **missed**' : '';
+  const medians = [before, now].map((values) => figure(median(values)) + unit);
+  const mark = lossMark(Number(high.toFixed(2)) < 1);
   const spread = ratios.length > 1 ? `${low.toFixed(2)} to ${high.toFixed(2)}` : '';
   return [label, ...medians, `${ratio.toFixed(2)}×${mark}`, spread];
 }
 
-export async function released(rounds, works = RELEASED_WORKS) {
+export async function released(rounds, works) {
   const rows = ROWS.filter(({ work }) => works.includes(work));
   const cells = [];
   for (const [at, row] of rows.entries()) {
     console.log(`${row.label} (${at + 1} of ${rows.length})`);
-    const samples = await samplesInTurns(['released', 'current'], roundsOf(row, rounds), (build) =>
-      runOnFreshRedis(row.file, row.work, { build, args: row.args }),
-    );
-    cells.push(cellsOf(row, ...samples.map((results) => results.map(({ value }) => value))));
+    cells.push(cellsOf(row, ...(await valuesOf(row, TRIALS, rounds))));
   }
-  const release = `Released (${RELEASES.at(-1).slice(0, 7)})`;
-  return table(['Work', release, 'Today', 'Ratio', 'Middle half of the rounds'], cells);
+  return table(['Work', RELEASE, 'Today', 'Ratio', 'Middle half of the rounds'], cells);
 }

@@ -1,45 +1,60 @@
-// Duplicate checks, and what waiting costs. Each section resolves to Markdown.
-import { figure, perSecond, table } from './format.mjs';
-import { runOnFreshRedis } from './launch.mjs';
-import { inTurns } from './tools.mjs';
+import { comparison, COMPARISON_WORKS } from './comparison.mjs';
+import { dashboard } from './dashboard.mjs';
+import { duplicates } from './duplicates.mjs';
+import { durability, DURABILITY_WORKS } from './durability.mjs';
+import { groups, GROUPS_WORKS } from './groups.mjs';
+import { extremes, growth, memory } from './growth.mjs';
+import { history, HISTORY_WORKS } from './history.mjs';
+import { http } from './http.mjs';
+import { idle } from './idle.mjs';
+import { released, RELEASED_WORKS } from './released.mjs';
+import { sharing, SHARING_WORKS } from './sharing.mjs';
+import { telemetry, TELEMETRY_WORKS } from './telemetry.mjs';
 
-/** Each workload's label. */
-export const DUPLICATE_ROWS = {
-  onRedis: '`isDuplicate` on Redis, 100 callers',
-  bareSet: 'A bare `SET NX PX` through ioredis, 100 callers',
-  inMemoryFilling: '`isDuplicate` in memory, filling to 940,000 entries',
-  inMemoryScoped: '`isDuplicate` in memory, filling two scopes in turn',
-  inMemoryFull: '`isDuplicate` in memory, full: each new id evicts one',
-  bareMap: 'A bare `Map` with no expiry, filling to 940,000 entries',
+/**
+ * - `run(rounds, works, chartPath)` resolves to Markdown.
+ * - `rounds` is the default of `--rounds`. A section without it runs once.
+ * - `works` are what `--only` can name.
+ * - `packages` have their versions shown under the tables.
+ * - `needsCurrent` marks a section that cannot run on the released commit.
+ */
+export const SECTIONS = {
+  comparison: {
+    run: comparison,
+    rounds: 5,
+    works: COMPARISON_WORKS,
+    packages: ['BullMQ', 'bee-queue'],
+  },
+  http: { run: http, rounds: 3, packages: ['@nestjs/bullmq', 'BullMQ', 'autocannon'] },
+  sharing: { run: sharing, works: SHARING_WORKS },
+  telemetry: {
+    run: telemetry,
+    rounds: 3,
+    works: TELEMETRY_WORKS,
+    packages: ['@opentelemetry/sdk-trace-node'],
+    needsCurrent: true,
+  },
+  released: { run: released, rounds: 5, works: RELEASED_WORKS },
+  groups: {
+    run: groups,
+    rounds: 3,
+    works: GROUPS_WORKS,
+    packages: ['BullMQ', 'groupmq'],
+    needsCurrent: true,
+  },
+  history: { run: history, rounds: 3, works: HISTORY_WORKS, needsCurrent: true },
+  durability: {
+    run: durability,
+    rounds: 3,
+    works: DURABILITY_WORKS,
+    packages: ['pg', 'pg-boss', 'graphile-worker'],
+    usesPostgres: true,
+    needsCurrent: true,
+  },
+  dashboard: { run: dashboard, rounds: 3, needsCurrent: true },
+  duplicates: { run: duplicates, rounds: 3 },
+  idle: { run: idle, packages: ['BullMQ', 'bee-queue'] },
+  growth: { run: growth, rounds: 3 },
+  extremes: { run: extremes },
+  memory: { run: memory, rounds: 3 },
 };
-
-export async function duplicates(rounds) {
-  const results = await inTurns(Object.keys(DUPLICATE_ROWS), rounds, (work) =>
-    runOnFreshRedis('duplicates', work),
-  );
-  const { crowded, spaced } = await runOnFreshRedis('duplicates', 'entryBytes');
-  const rates = table(
-    ['Work', 'Rate'],
-    Object.values(DUPLICATE_ROWS).map((label, at) => [label, perSecond(results[at].value)]),
-  );
-  return (
-    `${rates}\n\nIn memory, a 28-character id cut from a 2 KB body takes ${figure(crowded)} B when ids ` +
-    `arrive at full speed, and ${figure(spaced)} B when each has a millisecond to itself.`
-  );
-}
-
-export async function idle() {
-  const cases = ['ours', 'bullmq', 'bee-queue'].flatMap((subject) =>
-    [1, 50].map((n) => [subject, n]),
-  );
-  // Side by side, since they count commands and use next to no CPU.
-  const rows = cases.map(async ([subject, topics]) => {
-    const { sent, run } = await runOnFreshRedis('idle', 'idle', { subject, args: [topics] });
-    const name = { ours: 'nestjs-delay-queue', bullmq: 'BullMQ' }[subject] ?? subject;
-    return [name, topics, sent, run];
-  });
-  return table(
-    ['Queue', 'Topics', 'Commands sent', 'With those inside scripts'],
-    await Promise.all(rows),
-  );
-}

@@ -31,7 +31,7 @@ async function frozenTable() {
   );
 }
 
-export async function sharing(_rounds, works = SHARING_WORKS) {
+export async function sharing(_rounds, works) {
   const cases = CASES.filter(({ work }) => works.includes(work));
   const tables = [];
   if (cases.length > 0) tables.push(await steadyTable(cases));

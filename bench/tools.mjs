@@ -8,6 +8,8 @@ export const HOUR_MS = 3_600_000;
 export const GROUPS = 1000;
 const BULK_SIZE = 1000;
 const WARM_UP_MS = 1500;
+/** Long enough that every queue files a message as delayed. */
+const SHORT_DELAY_MS = 50;
 
 export const idOf = (n) => `order-${n}`;
 export const idsOf = (from, count) => Array.from({ length: count }, (_, at) => idOf(from + at));
@@ -23,6 +25,10 @@ export function percentile(values, fraction) {
 
 export const median = (values) => percentile(values, 0.5);
 
+/** The machine's speed drifts, so each round's two values are compared with each other. */
+export const medianRatio = (values, bases) =>
+  median(values.map((value, round) => value / bases[round]));
+
 /**
  * Each case's results. They take turns, so that a slow spell of the machine falls on all, and every
  * other round goes backwards, so that none is always first.
@@ -36,33 +42,44 @@ export async function samplesInTurns(cases, rounds, run) {
   return samples;
 }
 
-/** The same, as each case's medians. */
+/** Each case's results, where the cases of a round run at the same time. */
+export async function samplesTogether(cases, rounds, run) {
+  const results = [];
+  while (results.length < rounds) results.push(await Promise.all(cases.map(run)));
+  return cases.map((_, at) => results.map((round) => round[at]));
+}
+
+/** Each case's medians, from turns. */
 export async function inTurns(cases, rounds, run) {
   const samples = await samplesInTurns(cases, rounds, run);
-  const medianOf = (results, key) =>
-    percentile(
-      results.map((result) => result[key]),
-      0.5,
-    );
+  const medianOf = (results, key) => median(results.map((result) => result[key]));
   return samples.map((results) =>
     Object.fromEntries(Object.keys(results[0]).map((key) => [key, medianOf(results, key)])),
   );
 }
 
+/** The `measure` of work that no profiler watches. */
+export const unwatched = (work) => work();
+
 /**
- * Warms up in rounds of `step` messages, then measures twice as many as the warm-up got through.
+ * Warms up in rounds of `step` messages, then measures as many as the warm-up got through.
  * So each queue is timed for about as long, and a faster one carries a larger backlog.
+ * `messages` counts both.
  */
 export const warmed =
   (step, work) =>
-  async ({ open, redis }, warmUpMs = WARM_UP_MS) => {
+  async ({ open, redis, measure = unwatched }) => {
     const subject = await open('orders');
     let count = 0;
-    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
-      await work(subject, step);
+    for (
+      const startMs = performance.now();
+      performance.now() - startMs < WARM_UP_MS;
+      count += step
+    ) {
+      await work(subject, step, unwatched);
       await redis.flushall();
     }
-    return work(subject, 2 * count);
+    return { ...(await work(subject, count, measure)), messages: 2 * count };
   };
 
 /** A monotonic clock that all of this machine's processes share. */
@@ -114,20 +131,29 @@ export async function fill(subject, from, count, delayMs, options) {
   return (count / (performance.now() - startMs)) * 1000;
 }
 
+/** Stores messages with a delay, and waits until all are due. */
+export async function fillDue(subject, from, count) {
+  await fill(subject, from, count, SHORT_DELAY_MS);
+  await sleep(SHORT_DELAY_MS + 10);
+}
+
 /** Messages a second, from the first handler call until the store has recorded the last. */
-export async function drain(subject, count, concurrency, { left = 0, payload = PAYLOAD } = {}) {
+export async function drain(subject, count, concurrency, options = {}) {
+  const { left = 0, payload = PAYLOAD, measure = unwatched } = options;
   const seen = new Set();
   let calls = 0;
-  let startMs, finish;
+  let consumer, startMs, finish;
   const finished = new Promise((resolve) => (finish = resolve));
-  const consumer = await subject.consume(concurrency, (id, received) => {
-    startMs ??= performance.now();
-    calls++;
-    if (received.length === payload.length && seen.add(id).size === count) finish();
+  const perSecond = await measure(async () => {
+    consumer = await subject.consume(concurrency, (id, received) => {
+      startMs ??= performance.now();
+      calls++;
+      if (received.length === payload.length && seen.add(id).size === count) finish();
+    });
+    await finished;
+    while ((await subject.count()) > left);
+    return (count / (performance.now() - startMs)) * 1000;
   });
-  await finished;
-  while ((await subject.count()) > left);
-  const perSecond = (count / (performance.now() - startMs)) * 1000;
   await consumer.close();
   assert.equal(calls, count);
   return perSecond;

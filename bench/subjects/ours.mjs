@@ -35,10 +35,10 @@ export async function boot(options, handlers = [], others = [], modules = []) {
   };
 }
 
-/** Without a port, the memory store. */
-export async function open(port, topic) {
+/** Without a port, the memory store. `modules` are further imports. */
+export async function open(port, topic, modules = []) {
   const options = port ? { redis: { host: '127.0.0.1', port } } : { store: 'memory' };
-  const { queue, admin, close } = await boot(options);
+  const { queue, admin, close } = await boot(options, [], [], modules);
   return {
     schedule: (id, payload, delay) => queue.schedule(topic, payload, { id, delay }),
     scheduleMany: (ids, payload, delay) =>
@@ -53,7 +53,7 @@ export async function open(port, topic) {
       const { pending, running, dead } = await admin.counts(topic);
       return pending + running + dead;
     },
-    consume: (concurrency, handle) => boot(options, [{ topic, concurrency, handle }]),
+    consume: (concurrency, handle) => boot(options, [{ topic, concurrency, handle }], [], modules),
     close,
   };
 }

@@ -1,9 +1,11 @@
 // The work that all three queues do. Each function checks that it was really done.
+// `measure` wraps the timed part, so that a profile shows nothing else.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   drain,
   fill,
+  fillDue,
   HOUR_MS,
   idOf,
   info,
@@ -11,60 +13,69 @@ import {
   PAYLOAD,
   percentile,
   rate,
+  unwatched,
   warmed,
 } from '../tools.mjs';
 
-const scheduling = (callers) => async (subject, count) => {
-  const value = await rate(count, callers, (n) => subject.schedule(idOf(n), PAYLOAD, HOUR_MS));
+const scheduling = (callers) => async (subject, count, measure) => {
+  const value = await measure(() =>
+    rate(count, callers, (n) => subject.schedule(idOf(n), PAYLOAD, HOUR_MS)),
+  );
   assert.equal(await subject.count(), count);
   return { value };
 };
 
-const draining = (concurrency) => async (subject, count) => {
-  // Long enough that every queue files them as delayed.
-  await fill(subject, 0, count, 200);
-  await sleep(250);
-  return { value: await drain(subject, count, concurrency) };
+const draining = (concurrency) => async (subject, count, measure) => {
+  await fillDue(subject, 0, count);
+  return { value: await drain(subject, count, concurrency, { measure }) };
 };
 
-const punctuality = (perSecond) => async (subject, count) => {
-  const lateMs = await lateness(subject, count, perSecond);
-  return { value: percentile(lateMs, 0.99), leastMs: Math.min(...lateMs) };
-};
+/** `warmUp` messages at 1,000 a second come first. */
+const punctuality =
+  ({ warmUp, count, perSecond }) =>
+  async ({ open, redis, measure = unwatched }) => {
+    const subject = await open('orders');
+    await lateness(subject, warmUp, 1000);
+    await redis.flushall();
+    const lateMs = await measure(() => lateness(subject, count, perSecond));
+    return { value: percentile(lateMs, 0.99), leastMs: Math.min(...lateMs) };
+  };
 
 export const schedule = warmed(10_000, scheduling(100));
 export const scheduleOne = warmed(2000, scheduling(1));
-export const drainWide = warmed(20_000, draining(100));
+export const drainWide = warmed(10_000, draining(100));
 export const drainOne = warmed(2000, draining(1));
-export const lateSparse = warmed(50, punctuality(14));
-export const lateDense = warmed(1500, punctuality(1000));
+export const lateSparse = punctuality({ warmUp: 50, count: 100, perSecond: 14 });
+export const lateDense = punctuality({ warmUp: 1000, count: 2000, perSecond: 1000 });
 
 /** With no warm-up. The count shows that the queue is connected, and that Redis answers it. */
-export async function scheduleFirst({ open }) {
+export async function scheduleFirst({ open, measure = unwatched }) {
   const subject = await open('orders');
   assert.equal(await subject.count(), 0);
-  return scheduling(1)(subject, 3000);
+  return scheduling(1)(subject, 3000, measure);
 }
 
-export const scheduleMany = warmed(10_000, async (subject, count) => {
-  const value = await fill(subject, 0, count, HOUR_MS);
+export const scheduleMany = warmed(10_000, async (subject, count, measure) => {
+  const value = await measure(() => fill(subject, 0, count, HOUR_MS));
   assert.equal(await subject.count(), count);
   return { value };
 });
 
-export const reschedule = warmed(10_000, async (subject, count) => {
+export const reschedule = warmed(10_000, async (subject, count, measure) => {
   await fill(subject, 0, count, HOUR_MS, { keepHandles: true });
-  const value = await rate(count, 100, (n) => subject.reschedule(idOf(n), 3 * HOUR_MS));
+  const value = await measure(() =>
+    rate(count, 100, (n) => subject.reschedule(idOf(n), 3 * HOUR_MS)),
+  );
   for (let n = count - 1; n >= 0; n -= 97) {
     assert.ok((await subject.dueAtMs(idOf(n))) > Date.now() + 2 * HOUR_MS);
   }
   return { value };
 });
 
-export const cancel = warmed(10_000, async (subject, count) => {
+export const cancel = warmed(10_000, async (subject, count, measure) => {
   await fill(subject, 0, count, HOUR_MS);
   assert.equal(await subject.count(), count);
-  const value = await rate(count, 100, (n) => subject.cancel(idOf(n)));
+  const value = await measure(() => rate(count, 100, (n) => subject.cancel(idOf(n))));
   assert.equal(await subject.count(), 0);
   return { value };
 });

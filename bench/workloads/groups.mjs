@@ -5,6 +5,7 @@ import { open as openGrouped } from '../subjects/ours-grouped.mjs';
 import {
   drain,
   fill,
+  fillDue,
   GROUPS,
   idOf,
   lateness,
@@ -62,12 +63,11 @@ async function assertOneAtATime(subject) {
 
 export async function drainWide(context) {
   if (context.subject !== 'bullmq') await assertOneAtATime(await context.open('probe'));
-  // groupmq promotes delayed jobs on a timer, which would be all that its rate showed.
-  const delayMs = context.subject === 'groupmq' ? 0 : 200;
-  return warmed(20_000, async (subject, count) => {
-    await fill(subject, 0, count, delayMs);
+  return warmed(10_000, async (subject, count) => {
+    // groupmq promotes delayed jobs on a timer, which would be all that its rate showed.
+    if (context.subject === 'groupmq') await fill(subject, 0, count, 0);
+    else await fillDue(subject, 0, count);
     await assertGroups(subject, GROUPS);
-    await sleep(250);
     return { value: await drain(subject, count, CONCURRENCY) };
   })(context);
 }

@@ -57,11 +57,11 @@ async function writeRates(subject, backlog) {
   return { schedule, reschedule, cancel };
 }
 
-/** Adds messages whose due times are spread at a hundred to the millisecond, ten hours on. */
+/** Fills an empty topic with messages whose due times are spread at a hundred to the millisecond, ten hours on. */
 async function growTo(subject, backlog) {
-  for (let count = await subject.count(); count < backlog; count += 1000) {
-    await fill(subject, count, 1000, 10 * HOUR_MS + count / 100);
-  }
+  // Two callers, so that Redis stores one thousand while Node makes the next.
+  await rate(backlog / 1000, 2, (n) => fill(subject, n * 1000, 1000, 10 * HOUR_MS + n * 10));
+  assert.equal(await subject.count(), backlog);
 }
 
 export async function grow({ open, redis }, backlog) {

@@ -6,7 +6,7 @@ import { OnDead } from 'nestjs-delay-queue';
 import { decorate } from '../../test/support/decorate.mjs';
 import { until } from '../../test/support/waiting.mjs';
 import { boot } from '../subjects/ours.mjs';
-import { drain, fill, info, numberOf, percentile } from '../tools.mjs';
+import { drain, fill, fillDue, info, numberOf, percentile } from '../tools.mjs';
 
 const TOPIC = 'orders';
 const DEFAULT_MAX = 100_000;
@@ -31,9 +31,8 @@ const draining =
     };
     let used = 0;
     async function drainNew(count, concurrency) {
-      await fill(subject, used, count, 200);
+      await fillDue(subject, used, count);
       used += count;
-      await sleep(250);
       return drain(subject, count, concurrency);
     }
 

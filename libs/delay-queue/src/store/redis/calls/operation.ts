@@ -60,8 +60,8 @@ export interface Operation<Input, Result, Values = never> {
   readonly shortcut?: {
     /** What follows the channel in ARGV, unless the call needs the whole script. */
     encode(input: Input): Argument[] | undefined;
-    /** If the shortcut was taken, its reply has a code in place of the values. */
-    decode(input: Input, nowUs: number, code: number): Result;
+    /** If the shortcut was taken, its reply has a number in place of the packed values. */
+    decode(reply: Reply<number>, input: Input): Result;
   };
   /** With no request, nothing is sent and each call resolves to `undefined`. */
   encode(inputs: Input[], sending: Sending): Request | undefined;

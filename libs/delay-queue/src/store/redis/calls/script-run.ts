@@ -4,7 +4,7 @@ import type { Argument } from '../connection/script-command.js';
 import type { AnyOperation, Call } from './call.js';
 import type { CallQueue } from './call-queue.js';
 import type { Target } from './lane.js';
-import type { Sending } from './operation.js';
+import type { Reply, Sending } from './operation.js';
 
 /** Keeps a script well under 10 ms. One larger message goes alone. */
 const MAX_RUN_BYTES = 256 * 1024;
@@ -112,12 +112,19 @@ export class ScriptRun {
       this.replicated = master.replicas.confirm(connection, command.keys[0]!);
     }
     const [nowUs, packed, records = NO_RECORDS] = reply;
-    if (typeof packed === 'number') return [operation.shortcut!.decode(inputs[0], nowUs, packed)];
-    const values = wire.unpack(packed) as unknown;
-    return operation.decode(
-      { name: target.name, values, records, nowUs, sentAtMs, clock, connection, isResent },
-      inputs,
-    );
+    const values = typeof packed === 'number' ? packed : (wire.unpack(packed) as unknown);
+    const read = {
+      name: target.name,
+      values,
+      records,
+      nowUs,
+      sentAtMs,
+      clock,
+      connection,
+      isResent,
+    };
+    if (typeof packed !== 'number') return operation.decode(read, inputs);
+    return [operation.shortcut!.decode(read as Reply<number>, inputs[0])];
   }
 
   /** Chooses the script for the topic's format, with its keys and what follows the channel in ARGV. */
@@ -126,7 +133,8 @@ export class ScriptRun {
     const { format } = target;
     const tracked = (operation.needsTracking || format?.isTracked) && operation.tracked;
     const isSecond = format && (operation.needsFormat2 || format.isSecond);
-    const short = inputs.length === 1 && !isSecond && operation.shortcut?.encode(inputs[0]);
+    const short =
+      inputs.length === 1 && !isSecond && !tracked && operation.shortcut?.encode(inputs[0]);
     if (short) return { script: operation.script, keys: target.keys, args: short };
 
     const request = operation.encode(inputs, sending);

@@ -17,6 +17,7 @@ import { RATE_LIMIT_LUA } from './rate-limit.lua.js';
 import { type BuriedValues, decodeBuried, RECOVERY_LUA } from './recover.js';
 import { splitTexts } from './script.js';
 import { decodeSettled, encodeOwned, SETTLE_LUA, type SettleCodes } from './settle.js';
+import { CLAIM_NEXT_LUA } from './shortcuts.lua.js';
 import { STATE_LUA } from './state.lua.js';
 import { defineTopicScripts } from './topic.lua.js';
 import { TRACKING_LUA } from './tracking.lua.js';
@@ -204,12 +205,29 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
   ...defineTopicScripts(SETTLE_LUA + LEASE_LUA + IN_DUE_ORDER_LUA, {
     grouped: SETTLE_LUA + LEASE_LUA + BY_TURNS_LUA,
     tracking: TRACKING_LUA,
+    shortcut: CLAIM_NEXT_LUA,
   }),
   // Behind the acks that freed its slots.
   isUrgent: true,
   isForLease: true,
   // The leases of a claim whose reply was lost run out like those of a dead process.
   effect: 'repeatable',
+  shortcut: {
+    encode({ max, leaseMs, rateLimit, settings, onDead, acks }) {
+      if (max !== 1 || acks?.length !== 1 || rateLimit || settings || onDead) return undefined;
+      return [uniqueId(), String(leaseMs), acks[0]!.id, acks[0]!.token];
+    },
+    decode: ({ values: dueAtUs, records: [record, id, token], nowUs, sentAtMs }) => ({
+      messages: [firstRun(id!.toString(), record ?? null, dueAtUs)],
+      token: token!.toString(),
+      leasedAtMs: sentAtMs,
+      storeNowMs: Math.floor(nowUs / 1000),
+      wakeAtMs: -Infinity,
+      acked: ['applied'],
+      buried: [],
+      stored: undefined,
+    }),
+  },
   encode([request]) {
     const { max, leaseMs, rateLimit, settings, onDead = false, acks = [] } = request!;
     const [ids, tokens] = encodeOwned(acks);

@@ -3,7 +3,7 @@ import type { NewMessage, ScheduleResult } from '../../queue-store.js';
 import type { Operation, Reply, Request } from '../calls/operation.js';
 import { joinRecords, RECORD_LUA, toRecord } from '../record.js';
 import { PLAIN_LABEL, toLabel } from './groups/places.lua.js';
-import { LARGE_RECORD_BYTES, SCHEDULE_ALONE_LUA } from './schedule-alone.lua.js';
+import { LARGE_RECORD_BYTES, SCHEDULE_ONE_LUA } from './shortcuts.lua.js';
 import { codeAt, type Codes } from './script.js';
 import { STATE_LUA } from './state.lua.js';
 import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
@@ -171,7 +171,7 @@ export function decode({ values }: Reply<Values>, messages: NewMessage[]): Sched
 
 const scripts = defineTopicScripts(DUE_LUA + scheduleLua(), {
   addsMessages: true,
-  shortcut: SCHEDULE_ALONE_LUA,
+  shortcut: SCHEDULE_ONE_LUA,
 });
 
 /** `topicCreated` is called when a message is, or may be, the first that its topic has held. */
@@ -185,7 +185,7 @@ export function scheduleOperation(
     shortcut: {
       encode: ({ id, body, due, keep, maxWaitMs }) =>
         keep || maxWaitMs !== undefined ? undefined : [id, toRecord(body), String(encodeDue(due))],
-      decode: ({ id, due }, nowUs, code) => ({
+      decode: ({ nowUs, values: code }, { id, due }) => ({
         id,
         dueAt: new Date(dueAtMsOf(due, nowUs)),
         status: STATUSES[code]!,

@@ -3,13 +3,19 @@
 // The phase is P (pending), R (running), C (running, cancelled) or D (dead).
 // A message that has never run has no entry.
 
+/** Lua for parts of an entry, given Lua for its token. */
+export const FIRST_RUN = {
+  beforeDue: (token: string) => `'R|' .. ${token} .. '||1|0|'`,
+  undisturbedPrefix: (token: string) => `'R|' .. ${token} .. '||'`,
+};
+
 /** The two things that claims and acks usually need of an entry, without parsing it. */
 export const FIRST_RUN_LUA = `
 -- What stands before and after the due time in the entry of a first attempt.
-local function aroundFirstDue(token) return 'R|' .. token .. '||1|0|', '|' end
+local function aroundFirstDue(token) return ${FIRST_RUN.beforeDue('token')}, '|' end
 
 -- How an entry starts while its attempt is neither cancelled nor superseded.
-local function undisturbedPrefix(token) return 'R|' .. token .. '||' end
+local function undisturbedPrefix(token) return ${FIRST_RUN.undisturbedPrefix('token')} end
 `;
 
 /** What history needs of a success, likewise. */

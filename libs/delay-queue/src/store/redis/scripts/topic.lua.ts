@@ -115,7 +115,7 @@ interface TopicScriptOptions {
   readonly isRare?: boolean;
   /** What its steps under `if TRACKED` need: EXPIRY_LUA or TRACKING_LUA. */
   readonly tracking?: string;
-  /** For format 1: see `Script`. */
+  /** For an untracked topic in format 1: see `Script`. */
   readonly shortcut?: string;
 }
 
@@ -124,7 +124,7 @@ export function defineTopicScripts(
   { grouped = lua, addsMessages, isRare, tracking, shortcut }: TopicScriptOptions = {},
 ): TopicScripts {
   const build = (mode: Tracking, before = '') => ({
-    script: new Script(format1Lua(mode) + before + lua, shortcut),
+    script: new Script(format1Lua(mode) + before + lua, mode === 'served' ? '' : shortcut),
     format2: new Script(format2Lua(mode, addsMessages ? '' : 'allowWhenFull()') + before + grouped),
   });
   const scripts = build(tracking ? 'refused' : 'ignored');

@@ -1,7 +1,7 @@
 import { AwakeTimer } from '../../../timers/awake-timer.js';
 import type { Clock } from '../../../timers/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
-import { ScriptFailure } from '../connection/master.js';
+import { type Master, ScriptFailure } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
 import type { TopicFormat } from '../topic-formats.js';
 import { type Backlog, objectionToId } from './backlog.js';
@@ -138,22 +138,13 @@ export class Lane {
     const master = this.open.nextQueue() && this.host.topology.masterFor(this.target.keys[0]!);
     if (!master?.isReady) return;
 
-    // In this order, so that a script's deadline is never later than the one awaited here.
-    const sentAtMs = this.host.clock.monotonicMs();
-    const nowMs = this.timer.nowMs();
-    const { window, isSharded } = master;
-    const targetOf = ({ input }: Call) => (isSharded && this.target.narrow?.(input)) || this.target;
-    master.together(() => {
-      for (let queue; (queue = this.open.nextQueue(window.isOpen));) {
-        const run = queue.takeRun(nowMs + this.host.timeoutMs, targetOf);
-        const leftMs = run.deadlineMs - nowMs;
-        this.sent.push(run);
-        run.send(master, { sentAtMs, leftMs, lastLost: this.lastLostNumber }).then(
-          (results) => this.takeBack(run) && this.received(run, results),
-          (error: Error) => this.takeBack(run) && this.failed(run, error),
-        );
-      }
-    });
+    const { window } = master;
+    // The first is written at once, and any others in one write.
+    if (this.sendRun(master) && this.open.nextQueue(window.isOpen)) {
+      master.together(() => {
+        while (this.sendRun(master));
+      });
+    }
     if (!window.isOpen && !this.held && this.open.nextQueue()) this.awaitTurn(window);
   }
 
@@ -165,6 +156,25 @@ export class Lane {
     }
     this.expire(Infinity, new QueueClosedError());
     this.timer.clear();
+  }
+
+  /** Returns whether there was anything to send. */
+  private sendRun(master: Master): boolean {
+    const queue = this.open.nextQueue(master.window.isOpen);
+    if (!queue) return false;
+    // In this order, so that a script's deadline is never later than the one awaited here.
+    const sentAtMs = this.host.clock.monotonicMs();
+    const nowMs = this.timer.nowMs();
+    const targetOf = ({ input }: Call) =>
+      (master.isSharded && this.target.narrow?.(input)) || this.target;
+    const run = queue.takeRun(nowMs + this.host.timeoutMs, targetOf);
+    const leftMs = run.deadlineMs - nowMs;
+    this.sent.push(run);
+    run.send(master, { sentAtMs, leftMs, lastLost: this.lastLostNumber }).then(
+      (results) => this.takeBack(run) && this.received(run, results),
+      (error: Error) => this.takeBack(run) && this.failed(run, error),
+    );
+    return true;
   }
 
   private startTimer(): number {

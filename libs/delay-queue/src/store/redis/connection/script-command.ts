@@ -22,9 +22,9 @@ function writeKeys(keys: readonly string[]): string {
 }
 
 /** In Redis's protocol. */
-function toBytes({ name, script, keys, args }: ScriptCommand): Buffer {
-  const parts: Buffer[] = [];
+function toBytes({ name, script, keys, args }: ScriptCommand): Argument {
   let text = `*${3 + keys.length + args.length}\r\n${bulk(name)}${bulk(script)}${writeKeys(keys)}`;
+  const parts: Buffer[] = [];
   for (const arg of args) {
     if (typeof arg === 'string') {
       text += bulk(arg);
@@ -33,8 +33,7 @@ function toBytes({ name, script, keys, args }: ScriptCommand): Buffer {
       text = '\r\n';
     }
   }
-  parts.push(Buffer.from(text));
-  return Buffer.concat(parts);
+  return parts.length === 0 ? text : Buffer.concat([...parts, Buffer.from(text)]);
 }
 
 /**

@@ -13,12 +13,14 @@ import {
   type RetryPolicy,
 } from './retry-policy.js';
 
+/** The handler options that the module's `handlerDefaults` can also set, for every handler. */
 export interface HandlerDefaults {
-  /** Handler calls at once in this process. Default 10. */
+  /** The most calls of the handler that run at once in each process. Default 10. */
   concurrency?: number;
   /**
-   * A backoff, a ladder with one pause for each retry, a function that chooses each pause, or `false`
-   * for a single attempt. If the function throws, the default applies.
+   * Sets the pauses between attempts: a backoff, a list with one pause for each retry, a function
+   * that chooses each, or `false` for a single attempt. Default: 20 attempts in about 50 minutes.
+   * If the function throws, the default applies.
    */
   retry?: Backoff | readonly Duration[] | RetryFunction | false;
   /**
@@ -26,7 +28,10 @@ export interface HandlerDefaults {
    * blocked for two thirds of this can lose its messages, which then run again.
    */
   lease?: Duration;
-  /** Aborts the signal and fails the attempt. Default none, which `false` also means. */
+  /**
+   * How long an attempt may take before it fails and its signal is aborted. Default: no limit,
+   * which `false` also means. A handler that ignores the signal keeps its slot until it ends.
+   */
   timeout?: Duration | false;
   /** Runs the app's guards, interceptors and filters around the handler. Default `false`. */
   enhancers?: boolean;
@@ -55,6 +60,7 @@ export interface GroupLimits {
   rateLimit?: { max: number; per: Duration };
 }
 
+/** The options of `@OnDelayed`. The module's `handlers` can override each of them. */
 export interface HandlerOptions extends HandlerDefaults {
   /**
    * Limits each group of the topic. Messages with no group count as one group, so on a topic that has
@@ -72,14 +78,24 @@ export interface HandlerOptions extends HandlerDefaults {
      */
     ordered?: boolean;
   };
-  /** At most `max` starts in any window of `per`, across all processes. */
+  /**
+   * Allows at most `max` starts in any window of `per`, across all processes. Default: no limit.
+   * Retries count as starts, and `take` is not limited.
+   */
   rateLimit?: { max: number; per: Duration };
-  /** Declares a series at every boot, and keeps it declared. Its id is `'repeat'` unless you give one. */
+  /**
+   * Runs the handler on a schedule, by declaring a series at every boot. Its `id` is `'repeat'` by
+   * default. Removing this option does not end the stored series: `cancel` does.
+   */
   repeat?: RepeatRule & { id?: string; payload?: unknown };
 }
 
+/** The options of `@OnDelayedBatch`. Here `concurrency` counts calls, not messages. */
 export interface BatchHandlerOptions extends Omit<HandlerOptions, 'repeat' | 'perGroup'> {
-  /** As for a single handler, without `ordered`. Each message counts, except in a digest. */
+  /**
+   * Limits each group, as for `@OnDelayed` but without `ordered`. Each message of a batch counts,
+   * except in a digest.
+   */
   perGroup?: GroupLimits;
   /**
    * Makes each call one group's messages. Once the first is due, the group's new messages come with

@@ -11,7 +11,7 @@ export interface HandlerDeclaration {
   readonly options: unknown;
 }
 
-/** Fits only a method that can be called with these arguments. */
+/** A decorator that fits only a method that can be called with these arguments. */
 export type HandlerDecorator<Args extends unknown[]> = <Method extends (...args: Args) => unknown>(
   target: object,
   key: string | symbol,
@@ -35,7 +35,21 @@ function declare<Args extends unknown[]>(declaration: HandlerDeclaration): Handl
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- a plain topic name fits any handler */
 
-/** Calls the method with `(payload, message)` for each message of the topic that falls due. */
+/**
+ * Calls the method with `(payload, message)` for each message of the topic that falls due. If it
+ * throws, the message is retried. It may run twice for one message, so make that safe. Unless a
+ * module lists the class, its messages wait without an error.
+ *
+ * @example
+ * ```ts
+ * class Orders {
+ *   \@OnDelayed('order.expire', { concurrency: 20, timeout: '30s' })
+ *   async expire(order: Order, { signal }: DelayedMessage) {
+ *     await closeIfUnpaid(order.id, signal);
+ *   }
+ * }
+ * ```
+ */
 export function OnDelayed<Payload = any, Input = any>(
   topic: TopicRef<Input, Payload>,
   options?: HandlerOptions & { repeat?: { payload?: Given<Input> } },
@@ -43,7 +57,20 @@ export function OnDelayed<Payload = any, Input = any>(
   return declare({ kind: 'single', topic, options });
 }
 
-/** Calls the method with the messages of the topic that are due together. */
+/**
+ * Calls the method with the messages of the topic that are due together. A batch never waits to
+ * fill up. A throw fails all of its messages, and `message.fail` fails one.
+ *
+ * @example
+ * ```ts
+ * class Pushes {
+ *   \@OnDelayedBatch('push', { maxSize: 100 })
+ *   async send(messages: BatchMessage<string>[]) {
+ *     await pushToAll(messages.map(({ payload }) => payload));
+ *   }
+ * }
+ * ```
+ */
 export function OnDelayedBatch<Payload = any>(
   topic: TopicRef<any, Payload>,
   options: BatchHandlerOptions,
@@ -57,10 +84,10 @@ export function OnDelayedBatch<Payload = any>(
  *
  * @example
  * ```ts
- * class Invoices {
- *   \@OnDead('invoice.send')
- *   async giveUp(invoice: Invoice, { error }: DeadNotice) {
- *     await this.invoices.markFailed(invoice.id, error);
+ * class Orders {
+ *   \@OnDead('order.expire')
+ *   async giveUp(order: Order, { error }: DeadNotice) {
+ *     await alertSupport(`Order ${order.id} is still open: ${error}`);
  *   }
  * }
  * ```

@@ -3,17 +3,20 @@ import { backoffMs } from '../timers/backoff.js';
 import { readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
 
-/** Pauses that double, less up to a quarter for jitter. */
+/** Retries after pauses that double each time. Each is cut by up to a quarter, at random. */
 export interface Backoff {
-  /** Counting the first. Default 20. */
+  /** The most attempts, counting the first. Default 20. */
   attempts?: number;
   /** The pause after the first failure. Default `'1s'`. */
   delay?: Duration;
-  /** Default `'5m'`, or `delay` if that is longer. */
+  /** The longest pause. Default `'5m'`, or `delay` if that is longer. */
   maxDelay?: Duration;
 }
 
-/** Returns the pause after a failed attempt, counted from 1, or `false` if it was the last. */
+/**
+ * Returns the pause after a failed attempt, counted from 1, or `false` to make it the last. It
+ * cannot be async.
+ */
 export type RetryFunction = (attempt: number, error: unknown) => Duration | false;
 
 export type RetryPolicy =

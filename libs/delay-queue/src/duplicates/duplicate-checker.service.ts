@@ -5,15 +5,23 @@ import { type Duration, readDelay, readDuration } from '../values/duration.js';
 import { type Id, readId } from '../values/id.js';
 import type { OnceResult, OnceRunner } from './once-runner.js';
 
+/** The options of `isDuplicate`, which `once` takes too. */
 export interface DuplicateOptions {
-  /** How long to remember. Default `duplicates.ttl`. Make it longer than the sender retries. */
+  /**
+   * How long the id is remembered. Default: the module's `duplicates.ttl`, or `'20s'`. Make it
+   * longer than the sender retries.
+   */
   ttl?: Duration;
-  /** Keeps the ids of different senders apart. */
+  /** Keeps the ids of different senders apart. Default: one scope that all calls share. */
   scope?: string;
 }
 
+/** The options of `once`. */
 export interface OnceOptions extends DuplicateOptions {
-  /** How long to wait for a run of the same id. Default `'4s'`. */
+  /**
+   * How long a repeat waits for work that is still running. Default `'4s'`. Then it rejects with
+   * `InFlightError`.
+   */
   wait?: Duration;
   /**
    * How long the work may keep repeats out, or `false` for ever. Default `'1h'`. After that a repeat
@@ -43,7 +51,10 @@ function keyOf(id: unknown, scope: unknown): DuplicateKey | undefined {
   return { scope: name, id: readId(id) };
 }
 
-/** Handle this once, although its sender retries it. */
+/**
+ * Remembers ids for a while, so that what a sender retries is handled once. Inject it:
+ * `DelayQueueModule` provides it.
+ */
 export class DuplicateCheckerService {
   /** @internal */
   constructor(private readonly context: DuplicatesContext) {
@@ -51,8 +62,14 @@ export class DuplicateCheckerService {
   }
 
   /**
-   * `false` the first time, then `true` until `ttl` after that. Await it: a promise is truthy.
-   * If handling then fails, call `forget` or the retry is dropped; `once` does that for you.
+   * Records an id, and tells whether it was seen before: `false` the first time, then `true` until
+   * `ttl` after that. An empty id is never a duplicate. Await it, since a promise is truthy. If
+   * handling then fails, call `forget` or the retry is dropped; `once` does that for you.
+   *
+   * @example
+   * ```ts
+   * if (await duplicates.isDuplicate(event.id, { scope: 'erp', ttl: '1h' })) return;
+   * ```
    */
   async isDuplicate(id: Id | null | undefined, options?: DuplicateOptions): Promise<boolean> {
     const { store } = this.open();
@@ -65,14 +82,25 @@ export class DuplicateCheckerService {
     return typeof answer === 'boolean' ? this.counted(answer) : answer.then(this.counted);
   }
 
-  /** Clears the records of both `isDuplicate` and `once`, and says whether there was one. */
+  /**
+   * Makes an id new again, for both `isDuplicate` and `once`, and resolves to whether it was known.
+   * Give it the `scope` that the id was recorded in.
+   */
   async forget(id: Id | null | undefined, options?: { scope?: string }): Promise<boolean> {
     const { store } = this.open();
     const key = keyOf(id, readOptions(options, 'options', FORGET_KEYS).scope);
     return key !== undefined && store.forget(key);
   }
 
-  /** Runs `work` once for an id, and gives its value to repeats. A failure is forgotten. */
+  /**
+   * Runs `work` once for an id, and gives its value to repeats until `ttl` after it ends. Work that
+   * throws is forgotten, so a retry runs it again. With an empty id, it always runs.
+   *
+   * @example
+   * ```ts
+   * const { value, duplicate } = await duplicates.once(event.id, () => record(event), { ttl: '24h' });
+   * ```
+   */
   async once<Value>(
     id: Id | null | undefined,
     work: (signal: AbortSignal) => Value | PromiseLike<Value>,

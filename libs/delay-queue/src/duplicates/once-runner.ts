@@ -7,9 +7,11 @@ import { uniqueId } from '../values/id.js';
 import { errorText, type Log, quote } from '../values/log.js';
 import type { PayloadCodec } from '../values/payload.js';
 
+/** What `once` resolves to. */
 export interface OnceResult<Value> {
+  /** What the work returned. A repeat gets a copy, serialized like a payload. */
   value: Value;
-  /** True if an earlier call did the work, and `value` is its. */
+  /** Whether an earlier call did the work, so that `value` came from that call. */
   duplicate: boolean;
 }
 

@@ -48,13 +48,38 @@ const PROVIDERS: Provider[] = [
   Lifecycle,
 ];
 
-/** Provides `DelayQueueService`, `DelayQueueAdmin` and `DuplicateCheckerService`. Import it once. */
+/**
+ * Runs the app's handlers, and provides `DelayQueueService`, `DelayQueueAdmin` and
+ * `DuplicateCheckerService`. Import it once, in the root module.
+ */
 @Module({})
 export class DelayQueueModule {
+  /**
+   * Sets the queue up, as a global module unless `isGlobal` is `false`. Without `redis` it keeps
+   * messages in memory, and loses them at a restart. Call `app.enableShutdownHooks()`, so that
+   * running handlers can finish.
+   *
+   * @example
+   * ```ts
+   * DelayQueueModule.forRoot({ redis: process.env.REDIS_URL });
+   * ```
+   */
   static forRoot(options: DelayQueueOptions & { isGlobal?: boolean } = {}): DynamicModule {
     return DelayQueueModule.forRootAsync(asAsyncOptions(options));
   }
 
+  /**
+   * Sets the queue up as `forRoot` does, with options that come from other providers.
+   *
+   * @example
+   * ```ts
+   * DelayQueueModule.forRootAsync({
+   *   imports: [ConfigModule],
+   *   inject: [ConfigService],
+   *   useFactory: (config: ConfigService) => ({ redis: config.get('REDIS_URL') }),
+   * });
+   * ```
+   */
   static forRootAsync(options: DelayQueueAsyncOptions): DynamicModule {
     const { global, imports, providers } = readAsyncOptions(options, OPTIONS, (factory) =>
       factory.createDelayQueueOptions(),

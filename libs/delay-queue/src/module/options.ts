@@ -16,10 +16,12 @@ import type { Duration } from '../values/duration.js';
 import type { Serializer } from '../values/payload.js';
 import type { TopicRef } from '../values/topic.js';
 
+/** The options of `DelayQueueModule`. One that is unknown or wrong fails the boot. */
 export interface DelayQueueOptions {
   /**
-   * A URL, ioredis options, or a `Redis` or `Cluster` client, of which only the settings are used.
-   * Given but empty, with no `store`, it fails the boot: an unset variable must not lose messages.
+   * Where Redis is: a URL, ioredis options, or a `Redis` or `Cluster` client, of which only the
+   * settings are used. Given but empty, with no `store`, it fails the boot, so that an unset
+   * variable cannot lose messages.
    */
   redis?: RedisSource;
   /**
@@ -32,7 +34,10 @@ export interface DelayQueueOptions {
    * ```
    */
   credentials?: CredentialsProvider;
-  /** Default `'redis'` if `redis` is given, else `'memory'`, which keeps nothing across a restart. */
+  /**
+   * Where messages are kept. Default `'redis'` if `redis` is given, else `'memory'`, which keeps
+   * nothing across a restart. Under `NODE_ENV=production`, memory must be asked for.
+   */
   store?: 'redis' | 'memory';
   /** Starts every key and channel. Default `'dq'`. Changing it hides what is stored. */
   prefix?: string;
@@ -65,7 +70,7 @@ export interface DelayQueueOptions {
    */
   commandTimeout?: Duration;
   /**
-   * A queue or admin write resolves only once this many replicas have it, so that a failover does not
+   * How many replicas must have a queue or admin write before it resolves, so that a failover does not
    * lose it. Default 0. With fewer replicas, each write lands, and rejects with `outcome: 'unknown'`.
    */
   waitForReplicas?: number;
@@ -79,36 +84,47 @@ export interface DelayQueueOptions {
   startWithoutRedis?: boolean;
   /**
    * Lets groups, priorities, `perGroup`, `digest` and `endAt` move a topic that an earlier release
-   * created to stored format 2. Default `false`: they are refused there. Set it once no process runs that release,
-   * which cannot use such a topic. There is no way back.
+   * created to stored format 2. Default `false`: they are refused there. Set it once no process
+   * runs that release, which cannot use such a topic. There is no way back.
    */
   upgradeFormat?: boolean;
-  /** Serialized size. Default 1 MiB. Larger payloads hold Redis up for longer. */
+  /** The most that a serialized payload may take. Default 1 MiB. Large ones hold Redis up for longer. */
   maxPayloadBytes?: number;
-  /** Default MessagePack. Every process that shares a topic needs the same one. */
+  /**
+   * Turns payloads into bytes and back. Default: MessagePack. Every process that shares a topic
+   * needs the same one.
+   */
   serializer?: Serializer;
+  /** Sets up the records of `DuplicateCheckerService` and `@Deduplicate`. */
   duplicates?: {
-    /** Default `'20s'`: WeChat's 15 s of retries, and 5 s to spare. */
+    /** How long an id is remembered. Default `'20s'`: WeChat's 15 s of retries, and 5 s to spare. */
     ttl?: Duration;
     /** How often the memory store frees expired entries. Default `'5s'`. Expiry is exact anyway. */
     clearPeriod?: Duration;
-    /** Past this, the memory store forgets the oldest before their time. Default 1,000,000. */
+    /** The most ids in the memory store. Default 1,000,000. Past it, the oldest are forgotten early. */
     maxEntries?: number;
-    /** Default: the module's. With `'memory'`, each process has its own records. */
+    /** Where ids are kept. Default: the module's `store`. In `'memory'`, each process has its own. */
     store?: 'redis' | 'memory';
   };
 }
 
+/** A class that supplies the module's options, for `useClass` or `useExisting`. */
 export interface DelayQueueOptionsFactory {
+  /** Returns the options. It is called once, at boot. */
   createDelayQueueOptions(): DelayQueueOptions | Promise<DelayQueueOptions>;
 }
 
+/** The options of `forRootAsync`. Give exactly one of `useFactory`, `useClass` and `useExisting`. */
 export interface DelayQueueAsyncOptions extends Pick<ModuleMetadata, 'imports'> {
-  /** Default `true`. */
+  /** Lets every module inject the services without importing this one. Default `true`. */
   isGlobal?: boolean;
+  /** The providers that `useFactory` gets as its arguments. */
   inject?: (InjectionToken | OptionalFactoryDependency)[];
+  /** Returns the module's options. */
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- whatever `inject` names
   useFactory?: (...args: any[]) => DelayQueueOptions | Promise<DelayQueueOptions>;
+  /** A class to create and ask for the options. */
   useClass?: Type<DelayQueueOptionsFactory>;
+  /** A provider to ask for the options, which a module in `imports` exports. */
   useExisting?: Type<DelayQueueOptionsFactory>;
 }

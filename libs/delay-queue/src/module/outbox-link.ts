@@ -1,7 +1,8 @@
+/** What waits in the outbox's table, as `backlog` tells it. */
 export interface OutboxBacklog {
-  /** Committed writes that are not in the queue yet, refused ones included. */
+  /** How many committed writes are not in the queue yet, refused ones included. */
   rows: number;
-  /** How long ago the oldest of them was called for; 0 if there is none. */
+  /** How long ago the call that made the oldest of them was; 0 if there is none. */
   oldestAgeMs: number;
 }
 

@@ -33,18 +33,29 @@ import { toGroupDetails, toIdDetails, toListed, toTopicDetails } from './details
 import type { QueueContext } from './queue-context.js';
 import { readSelection } from './selection.js';
 
-/** Lets an operator look at topics and act on them. It works in steps that never block Redis. */
+/**
+ * Lets an operator look at topics and act on them, in short steps that never block Redis. Inject
+ * it: `DelayQueueModule` provides it. It checks no permissions.
+ */
 export class DelayQueueAdmin {
   /** @internal */
   constructor(private readonly context: QueueContext) {
     assertProvided(context, 'DelayQueueAdmin');
   }
 
-  /** Every topic that any process has scheduled to or consumed, and none has removed, sorted. */
+  /** Lists, sorted, every topic that any process has used and none has removed. */
   async topics(): Promise<string[]> {
     return (await this.store.topics()).sort();
   }
 
+  /**
+   * Counts a topic's messages by state, and tells how late it is and whether it is paused.
+   *
+   * @example
+   * ```ts
+   * const isLate = (await admin.counts('order.expire')).oldestDueAgeMs > 60_000;
+   * ```
+   */
   async counts(topic: TopicRef): Promise<TopicCounts> {
     return this.store.counts(readTopic(topic).name);
   }
@@ -76,7 +87,15 @@ export class DelayQueueAdmin {
     return sums.map((sum, at) => sum - (sums[at - 1] ?? 0));
   }
 
-  /** Pending messages by due time, running ones by lease end, dead ones oldest first. */
+  /**
+   * Gives a page of messages: pending ones by due time, running ones by lease end, dead ones oldest
+   * first. On a busy topic, pages can skip or repeat a message; `scan` skips none.
+   *
+   * @example
+   * ```ts
+   * const letters = await admin.list('order.expire', { state: 'dead', limit: 20 });
+   * ```
+   */
   async list(topic: TopicRef, options: ListOptions): Promise<ListedMessage[]> {
     const { name } = readTopic(topic);
     const found = await this.store.list(name, ...readPage(options));
@@ -200,7 +219,10 @@ export class DelayQueueAdmin {
     return this.store.replayAll(readTopic(topic).name, readReplayOptions(options));
   }
 
-  /** Removes the messages in a state for good, and resolves to their number. `diedBy` spares later letters. */
+  /**
+   * Removes the messages in a state for good, and resolves to their number. `diedBy` spares the
+   * letters that died later. Purging `'pending'` removes retries and series too.
+   */
   async purge(
     topic: TopicRef,
     options: { state: 'pending' | 'dead'; diedBy?: Date },
@@ -222,16 +244,23 @@ export class DelayQueueAdmin {
     return isEmpty && (await this.store.removeIfEmpty(name)) ? 'removed' : 'not-empty';
   }
 
-  /** No process starts a message of the topic until `resume`. Running ones finish. */
+  /**
+   * Stops every process from starting the topic's messages until `resume`, even across restarts.
+   * Running ones finish, and `schedule` still works.
+   */
   async pause(topic: TopicRef): Promise<void> {
     return this.store.setPaused(readTopic(topic).name, true);
   }
 
+  /** Ends a `pause`, so that the topic's due messages start again. */
   async resume(topic: TopicRef): Promise<void> {
     return this.store.setPaused(readTopic(topic).name, false);
   }
 
-  /** Never rejects, and waits for a server no longer than `commandTimeout`. */
+  /**
+   * Tells whether this process can store and deliver messages, and if not, why. It never rejects,
+   * and waits no longer than `commandTimeout`. A pause or a backlog does not make it `'down'`.
+   */
   async health(): Promise<QueueHealth> {
     const { backend, consumers, outbox } = this.context;
     const found = await Promise.all([backend.problems(), outbox?.problems() ?? []]);

@@ -26,7 +26,7 @@ import {
 } from './queue-types.js';
 import { readSelection } from './selection.js';
 
-/** Do this later, unless I cancel it. */
+/** Schedules messages for later, and cancels or moves them. Inject it: `DelayQueueModule` provides it. */
 export class DelayQueueService {
   private readonly warnings = new Set<string>();
 
@@ -36,8 +36,8 @@ export class DelayQueueService {
   }
 
   /**
-   * Stores a message for its handler, and resolves once the store has it. With neither `delay` nor `at`
-   * it is due now. An id names one message, and the newest wins.
+   * Stores a message for its handler, and resolves once the store has it. With neither `delay` nor
+   * `at` it is due now. An id names one message, so scheduling it again replaces the pending one.
    *
    * @example
    * ```ts
@@ -49,7 +49,7 @@ export class DelayQueueService {
     payload: Given<Payload>,
     options?: OptionsOrNow,
   ): Promise<ScheduleResult>;
-  /** The same with a time. It is last, so that `Parameters` and typed mocks see it. */
+  /** Stores a message for the given time. This form is last, so that typed mocks see it. */
   schedule<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
@@ -65,12 +65,20 @@ export class DelayQueueService {
     );
   }
 
-  /** One invalid item refuses them all. A store error's `confirmed` counts the leading ones stored. */
+  /**
+   * Stores a list of messages, and resolves to their results in order. One invalid item refuses
+   * them all. It is not a transaction: a store error's `confirmed` counts the leading items stored.
+   *
+   * @example
+   * ```ts
+   * await queue.scheduleMany('order.expire', ids.map((id) => ({ payload: { id }, id, delay: '30m' })));
+   * ```
+   */
   scheduleMany<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     items: readonly (OptionsOrNow & { payload: Given<Payload> })[],
   ): Promise<ScheduleResult[]>;
-  /** The same with a time in each item. */
+  /** Stores a list of messages, each for its given time. */
   scheduleMany<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     items: readonly ScheduleItem<Given<Payload>>[],
@@ -89,7 +97,15 @@ export class DelayQueueService {
     );
   }
 
-  /** Declares a series. The same rule again keeps its time (`'kept'`); `cancel` ends it. */
+  /**
+   * Declares a series: a message that comes back by `cron` or `every` until you `cancel` its id.
+   * The same rule again keeps its times (`'kept'`). Occurrences that were missed run as one.
+   *
+   * @example
+   * ```ts
+   * await queue.repeat('report', { userId }, { id: userId, cron: '0 9 * * *', timeZone: 'Asia/Shanghai' });
+   * ```
+   */
   async repeat<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
@@ -126,6 +142,11 @@ export class DelayQueueService {
   /**
    * Removes a message, so that it does not run. Only `'cancelled'` means that it will not start;
    * every result is truthy, so compare it.
+   *
+   * @example
+   * ```ts
+   * const isStopped = (await queue.cancel('order.expire', orderId)) === 'cancelled';
+   * ```
    */
   async cancel(topic: TopicRef, id: Id): Promise<CancelResult> {
     const { store, context } = this;
@@ -156,7 +177,15 @@ export class DelayQueueService {
     return context.backend.admin.cancelAll(name, selection);
   }
 
-  /** Moves a pending message, keeping its payload and its attempts. */
+  /**
+   * Moves a pending message to another time, keeping its payload and its attempts. Only
+   * `'rescheduled'` means that it moved; every result is truthy, so compare it.
+   *
+   * @example
+   * ```ts
+   * await queue.reschedule('order.expire', orderId, { delay: '1h' });
+   * ```
+   */
   async reschedule(topic: TopicRef, id: Id, when: When): Promise<RescheduleResult> {
     const { store, context } = this;
     const { name } = readTopic(topic);
@@ -164,7 +193,15 @@ export class DelayQueueService {
     return await store.reschedule(name, readId(id), due);
   }
 
-  /** The payload is as it was scheduled: no schema is applied. */
+  /**
+   * Looks up a pending, running or dead message. One that has succeeded or was cancelled is
+   * `undefined`. The payload is as it was scheduled: no schema is applied.
+   *
+   * @example
+   * ```ts
+   * const expiresAt = (await queue.get('order.expire', orderId))?.dueAt;
+   * ```
+   */
   async get<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     id: Id,
@@ -175,12 +212,21 @@ export class DelayQueueService {
     return found && toInfo(name, found, context.codec.decode(found.body) as Payload);
   }
 
-  /** Waits for a due message. Settle it with `ack()` or `fail(error)`. */
+  /**
+   * Waits for a due message, for a loop of your own in place of a handler. Settle it with `ack()`
+   * or `fail(error)`. At shutdown it rejects with `QueueClosedError`.
+   *
+   * @example
+   * ```ts
+   * const message = await queue.take<Order>('order.expire');
+   * await closeIfUnpaid(message.payload.id).then(message.ack, message.fail);
+   * ```
+   */
   take<Payload = unknown>(
     topic: TopicRef<unknown, Payload>,
     options?: TakeOptions & { wait?: undefined },
   ): Promise<TakenMessage<Payload>>;
-  /** Resolves to `undefined` once `wait` has passed. */
+  /** Waits for a due message, and resolves to `undefined` if none comes within `wait`. */
   take<Payload = unknown>(
     topic: TopicRef<unknown, Payload>,
     options?: TakeOptions,
@@ -216,12 +262,23 @@ export class DelayQueueService {
     );
   }
 
-  /** Stops claiming for good and waits for running handlers, as shutdown does. `schedule` still works. */
+  /**
+   * Stops this process from starting messages, for good, and waits for its running handlers, as
+   * shutdown does. `schedule` still works. A handler that awaits it would wait for itself.
+   */
   drain(): Promise<void> {
     return this.context.consumers.drain();
   }
 
-  /** Listens to what happens in this process. Returns a function that stops listening. */
+  /**
+   * Listens to what happens in this process, and returns a function that stops listening. A crash
+   * can lose an event, so use `@OnDead` for deaths that must not be missed.
+   *
+   * @example
+   * ```ts
+   * queue.on('dead', ({ topic, id }) => alertSupport(`Message ${id} of ${topic} is dead.`));
+   * ```
+   */
   on<Name extends keyof DelayQueueEvents>(
     event: Name,
     listener: (event: DelayQueueEvents[Name]) => unknown,

@@ -4,20 +4,23 @@ import type { Id } from '../values/id.js';
 import { showPlacement } from '../values/placement.js';
 import { type RepeatRule, type SeriesRule, showRule } from '../values/recurrence.js';
 
-/** When a message is due: exactly one of the two. */
+/** When a message is due: give exactly one of `delay` and `at`. */
 export type When =
   | {
-      /** From now, by the store's clock. A negative one is due now. */
+      /** How long from now, by the store's clock. A number is milliseconds. A negative one is now. */
       delay: Duration;
       at?: undefined;
     }
   | {
-      /** A `Date`, epoch milliseconds, or ISO 8601 text with an offset. */
+      /** The time: a `Date`, epoch milliseconds, or ISO 8601 text with an offset. A past one is now. */
       at: Date | number | string;
       delay?: undefined;
     };
 
-/** Both move a topic to stored format 2: see the module's `upgradeFormat`. */
+/**
+ * Gives a message a group and a priority. On a topic that an earlier release created, both need the
+ * module's `upgradeFormat`.
+ */
 export interface GroupOptions {
   /** Whom the message is for, such as a tenant. Groups take turns. Default: none, as is `null`. */
   group?: Id | null;
@@ -25,11 +28,15 @@ export interface GroupOptions {
   priority?: number;
 }
 
+/** The options of `schedule`: when the message is due, and what names it. */
 export type ScheduleOptions = When &
   GroupOptions & {
     /** Names the message within its topic. Default: a generated one. */
     id?: Id;
-    /** What to do if the id is pending or running. Default `'replace'`. */
+    /**
+     * What to do if the id is pending or running. With `'replace'`, the default, the new message
+     * wins, and an attempt that is running is not retried. `'keep'` changes nothing.
+     */
     ifExists?: 'replace' | 'keep';
     /**
      * Debounces an `id`: each call pushes its time forward by `delay`, but never past this long after
@@ -38,40 +45,55 @@ export type ScheduleOptions = When &
     maxWait?: Duration;
   };
 
-export type ScheduleItem<Payload = unknown> = ScheduleOptions & { payload: Payload };
+/** One message for `scheduleMany`: its payload, and the options of `schedule`. */
+export type ScheduleItem<Payload = unknown> = ScheduleOptions & {
+  /** What the handler gets. It is copied at the call. */
+  payload: Payload;
+};
 
-/** With neither `delay` nor `at`, a message is due now. */
+/** The options of `schedule`, in which leaving out both `delay` and `at` means now. */
 export type OptionsOrNow =
   ScheduleOptions | (Omit<ScheduleOptions, keyof When> & { delay?: never; at?: never });
 
+/** The options of `repeat`: the series' rule and its id. */
 export type RepeatOptions = RepeatRule &
   GroupOptions & {
-    /** Names the series, so that declaring it again changes nothing. */
+    /** Names the series within its topic, for `cancel` and for declaring it again. */
     id: Id;
   };
 
+/** The options of `take`. */
 export interface TakeOptions {
   /** How long to wait for a due message. `0` looks once. Default: for ever. */
   wait?: Duration;
   /** Ends the wait, and the call rejects with its reason. */
   signal?: AbortSignal;
-  /** The attempt fails if it is not settled by then. Default `handlerDefaults.timeout`, else `'5m'`. */
+  /**
+   * How long you have to settle the message before its attempt fails. Default
+   * `handlerDefaults.timeout`, else `'5m'`.
+   */
   timeout?: Duration;
 }
 
 /** A stored message, as `get` shows it. */
 export interface MessageInfo<Payload = unknown> {
+  /** Names the message within its topic. It is text, even if it was given as a number. */
   id: string;
+  /** The name of its topic. */
   topic: string;
+  /** A copy of what was scheduled. No schema is applied. */
   payload: Payload;
+  /** When its next attempt is due or, if it is running or dead, when its last one was. */
   dueAt: Date;
+  /** Whether it waits, runs or has failed for good. */
   state: MessageState;
-  /** Attempts started; 0 when new. */
+  /** How many attempts have started; 0 when new. */
   attempt: number;
+  /** Why its last attempt failed: the messages of the error and its causes, cut if long. */
   lastError?: string;
-  /** Absent if the message has none. */
+  /** The group that it was scheduled in. Absent if it has none. */
   group?: string;
-  /** Absent if the message has no group and the default priority, 3. */
+  /** Its rank in its group, from 1 to 5. Absent if it has no group and the default, 3. */
   priority?: number;
   /** The rule, if the message is a series. */
   repeat?: SeriesRule;

@@ -5,8 +5,8 @@ import type { Handling, Link, Scheduling } from './chain.js';
 /** Carries a request's context, such as its tenant, to the handlers of its messages. */
 export interface ContextOptions {
   /**
-   * Runs at each `schedule`, `scheduleMany` and `repeat`, and must not be async. Its text fields, 8 KiB
-   * at most, are stored as plain JSON: they do not pass through `serializer`. An `undefined` one is left out.
+   * Returns the text fields to store, 8 KiB at most, at each `schedule`, `scheduleMany` and
+   * `repeat`. It cannot be async. They do not pass through `serializer`, so capture no secrets.
    */
   capture(): Record<string, string | null | undefined> | undefined;
   /**

@@ -2,7 +2,7 @@ import { readChoice, refuse } from '../values/arguments.js';
 import { failureText } from '../values/failure-text.js';
 import { framesOf, type Log, quote } from '../values/log.js';
 
-/** What can happen in this process, by event name. */
+/** The events of `queue.on`, by name. Each tells only of this process. */
 export interface DelayQueueEvents {
   /** A handler succeeded, and the store has recorded it. */
   completed: { topic: string; id: string; attempt: number; durationMs: number };
@@ -10,9 +10,11 @@ export interface DelayQueueEvents {
   retrying: { topic: string; id: string; attempt: number; error: unknown; delayMs: number };
   /** A message, or one occurrence of a series, has failed for good. */
   dead: { topic: string; id: string; attempt: number; error: unknown };
-  /** This process lost a lease. The message will be delivered again. */
+  /** This process lost a lease, so the message may be delivered again. */
   leaseLost: { topic: string; id: string; attempt: number };
+  /** A connection to Redis was lost. It comes once for each outage. */
   storeDown: { error: Error };
+  /** Every connection to Redis is back, after `downMs`. */
   storeUp: { downMs: number };
 }
 

@@ -2,21 +2,26 @@ import type { Limits } from '../values/limits.js';
 import { NO_GROUP } from '../values/placement.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
 
+/** How many messages a topic has in each state, as `counts` tells it. */
 export interface TopicCounts {
-  /** Waiting to run, whether due or not. A successor counts once the attempt before it ends. */
+  /** Messages that wait to run, due or not. One whose id is still running counts once that ends. */
   pending: number;
   /** The part of `pending` whose time has come. */
   due: number;
+  /** Attempts that have started and not ended, in all processes. */
   running: number;
+  /** Messages that have failed for good, and are kept as dead letters. */
   dead: number;
   /** How long the oldest due message has waited; 0 if none is due. */
   oldestDueAgeMs: number;
+  /** Whether `pause` has stopped the topic. */
   paused: boolean;
 }
 
+/** What `replay` did: `'missing'` if the id is not dead. Both are truthy, so compare it. */
 export type ReplayResult = 'replayed' | 'missing';
 
-/** Every result is truthy, so compare it. */
+/** What `removeTopic` did, or why it did nothing. Every result is truthy, so compare it. */
 export type RemoveTopicResult = 'removed' | 'not-empty' | 'in-use';
 
 /** What `cancelAll` did, as counts. */
@@ -29,22 +34,23 @@ export interface CancelAllResult {
 
 /** One group's share of a topic. */
 export interface GroupCounts {
-  /** `null` for the messages that have no group. */
+  /** The group's name, or `null` for the messages that have no group. */
   group: string | null;
-  /** Waiting to run, whether due or not. */
+  /** Messages that wait to run, due or not. */
   pending: number;
-  /** Attempts that were claimed in this group. */
+  /** Attempts that have started in this group and not ended. */
   running: number;
 }
 
 /** How a message, or an occurrence of a series, last ended. */
 export interface HistoryEntry {
+  /** How it ended. If it was cancelled while it ran, its handler may still have finished. */
   outcome: 'completed' | 'cancelled' | 'dead';
   /** When its last attempt was due or, if it was cancelled while it waited, would have been. */
   dueAt: Date;
-  /** By the store's clock. */
+  /** When it ended, by the store's clock. */
   endedAt: Date;
-  /** Attempts started; 0 if it was cancelled before its first. */
+  /** How many attempts had started; 0 if it was cancelled before its first. */
   attempt: number;
 }
 

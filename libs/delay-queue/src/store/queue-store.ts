@@ -5,6 +5,7 @@ import type { Placement } from '../values/placement.js';
 import type { Retention } from '../values/retention.js';
 import type { RelayResult, RelayStep } from './relayed.js';
 
+/** Where a message stands: waiting (due or not), being handled, or failed for good. */
 export type MessageState = 'pending' | 'running' | 'dead';
 
 export interface NewMessage {
@@ -33,15 +34,22 @@ export interface NewSeries {
   readonly hasEnd?: boolean;
 }
 
+/** What `schedule` or `repeat` did. */
 export interface ScheduleResult {
+  /** The message's id as text: the one that you gave, or a generated one. */
   id: string;
-  /** By the store's clock. For `'kept'`, the time of the message that was kept. */
+  /** When it is due, by the store's clock. For `'kept'`, the time of the message that was kept. */
   dueAt: Date;
+  /** Whether the message is new, took the place of a pending one, or left the id's own standing. */
   status: 'created' | 'replaced' | 'kept';
 }
 
-/** Every result is truthy, so compare it. */
+/**
+ * What `cancel` did. `'cancelled'`: the message will not start. `'running'`: it had started, and
+ * its signal is aborted. `'missing'`: there was none. Every result is truthy, so compare it.
+ */
 export type CancelResult = 'cancelled' | 'running' | 'missing';
+/** What `reschedule` did. Only `'rescheduled'` moved the message, and a dead one is `'missing'`. */
 export type RescheduleResult = 'rescheduled' | 'running' | 'missing';
 
 export interface StoredMessage {

@@ -13,13 +13,17 @@ import { WorkWatcher } from './work-watcher.js';
 
 /** One failed attempt. */
 export interface HandlerFailure {
+  /** The name of the message's topic. */
   topic: string;
+  /** The message's id, as text. */
   id: string;
+  /** The number of the attempt, from 1. */
   attempt: number;
-  /** What was thrown, itself. */
+  /** The very value that was thrown. */
   error: unknown;
 }
 
+/** The options of `advance` and `advanceTo`. */
 export interface AdvanceOptions {
   /** Resolves although a handler is still running at the end. Default `false`: it rejects. */
   leaveRunning?: boolean;
@@ -39,22 +43,31 @@ export class DelayQueueTester {
     private readonly moduleRef: ModuleRef,
   ) {}
 
-  /** The queue's time. `Date.now()` is left alone, and does not follow it. */
+  /** Tells the queue's time. `Date.now()` is left alone, and does not follow it. */
   now(): Date {
     return new Date(this.clock.epochMs());
   }
 
   /**
-   * Steps through each due time in order, and awaits the handlers, their retries and whatever they
-   * schedule. `advance(0)` awaits what is due now. An outbox is flushed before each step.
-   * Calls that overlap take turns.
+   * Moves the clock forward, and awaits the handlers that fall due on the way, their retries and
+   * whatever they schedule. `advance(0)` awaits what is due now. An outbox is flushed before each
+   * step. A handler that throws does not make it reject, so check `failures`.
+   *
+   * @example
+   * ```ts
+   * await tester.advance('30m');
+   * expect(tester.failures).toEqual([]);
+   * ```
    */
   async advance(duration: Duration, options?: AdvanceOptions): Promise<void> {
     const durationMs = readDuration(duration, 'duration', 0);
     return this.inTurn(options, () => this.clock.epochMs() + durationMs);
   }
 
-  /** As `advance`, up to a `Date`, epoch milliseconds, or ISO 8601 text with an offset. */
+  /**
+   * Moves the clock as `advance` does, up to a `Date`, epoch milliseconds, or ISO 8601 text with an
+   * offset. It refuses to go back.
+   */
   async advanceTo(at: Date | number | string, options?: AdvanceOptions): Promise<void> {
     const { ms } = readDue({ at: at ?? null }, this.clock);
     return this.inTurn(options, () => {
@@ -63,7 +76,7 @@ export class DelayQueueTester {
     });
   }
 
-  /** The messages that wait to run, in due order. */
+  /** Lists the messages that wait to run, in due order. */
   async pending<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
   ): Promise<MessageInfo<Payload>[]> {

@@ -9,6 +9,7 @@ import { type Duration, readDuration } from '../values/duration.js';
 import { DelayQueueTester } from './delay-queue-tester.js';
 import { VirtualClock } from './virtual-clock.js';
 
+/** The options of `withTestQueue`. */
 export interface TestQueueOptions {
   /** Where the clock starts: a `Date`, epoch milliseconds or ISO 8601 text. Default: the real time. */
   now?: Date | number | string;
@@ -27,7 +28,17 @@ function readStartMs(now: unknown): number {
   }
 }
 
-/** Puts an unchanged app on the memory store and a virtual clock, and adds `DelayQueueTester`. */
+/**
+ * Puts an unchanged app on the memory store and a virtual clock, which `DelayQueueTester` moves.
+ * Handlers run only after `app.init()`. Leave the test runner's fake timers off.
+ *
+ * @example
+ * ```ts
+ * const app = await withTestQueue(Test.createTestingModule({ imports: [AppModule] })).compile();
+ * await app.init();
+ * await app.get(DelayQueueTester).advance('30m');
+ * ```
+ */
 export function withTestQueue(
   builder: TestingModuleBuilder,
   options?: TestQueueOptions,

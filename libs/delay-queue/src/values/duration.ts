@@ -2,7 +2,10 @@ import { Duration as IsoDuration } from 'luxon';
 import ms from 'ms';
 import { refuse } from './arguments.js';
 
-/** Milliseconds, or text such as `'30m'`, `'1.5h'`, `'1h 30m'`, `'90 seconds'` or `'1800000'`. */
+/**
+ * A length of time: milliseconds, or text such as `'30m'`, `'1h 30m'` or `'90 seconds'`. A bare
+ * number is never seconds, even as text.
+ */
 export type Duration = number | string;
 
 export const MAX_DURATION_MS = ms('100y');

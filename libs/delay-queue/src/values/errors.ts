@@ -1,6 +1,8 @@
 /** The base of every error that this library makes. `code` is stable; messages may change. */
 export class DelayQueueError extends Error {
+  /** Makes an error with a code. The library calls this; an app has no need to. */
   constructor(
+    /** Tells the kind of error, such as `'INVALID_ARGUMENT'`. Match on this, not on the message. */
     readonly code: string,
     message: string,
     options?: { cause?: unknown },
@@ -12,18 +14,23 @@ export class DelayQueueError extends Error {
 
 /** An argument or an option is wrong. Nothing was written. */
 export class InvalidArgumentError extends DelayQueueError {
+  /** Makes the error, with the code `INVALID_ARGUMENT`. */
   constructor(message: string, options?: { cause?: unknown }) {
     super('INVALID_ARGUMENT', message, options);
   }
 }
 
-/** Redis did not answer in time, or refused the call. */
+/** Redis did not answer in time, or refused the call. `outcome` says whether a write may have landed. */
 export class StoreUnavailableError extends DelayQueueError {
-  /** `'not-applied'`: the write never appears. `'unknown'`: it may have happened, but will not later. */
+  /**
+   * What became of the write. `'not-applied'`: it never appears. `'unknown'`: it may have happened,
+   * so repeat it with the same id, or look with `get`.
+   */
   readonly outcome: 'not-applied' | 'unknown';
-  /** From `scheduleMany`: how many leading items are stored. `outcome` speaks of the rest. */
+  /** How many leading items of a `scheduleMany` are stored. `outcome` speaks of the rest. */
   readonly confirmed?: number;
 
+  /** Makes the error, with the code `STORE_UNAVAILABLE`. */
   constructor(
     message: string,
     options: { outcome: 'not-applied' | 'unknown'; confirmed?: number; cause?: unknown },
@@ -38,8 +45,9 @@ export function mayHaveLanded(error: unknown): boolean {
   return error instanceof StoreUnavailableError && error.outcome === 'unknown';
 }
 
-/** The app is shutting down, or has. */
+/** The call came after the app shut down or, for `take`, after the queue was drained. */
 export class QueueClosedError extends DelayQueueError {
+  /** Makes the error, with the code `QUEUE_CLOSED`. */
   constructor() {
     super('QUEUE_CLOSED', 'The delay queue has shut down. Make this call before the app closes.');
   }
@@ -47,6 +55,7 @@ export class QueueClosedError extends DelayQueueError {
 
 /** `once` found the same id still running elsewhere when its `wait` ended. */
 export class InFlightError extends DelayQueueError {
+  /** Makes the error, with the code `IN_FLIGHT`. */
   constructor(waitMs: number) {
     super(
       'IN_FLIGHT',
@@ -55,8 +64,16 @@ export class InFlightError extends DelayQueueError {
   }
 }
 
-/** Throw this from a handler to make its message dead at once. */
+/**
+ * Makes a message dead at once, with no retry, when its handler throws it.
+ *
+ * @example
+ * ```ts
+ * throw new NonRetryableError('The endpoint is gone.', { cause: error });
+ * ```
+ */
 export class NonRetryableError extends DelayQueueError {
+  /** Makes the error, with the code `NON_RETRYABLE`. `message` is kept in `lastError`. */
   constructor(message = 'The message cannot succeed.', options?: { cause?: unknown }) {
     super('NON_RETRYABLE', message, options);
   }
@@ -67,6 +84,7 @@ export class NonRetryableError extends DelayQueueError {
  * written to it, or the call needs the module's `upgradeFormat`.
  */
 export class UnsupportedFormatError extends DelayQueueError {
+  /** Makes the error, with the code `UNSUPPORTED_FORMAT`. */
   constructor(message: string) {
     super('UNSUPPORTED_FORMAT', message);
   }
@@ -74,6 +92,7 @@ export class UnsupportedFormatError extends DelayQueueError {
 
 /** Stored bytes could not be turned back into a value. They are kept. */
 export class UndecodableError extends DelayQueueError {
+  /** Makes the error, with the code `UNDECODABLE`. */
   constructor(detail: string) {
     super(
       'UNDECODABLE',
@@ -89,10 +108,12 @@ const ABORT_MESSAGES = {
   SHUTTING_DOWN: 'The app is shutting down, and the work outlasted `shutdownTimeout`.',
 };
 
-/** The `reason` of an aborted signal. */
+/** Tells why work should stop. It is the `reason` of an aborted signal. */
 export class AbortedError extends DelayQueueError {
+  /** What aborted the signal. */
   declare readonly code: 'CANCELLED' | 'TIMED_OUT' | 'LEASE_LOST' | 'SHUTTING_DOWN';
 
+  /** Makes the error, with the message that goes with `code`. */
   constructor(code: AbortedError['code']) {
     super(code, ABORT_MESSAGES[code]);
   }

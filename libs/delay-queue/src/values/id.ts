@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { refuse } from './arguments.js';
 import { InvalidArgumentError } from './errors.js';
 
-/** Text of up to 512 bytes, a safe integer or a bigint. `123` and `'123'` are one id. */
+/** A name: text of up to 512 bytes, a safe integer or a bigint. `123` and `'123'` are one id. */
 export type Id = string | number | bigint;
 
 export const MAX_ID_BYTES = 512;

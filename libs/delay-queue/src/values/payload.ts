@@ -5,7 +5,9 @@ import { OverBudget, PlainData } from './plain-data.js';
 
 /** Turns payloads into bytes and back. It is never given `undefined`, which needs no bytes. */
 export interface Serializer {
+  /** Turns a payload, or a value of `once`, into bytes or text. It cannot be async. */
   serialize(this: void, value: unknown): Uint8Array | string;
+  /** Turns stored bytes back into the value. It gets a `Buffer`, even if text was stored. */
   deserialize(this: void, bytes: Buffer): unknown;
 }
 

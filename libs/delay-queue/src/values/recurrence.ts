@@ -8,17 +8,19 @@ import { errorText } from './log.js';
 import type { Body } from './payload.js';
 import { isZone, readZone } from './time-zone.js';
 
-/** When a series fires: by a cron expression of five or six fields, or at a fixed interval. */
+/** When a series fires: give exactly one of `cron` and `every`. */
 export type RepeatRule = (
   | {
+      /** Fires by a cron expression of five fields, or six with seconds first. */
       cron: string;
-      /** An IANA name such as `'Asia/Shanghai'`. Default `'UTC'`. */
+      /** The zone of `cron`, such as `'Asia/Shanghai'`. Default `'UTC'`, not the machine's. */
       timeZone?: string;
       every?: undefined;
     }
   | {
-      /** Elapsed time from `startAt` or the declaration, so `timeZone` has no effect on it. */
+      /** Fires at this interval, counted from `startAt`, or else from when the series was created. */
       every: Duration;
+      /** Has no effect with `every`. For the same local time each day, use `cron`. */
       timeZone?: string;
       cron?: undefined;
     }
@@ -29,11 +31,27 @@ export type RepeatRule = (
   endAt?: Date | number | string;
 };
 
-/** A stored series' rule. Passed to `repeat`, it is the same rule. `every` is in milliseconds. */
+/** A stored series' rule. Passed to `repeat`, it is the same rule. */
 export type SeriesRule = (
-  | { cron: string; timeZone: string; every?: undefined }
-  | { every: number; cron?: undefined; timeZone?: undefined }
-) & { startAt?: Date; endAt?: Date };
+  | {
+      /** The cron expression, which may be spelt another way than you wrote it. */
+      cron: string;
+      /** The zone that `cron` is read in. */
+      timeZone: string;
+      every?: undefined;
+    }
+  | {
+      /** The interval, in milliseconds. */
+      every: number;
+      cron?: undefined;
+      timeZone?: undefined;
+    }
+) & {
+  /** The earliest time at which it fires. */
+  startAt?: Date;
+  /** The latest time at which it fires. */
+  endAt?: Date;
+};
 
 /** A checked rule, in the one form that is stored and compared. */
 export type Rule = ({ cron: string; timeZone: string } | { everyMs: number }) & {

@@ -26,8 +26,8 @@ function readAfter(after: unknown): Due {
 }
 
 /**
- * Throw this from a handler to choose the pause before the next attempt. Unlike `snooze` it uses an
- * attempt, so the message is dead after its last. A number is milliseconds, and text needs a unit.
+ * Sets the pause before the next attempt, when a handler throws it. Unlike `snooze` it uses an
+ * attempt, so the message is dead after its last.
  *
  * @example
  * ```ts
@@ -38,6 +38,7 @@ export class RetryAfterError extends DelayQueueError {
   /** @internal */
   readonly due: Due;
 
+  /** Makes the error, with the code `RETRY_AFTER`. A number is milliseconds, and text needs a unit. */
   constructor(after: Duration | Date, options?: { cause?: unknown }) {
     const due = readAfter(after);
     const when = due.kind === 'at' ? new Date(due.ms).toISOString() : `${due.ms} ms`;

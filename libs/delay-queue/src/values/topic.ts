@@ -5,18 +5,38 @@ import { quote } from './log.js';
 
 /** A topic's name with its payload types: `Input` is scheduled, and handlers get `Output`. */
 export interface Topic<Input = unknown, Output = Input> {
+  /** The name that its messages are stored under. */
   readonly name: string;
+  /** Checks payloads when they are scheduled, and again before a handler gets them. */
   readonly schema?: StandardSchemaV1<Input, Output>;
 }
 
-/** A name, or what `defineTopic` returns. */
+/** A topic, as its name or as what `defineTopic` returns. */
 export type TopicRef<Input = unknown, Output = Input> = string | Topic<Input, Output>;
 
 /** Makes the topic alone decide a payload's type. `NoInfer` would need TypeScript 5.4. */
 export type Given<Payload> = [Payload][Payload extends unknown ? 0 : never];
 
-/** Names a topic and the type of its payloads. A schema checks them at run time as well. */
+/**
+ * Names a topic and the type of its payloads, so that a wrong payload does not compile. Nothing is
+ * checked at run time unless you give a schema.
+ *
+ * @example
+ * ```ts
+ * const orderExpire = defineTopic<Order>('order.expire');
+ * await queue.schedule(orderExpire, { id: 7 }, { delay: '30m' });
+ * ```
+ */
 export function defineTopic<Payload>(name: string): Topic<Payload>;
+/**
+ * Names a topic whose payloads a synchronous Standard Schema checks at run time. A stored payload
+ * that no longer fits goes dead. A call that passes the bare name is not checked.
+ *
+ * @example
+ * ```ts
+ * const reminder = defineTopic('reminder', { schema: z.object({ to: z.email() }) });
+ * ```
+ */
 export function defineTopic<Input, Output = Input>(
   name: string,
   options: { schema: StandardSchemaV1<Input, Output> },

@@ -8,6 +8,18 @@ import { DEDUPLICATE, type Marking } from './route.js';
 /**
  * Runs a route's handler once for each delivery, and gives repeats the first reply. A try that
  * fails is forgotten, so its retry runs. Guards run first: check the sender's signature in one.
+ *
+ * @example
+ * ```ts
+ * class HooksController {
+ *   \@Post('stripe')
+ *   \@UseGuards(SignatureGuard)
+ *   \@Deduplicate(senders.stripe())
+ *   async receive(\@Body() event: unknown) {
+ *     await record(event);
+ *   }
+ * }
+ * ```
  */
 export function Deduplicate<Request = WebhookRequest>(
   options: DeduplicateOptions<Request>,

@@ -3,46 +3,72 @@ import { readChoice, readOptions, refuse } from '../../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../../values/duration.js';
 import { type Id, readId } from '../../values/id.js';
 
-/** What Express and Fastify requests share. Annotate a callback's parameter to use your own type. */
+/**
+ * A request, with the fields that Express and Fastify share. To use your own type, annotate a
+ * callback's parameter.
+ */
 export interface WebhookRequest {
+  /** The HTTP method, such as `'POST'`. */
   method: string;
+  /** The headers, by their names in lower case. */
   headers: IncomingHttpHeaders;
   /* eslint-disable @typescript-eslint/no-explicit-any -- whatever the app's parsers made */
+  /** The body, as the app's parser made it. No pipe has checked it yet. */
   body?: any;
+  /** The parameters of the route's path. */
   params?: any;
+  /** The parsed query string. */
   query?: any;
   /* eslint-enable @typescript-eslint/no-explicit-any */
-  /** Present if the app was created with `rawBody: true`. */
+  /** The body's bytes as they were sent. Present if the app was created with `rawBody: true`. */
   rawBody?: Buffer;
 }
 
+/** Names a delivery, by one id or several. `null`, `undefined` and `''` mean that it has no key. */
 type Key = Id | readonly Id[] | null | undefined;
 
+/** A route's reply, as `remember` sees it. */
 export interface Reply {
+  /** The HTTP status code. */
   status: number;
-  /** `content-type`, `content-encoding` and `location`, where they were set. */
+  /** The headers that are stored: `content-type`, `content-encoding` and `location`, if set. */
   headers: Readonly<Record<string, string>>;
-  /** As UTF-8 text. Empty if it was compressed, or too large to store. */
+  /** The body as UTF-8 text. Empty if it was compressed, or too large to store. */
   body: string;
 }
 
+/** The options of `@Deduplicate`. `senders` has them ready for well-known senders. */
 export interface DeduplicateOptions<Request = WebhookRequest> {
-  /** What all tries of one delivery share: an id, or several. Without one, the request just runs. */
+  /**
+   * Returns what all tries of one delivery share: an id, or several. If it returns none, the
+   * request runs unchecked.
+   */
   key: (request: Request) => Key | PromiseLike<Key>;
-  /** How long to remember a reply. Default `duplicates.ttl`. Make it longer than the sender retries. */
+  /**
+   * How long a reply is remembered. Default: the preset's, or the module's `duplicates.ttl`. Make
+   * it longer than the sender retries.
+   */
   ttl?: Duration;
-  /** How long a repeat waits for a first try that is still running. Default `'4s'`. */
+  /** How long a repeat waits for a first try that is still running. Default: the preset's, or `'4s'`. */
   wait?: Duration;
-  /** Requests share keys if they share a scope. Default: the route, with its parameters. */
+  /**
+   * Keeps keys apart: only requests in one scope can repeat each other. Default: the route, with
+   * its parameters. If a header or the query names the tenant, pass a function.
+   */
   scope?: string | ((request: Request) => string);
-  /** With the store down: answer 503 (the default), or run the handler unchecked. */
+  /**
+   * What to do while the store is down. `'reject'`, the default, answers 503. `'run'` runs the
+   * handler unchecked, for repeats too.
+   */
   onStoreError?: 'reject' | 'run';
   /**
-   * Whether repeats get this reply; if not, the next one runs. Default: the preset's rule, or any
-   * status but 5xx, 408 and 429. It is asked again on each repeat, so judge only by the reply.
+   * Decides whether repeats get this reply; if not, the next one runs. Default: the preset's rule, or
+   * any status but 5xx, 408 and 429. It is asked again on each repeat, so judge only by the reply.
    *
    * @example
-   * `remember: ({ status, body }) => status === 200 && body === 'success'`
+   * ```ts
+   * remember: ({ status, body }) => status === 200 && body === 'success'
+   * ```
    */
   remember?: (reply: Reply) => boolean;
   /**

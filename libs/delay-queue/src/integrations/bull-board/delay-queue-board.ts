@@ -12,14 +12,20 @@ import { BoardSource } from './board-source.js';
 import { RETRY_ALL_ROUTE, whyUnsupported } from './refusals.js';
 import { TopicAdapter } from './topic-adapter.js';
 
+/** The options of `delayQueueBoard`. */
 export interface DelayQueueBoardOptions {
   /** Hides every button that changes something, and refuses its request. Default `false`. */
   readOnly?: boolean;
 }
 
 /**
- * Bull Board options that show every topic of the app's queue. The board has no login of its own,
- * and shows payloads: mount it behind authentication.
+ * Makes the options with which Bull Board shows every topic of the app's queue. The board shows
+ * payloads and has no login of its own, so mount it behind authentication.
+ *
+ * @example
+ * ```ts
+ * createBullBoard({ queues: [], serverAdapter, options: delayQueueBoard(moduleRef) });
+ * ```
  */
 export function delayQueueBoard(app: ModuleRef, options?: DelayQueueBoardOptions): BoardOptions {
   if (typeof app?.get !== 'function') refuse('app', "Nest's ModuleRef", app);

@@ -28,11 +28,11 @@ let dashboards = 0;
 @Module({})
 export class DelayQueueDashboardModule {
   /**
-   * Serves it at `path`, to whoever passes `guards`.
+   * Serves the dashboard at `path`, to whoever passes `guards`. Without `guards` the boot fails.
    *
    * @example
    * ```ts
-   * DelayQueueDashboardModule.forRoot({ path: 'queues', guards: [OperatorGuard], imports: [AuthModule] })
+   * DelayQueueDashboardModule.forRoot({ path: 'queues', guards: [OperatorGuard], imports: [AuthModule] });
    * ```
    */
   static forRoot(options: DelayQueueDashboardOptions & DashboardWiring): DynamicModule {
@@ -40,7 +40,7 @@ export class DelayQueueDashboardModule {
     return DelayQueueDashboardModule.forRootAsync({ ...options, useFactory: () => ({}) });
   }
 
-  /** The same, with options from other providers. */
+  /** Serves the dashboard as `forRoot` does, with options that come from other providers. */
   static forRootAsync(options: DelayQueueDashboardAsyncOptions): DynamicModule {
     const { path, guards, readOnly, decorators = [], ...rest } = { ...options };
     const { imports, providers } = readAsyncOptions(rest, OPTIONS, (factory) =>

@@ -2,6 +2,7 @@ import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs
 import { readBoolean, readOptions, refuse } from '../../values/arguments.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 
+/** The options of `DelayQueueDashboardModule`. */
 export interface DelayQueueDashboardOptions {
   /** Where it is served, below the app's global prefix. Default `'queues'`. */
   path?: string;
@@ -14,26 +15,35 @@ export interface DelayQueueDashboardOptions {
   readOnly?: boolean;
 }
 
-/** What Nest must know before any factory has run. */
+/** The dashboard's options that a factory cannot return, since Nest needs them before it runs. */
 export interface DashboardWiring {
   /** Modules that export what the guards, or the factory, inject. */
   imports?: ModuleMetadata['imports'];
-  /** Put on the controller for guards to read, such as `Roles('admin')` or `Public()`. */
+  /** Decorates the controller with what guards read, such as `Roles('admin')` or `Public()`. */
   decorators?: readonly ClassDecorator[];
 }
 
+/** A class that supplies the dashboard's options, for `useClass` or `useExisting`. */
 export interface DelayQueueDashboardOptionsFactory {
+  /** Returns the options. It is called once, at boot. */
   createDelayQueueDashboardOptions():
     DelayQueueDashboardOptions | Promise<DelayQueueDashboardOptions>;
 }
 
-/** Give exactly one of `useFactory`, `useClass` and `useExisting`. Any option may also stand beside it. */
+/**
+ * The options of `forRootAsync`. Give exactly one of `useFactory`, `useClass` and `useExisting`.
+ * Any option of `forRoot` may stand beside it.
+ */
 export interface DelayQueueDashboardAsyncOptions
   extends DelayQueueDashboardOptions, DashboardWiring {
+  /** The providers that `useFactory` gets as its arguments. */
   inject?: FactoryProvider['inject'];
+  /** Returns the dashboard's options. */
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as in Nest's own factories
   useFactory?: (...args: any[]) => DelayQueueDashboardOptions | Promise<DelayQueueDashboardOptions>;
+  /** A class to create and ask for the options. */
   useClass?: Type<DelayQueueDashboardOptionsFactory>;
+  /** A provider to ask for the options, which a module in `imports` exports. */
   useExisting?: Type<DelayQueueDashboardOptionsFactory>;
 }
 

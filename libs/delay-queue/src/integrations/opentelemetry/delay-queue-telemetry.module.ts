@@ -45,4 +45,8 @@ class QueueObserver implements OnApplicationShutdown {
   ],
   exports: [RUNTIME_OBSERVER],
 })
+/**
+ * Reports traces and metrics to the global OpenTelemetry providers. Import it beside
+ * `DelayQueueModule`. Start the SDK before the app: a meter that is made earlier records nothing.
+ */
 export class DelayQueueTelemetryModule {}

@@ -47,10 +47,20 @@ class OutboxMaker implements OnModuleInit {
 /** Provides `DelayQueueOutbox`, and runs its relay. Import it once, beside `DelayQueueModule`. */
 @Module({})
 export class DelayQueueOutboxModule {
+  /**
+   * Sets the outbox up, as a global module unless `isGlobal` is `false`. It needs the `pg` package,
+   * and the boot fails if PostgreSQL is out of reach.
+   *
+   * @example
+   * ```ts
+   * DelayQueueOutboxModule.forRoot({ postgres: process.env.DATABASE_URL });
+   * ```
+   */
   static forRoot(options: DelayQueueOutboxOptions & { isGlobal?: boolean }): DynamicModule {
     return DelayQueueOutboxModule.forRootAsync(asAsyncOptions(options));
   }
 
+  /** Sets the outbox up as `forRoot` does, with options that come from other providers. */
   static forRootAsync(options: DelayQueueOutboxAsyncOptions): DynamicModule {
     const { global, imports, providers } = readAsyncOptions(options, OPTIONS, (factory) =>
       factory.createDelayQueueOutboxOptions(),

@@ -11,7 +11,7 @@ import { DEFAULT_FLUSH_MS, type Outbox } from './outbox.js';
 import { type OutboxTransaction, readTransaction } from './transactions.js';
 
 /**
- * The queue's writes as part of a PostgreSQL transaction: each takes effect if and only if that
+ * Makes the queue's writes part of a PostgreSQL transaction: each takes effect if and only if that
  * commits, even with Redis down. Lock or update your own row first, and write an id through the
  * outbox always or never.
  */
@@ -29,7 +29,10 @@ export class DelayQueueOutbox {
    *
    * @example
    * ```ts
-   * await outbox.schedule(tx, 'order.expire', { id }, { id, delay: '30m' });
+   * await dataSource.transaction(async (tx) => {
+   *   const { id } = await tx.save(Order, { status: 'unpaid' });
+   *   await outbox.schedule(tx, 'order.expire', { id }, { id, delay: '30m' });
+   * });
    * ```
    */
   async schedule<Payload = unknown>(
@@ -44,7 +47,7 @@ export class DelayQueueOutbox {
     return this.writeMessages(tx, checked.name, [message], { id: message.id });
   }
 
-  /** Schedules a list in one statement. One invalid item refuses them all. */
+  /** Schedules a list of messages once `tx` has committed. One invalid item refuses them all. */
   async scheduleMany<Payload = unknown>(
     tx: OutboxTransaction,
     topic: TopicRef<Payload, unknown>,
@@ -60,6 +63,11 @@ export class DelayQueueOutbox {
   /**
    * Cancels a message once `tx` has committed. One that falls due before the relay gets there still
    * starts, so let the handler check its row.
+   *
+   * @example
+   * ```ts
+   * await outbox.cancel(tx, 'order.expire', orderId);
+   * ```
    */
   async cancel(tx: OutboxTransaction, topic: TopicRef, id: Id): Promise<void> {
     const outbox = this.outboxFor(tx);

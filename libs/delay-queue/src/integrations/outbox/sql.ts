@@ -177,7 +177,7 @@ export const notifyingAfter = (insert: string, channel: string) =>
   `WITH written AS (${insert}) SELECT pg_notify('${channel}', '')`;
 
 /**
- * The statements that create the outbox's two tables, for a migration. They do not create a schema.
+ * Returns the SQL that creates the outbox's two tables, for a migration. It creates no schema.
  *
  * @example
  * ```ts

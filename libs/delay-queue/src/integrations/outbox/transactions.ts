@@ -2,6 +2,7 @@ import { InvalidArgumentError } from '../../values/errors.js';
 
 /** A transaction's own handle: a `pg` client after BEGIN, or TypeORM's manager or query runner. */
 export interface OutboxTransaction {
+  /** Runs a statement with `$1`-style parameters inside the transaction. */
   query(text: string, values: (string | null)[]): PromiseLike<unknown>;
 }
 
@@ -55,7 +56,7 @@ function check(tx: unknown, library: string, method: string, isInside: (tx: Hand
   }
 }
 
-/** Wraps the `tx` of `prisma.$transaction(async (tx) => …)`. */
+/** Lets the outbox write in the `tx` of `prisma.$transaction(async (tx) => …)`. */
 export function fromPrisma(tx: {
   $executeRawUnsafe(text: string, ...values: unknown[]): PromiseLike<unknown>;
 }): OutboxTransaction {
@@ -63,7 +64,10 @@ export function fromPrisma(tx: {
   return { query: (text, values) => tx.$executeRawUnsafe(text, ...values) };
 }
 
-/** Wraps the `tx` of `db.transaction(async (tx) => …)`. */
+/**
+ * Lets the outbox write in the `tx` of Drizzle's `db.transaction(async (tx) => …)`. A `tx` that has
+ * ended cannot be recognised, and its write commits at once.
+ */
 export function fromDrizzle(tx: {
   execute(query: never): PromiseLike<unknown>;
 }): OutboxTransaction {
@@ -75,7 +79,10 @@ export function fromDrizzle(tx: {
   return { query: (text, values) => tx.execute(built(text, values) as never) };
 }
 
-/** Wraps the `trx` of `db.transaction().execute(async (trx) => …)`, or of `startTransaction`. */
+/**
+ * Lets the outbox write in the `trx` of Kysely's `db.transaction().execute(async (trx) => …)`, or
+ * of `startTransaction`.
+ */
 export function fromKysely(trx: {
   executeQuery(query: never): PromiseLike<unknown>;
 }): OutboxTransaction {
@@ -87,7 +94,7 @@ export function fromKysely(trx: {
   return { query: (text, values) => trx.executeQuery(compiled(text, values) as never) };
 }
 
-/** Wraps the `trx` of `knex.transaction()`. */
+/** Lets the outbox write in the `trx` of `knex.transaction()`. */
 export function fromKnex(trx: {
   raw(text: string, values: (string | null)[]): PromiseLike<unknown>;
 }): OutboxTransaction {

@@ -9,18 +9,26 @@ import { hasNoBody, isBlank, isUnparsed, type MessageOption, messageOf } from '.
 import { readWechat } from './wechat.js';
 import { readWechatPay } from './wechat-pay.js';
 
+/** Changes a preset of `senders`. It takes the options of `@Deduplicate`, except `key`. */
 export interface SenderOptions<Request = WebhookRequest> extends Omit<
   DeduplicateOptions<Request>,
   'key'
 > {
-  /** Where the message is, if not in `request.body`: for one that a guard has decrypted. */
+  /**
+   * Returns the message, such as one that a guard has decrypted. Default: `request.body`. Webhook
+   * presets that key on a header do not call it.
+   */
   message?: (request: Request) => unknown;
 }
 
+/** The options of `senders.idempotencyKey`. */
 interface IdempotencyKeyOptions<Request> extends SenderOptions<Request> {
-  /** Who is asking, such as the id of the signed-in account. Callers with one name share replies. */
+  /**
+   * Returns who is asking, such as the id of the signed-in account. Callers with one name can read
+   * each other's replies.
+   */
   scope: (request: Request) => string;
-  /** `false` runs a request without the header, unchecked. By default it gets 400. */
+  /** Answers 400 to a request without the header. Default `true`. With `false`, it runs unchecked. */
   required?: boolean;
 }
 
@@ -79,7 +87,9 @@ function only(...statuses: number[]): Rule {
 }
 
 interface Habits {
+  /** Outlasts the sender's retries. */
   ttl: Duration;
+  /** Ends before the sender hangs up, except for WeChat. */
   wait: Duration;
   succeeded?: Rule;
   isClient?: boolean;
@@ -104,6 +114,7 @@ function preset(reader: Reader, { succeeded = is2xx, isClient, ...defaults }: Ha
   };
 }
 
+/** Makes the options that deduplicate a route by its `Idempotency-Key` header. */
 function idempotencyKey<Request = WebhookRequest>(
   options: IdempotencyKeyOptions<Request>,
 ): DeduplicateOptions<Request> {
@@ -119,36 +130,51 @@ function idempotencyKey<Request = WebhookRequest>(
 }
 
 /**
- * Options for `@Deduplicate`. Each remembers only what its sender takes as success. Each `ttl`
- * outlasts the sender's retries, and each `wait` ends before the sender hangs up, except WeChat's:
- * it retries on silence, but not on an error.
+ * Presets for `@Deduplicate`, which know each sender's key, how long it retries and waits, and what
+ * it takes as success. None checks a signature: do that in a guard.
+ *
+ * @example
+ * ```ts
+ * const OncePerEvent = Deduplicate(senders.stripe({ ttl: '30d' }));
+ * ```
  */
 export const senders = Object.freeze({
-  /** Official accounts, mini programs and WeCom. See `wechatKey`. */
+  /**
+   * Keys official accounts, mini programs and WeCom by `wechatKey`. Default `ttl` `'60s'`, or a day
+   * for virtual payments. Its `wait`, `'15s'`, outlasts a try: WeChat retries only on silence.
+   */
   wechat: preset(fromBody(readWechat), { ttl: '60s', wait: '15s' }),
-  /** API v3: the body's `id`. API v2: a payment's `transaction_id`, or a refund's `req_info`. */
+  /**
+   * Keys WeChat Pay by the body's `id` or, in API v2, by a payment's `transaction_id` or a refund's
+   * `req_info`. Default `ttl` `'48h'`. Give the route `@HttpCode(200)`.
+   */
   wechatPay: preset(fromBody(readWechatPay), { ttl: '48h', wait: '4s', succeeded: only(200, 204) }),
-  /** The event's `id`. */
+  /** Keys Stripe by the event's `id`. Default `ttl` `'4d'`. */
   stripe: preset(fromBody(readStripe), { ttl: '4d', wait: '4s' }),
-  /** `X-GitHub-Delivery`. */
+  /** Keys GitHub by `X-GitHub-Delivery`. Default `ttl` `'4d'`. */
   github: preset(fromHeader('x-github-delivery'), { ttl: '4d', wait: '8s' }),
-  /** `X-Shopify-Webhook-Id`, or `Shopify-Webhook-Id`. */
+  /** Keys Shopify by `X-Shopify-Webhook-Id` or `Shopify-Webhook-Id`. Default `ttl` `'24h'`. */
   shopify: preset(fromHeader('x-shopify-webhook-id', 'shopify-webhook-id'), {
     ttl: '24h',
     wait: '4s',
   }),
-  /** The Events API: the body's `event_id`. */
+  /** Keys Slack's Events API by the body's `event_id`. Default `ttl` `'26h'`. */
   slack: preset(fromBody(readSlack), { ttl: '26h', wait: '2s' }),
-  /** Feishu and Lark: `header.event_id`, `uuid` in version 1, or a received message's id. */
+  /**
+   * Keys Feishu and Lark by `header.event_id`, `uuid` in version 1, or a received message's id.
+   * Default `ttl` `'8h'`. Give the route `@HttpCode(200)`.
+   */
   feishu: preset(fromBody(readFeishu), { ttl: '8h', wait: '2s', succeeded: only(200) }),
-  /** `webhook-id`, or `svix-id`. */
+  /** Keys Standard Webhooks and Svix by `webhook-id` or `svix-id`. Default `ttl` `'4d'`. */
   standardWebhooks: preset(fromHeader('webhook-id', 'svix-id'), { ttl: '4d', wait: '10s' }),
   /**
-   * For the app's own API: the `Idempotency-Key` header. A repeat gets the first reply, a 4xx
-   * included; 409 while the first is running; and 422 if it is a different request.
+   * Keys the app's own API by the `Idempotency-Key` header. Default `ttl` `'24h'`. A repeat gets the
+   * first reply, a 4xx included; 409 while the first is running; and 422 if it is a different request.
    *
    * @example
-   * `senders.idempotencyKey({ scope: (request: SignedIn) => request.user.id })`
+   * ```ts
+   * Deduplicate(senders.idempotencyKey({ scope: (request: SignedIn) => request.user.id }));
+   * ```
    */
   idempotencyKey,
 });

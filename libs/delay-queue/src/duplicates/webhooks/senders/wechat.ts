@@ -67,8 +67,9 @@ export function readWechat(message: unknown): Delivery & { key: string | undefin
 }
 
 /**
- * The key of a decrypted WeChat or WeCom callback: XML or JSON, as text, bytes or a parser's
- * output. An empty body has none. `MsgId` alone, or sender and time, would drop real messages.
+ * Makes a key for `isDuplicate` or `once` from a decrypted WeChat or WeCom callback: XML or JSON,
+ * as text, bytes or a parser's output. An empty body has none, and a malformed or encrypted one
+ * throws. `MsgId` alone, or sender and time, would drop real messages.
  */
 export function wechatKey(message: unknown): string | undefined {
   return readWechat(message).key;

@@ -4,15 +4,19 @@ import type { Log } from '../../../values/log.js';
 
 /** What the `credentials` option returns. A field that is left out is taken from `redis`. */
 export interface RedisCredentials {
+  /** The ACL user to log in as. */
   username?: string;
+  /** The password or token. It must not be empty. */
   password: string;
   /** When the server would end a connection that logged in with these. It is renewed before. */
   expiresAt?: Date;
+  /** The user to log in to the Sentinels as. */
   sentinelUsername?: string;
+  /** The password for the Sentinels. */
   sentinelPassword?: string;
 }
 
-/** The `credentials` option. */
+/** Returns the credentials that are valid now, for the module's `credentials` option. */
 export type CredentialsProvider = () => RedisCredentials | Promise<RedisCredentials>;
 
 export interface Login {

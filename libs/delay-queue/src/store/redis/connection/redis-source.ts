@@ -1,7 +1,7 @@
 import { type Cluster, Redis, type RedisOptions } from 'ioredis';
 import { InvalidArgumentError } from '../../../values/errors.js';
 
-/** A URL, ioredis options, or a client whose settings are copied. */
+/** Where Redis is: a URL, ioredis options, or a client whose settings are copied. */
 export type RedisSource = string | RedisOptions | Redis | Cluster;
 
 /** A client that serves only as a pattern for connections: it is never connected or changed. */

@@ -2,7 +2,7 @@
 // that scheduled it, and its `arrival`: `{ step, format }`, with the format that the topic then had.
 
 export const groupOf = ({ placement }) => placement?.group ?? '';
-export const priorityOf = ({ placement }) => placement?.priority ?? 3;
+const priorityOf = ({ placement }) => placement?.priority ?? 3;
 
 /** After this time, the message is due for certain. */
 export const surelyDueMs = (due) => (due.delayMs === 0 ? -Infinity : due.to);

@@ -3,7 +3,7 @@ import { startDashboard } from './support.js';
 import { open } from './visitor.js';
 
 /** As `startDashboard`, with `visit` to open the page that has these fields in its query. */
-export async function startVisiting(options, dashboard?) {
+async function startVisiting(options, dashboard?) {
   const host = await startDashboard(options, dashboard);
   return { ...host, visit: (fields?, headers?) => open(host.at(fields), { headers }) };
 }

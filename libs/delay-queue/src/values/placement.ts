@@ -10,7 +10,7 @@ export interface Placement {
 /** What the stores call the messages that have no group. No group's name is empty. */
 export const NO_GROUP = '';
 export const DEFAULT_PRIORITY = 3;
-export const LAST_PRIORITY = 5;
+const LAST_PRIORITY = 5;
 
 export const PLACEMENT_KEYS = ['group', 'priority'] as const;
 

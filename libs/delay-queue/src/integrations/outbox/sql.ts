@@ -6,7 +6,7 @@ export const BATCH = { rows: 1000, bytes: 8 * 1024 * 1024 };
 /** A row's key has this much of its time, since a restore or a TRUNCATE can hand a number out again. */
 export const KEY_TIME_RANGE = 1_000_000_000;
 /** How long a relay keeps its place after it last renewed it. */
-export const TERM_SECONDS = 10;
+const TERM_SECONDS = 10;
 
 /** PostgreSQL cuts a name off at 63 bytes, and the table's starts those of its companions. */
 const MAX_NAME_BYTES = 63;

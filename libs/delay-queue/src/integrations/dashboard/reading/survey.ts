@@ -4,7 +4,7 @@ import { type Reading, severityOf, troubleFirst } from './trouble.js';
 
 export const TOPICS_PER_PAGE = 50;
 /** One request reads this many topics to find trouble, and then the rest of those that it shows. */
-export const TOPICS_PER_REQUEST = 250;
+const TOPICS_PER_REQUEST = 250;
 export const MAX_READING_AGE_MS = 120_000;
 
 /**

@@ -6,7 +6,7 @@ import type { Row } from '../rows.js';
 /** As for the queue's own calls, these keep a script well under 10 ms. */
 const STEP = { rows: 128, bytes: 256 * 1024 };
 
-export const UNREADABLE = 'This release cannot read the row. Upgrade nestjs-delay-queue.';
+const UNREADABLE = 'This release cannot read the row. Upgrade nestjs-delay-queue.';
 export const HELD_UP = 'An earlier row on its id was refused.';
 
 export type ReadyRow = Row & RelayedRow;

@@ -1,4 +1,4 @@
-// How the outbox's rows reach a store, each once. docs/architecture.md gives the reasoning.
+// How the outbox's rows reach a store, each once.
 import type { Due } from '../values/due.js';
 import type { NewMessage } from './queue-store.js';
 

@@ -1,4 +1,4 @@
-// All of the outbox's SQL, which is PostgreSQL's. docs/architecture.md describes the two tables.
+// All of the outbox's SQL, which is PostgreSQL's.
 import { refuse } from '../../values/arguments.js';
 
 export const DEFAULT_TABLE = 'delay_queue_outbox';

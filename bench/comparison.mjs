@@ -27,8 +27,8 @@ export const subjectsOf = (work) =>
 /** For each of `trials`, the row's value in every round. */
 export function valuesOf({ file = 'compared', work }, trials, rounds) {
   const run = async (trial) => (await runOnFreshRedis(file, work, trial)).value;
-  // Memory does not vary from run to run, or with the load on the cores.
-  if (work === 'bytes') return samplesTogether(trials, 1, run);
+  // Memory does not vary from run to run.
+  if (work === 'bytes') return samplesInTurns(trials, 1, run);
   // This pace leaves the cores idle.
   if (work === 'lateSparse') return samplesTogether(trials, rounds, run);
   return samplesInTurns(trials, rounds, run);

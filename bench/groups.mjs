@@ -20,14 +20,12 @@ async function againstPeers(work, label, peers, rounds) {
   return peers.map((peer, at) => rateRow(label, ours, PEER_NAMES[peer], others[at], gain));
 }
 
-/** Memory does not vary from run to run, or with the load on the cores. */
+/** Memory does not vary from run to run. */
 async function bytes() {
   const run = async (work, subject) => (await runOnFreshRedis('groups', work, { subject })).value;
-  const [named, generated, peer] = await Promise.all([
-    run('bytes', OURS),
-    run('bytesGenerated', OURS),
-    run('bytes', 'groupmq'),
-  ]);
+  const named = await run('bytes', OURS);
+  const generated = await run('bytesGenerated', OURS);
+  const peer = await run('bytes', 'groupmq');
   return [
     ['Redis bytes per message', size(named), `groupmq: ${size(peer)}`, gain(peer / named)],
     ['The same, with generated ids', size(generated), '', ''],

@@ -1,0 +1,7 @@
+import { readdirSync } from 'node:fs';
+
+/** Both READMEs, and every page in any folder of docs/. */
+export const PAGES = [
+  ...readdirSync('.'),
+  ...readdirSync('docs', { recursive: true }).map((path) => `docs/${path}`),
+].filter((path) => path.endsWith('.md'));

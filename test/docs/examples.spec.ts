@@ -1,21 +1,21 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import ts from 'typescript';
+import { PAGES } from './pages.js';
 
-const pages = ['.', 'docs']
-  .filter(existsSync)
-  .flatMap((dir) => readdirSync(dir).map((name) => `${dir}/${name}`))
-  .filter((path) => path.endsWith('.md'));
-
-/** Each block is a module of its own, padded so that an error gives its line in the page. */
+/**
+ * Each block is a module of its own, padded so that an error gives its line in the page. One that
+ * begins with its file's name, as in `// app.module.ts`, can be imported by the blocks beside it.
+ */
 function blocksOf(page, text = readFileSync(page, 'utf8')) {
   return [...text.matchAll(/^ *```(?:ts|typescript)\b.*\n([^]*?)^ *```/gm)].map((match) => {
     const line = text.slice(0, match.index).split('\n').length;
-    return { page, line, path: resolve(`${page}.${line}.ts`), code: '\n'.repeat(line) + match[1] };
+    const name = /^\/\/ (\S+\.ts)\n/.exec(match[1])?.[1] ?? `${basename(page)}.${line}.ts`;
+    return { page, line, path: resolve(dirname(page), name), code: '\n'.repeat(line) + match[1] };
   });
 }
 
-const blocks = pages.flatMap((page) => blocksOf(page));
+const blocks = PAGES.flatMap((page) => blocksOf(page));
 const [wrong] = blocksOf(
   'wrong.md',
   "```ts\nimport { DelayQueueModule } from 'nestjs-delay-queue';\nDelayQueueModule.forRoot({ prefix: 1 });\n```",
@@ -36,6 +36,7 @@ beforeAll(() => {
     noEmit: true,
   };
   const host = ts.createCompilerHost(options);
+  host.fileExists = (path) => sources.has(path) || ts.sys.fileExists(path);
   host.readFile = (path) => sources.get(path) ?? ts.sys.readFile(path);
   program = ts.createProgram([...sources.keys()], options, host);
 }, 180_000);

@@ -14,9 +14,9 @@ afterEach(closeApps);
 jest.spyOn(Logger.prototype, 'error').mockImplementation(() => {});
 
 /** Runs the jest test that an example holds. */
-async function runItsTest(source) {
+async function runItsTest(source, modules = {}) {
   const test = jest.fn();
-  await loadExample(source, {}, { '@jest/globals': { test, expect } });
+  await loadExample(source, {}, { ...modules, '@jest/globals': { test, expect } });
   expect(test).toHaveBeenCalledTimes(1);
   await test.mock.calls[0][1]();
 }
@@ -25,12 +25,11 @@ const failing = () => handler('t', () => Promise.reject(new Error('boom')), { re
 
 /** By page and heading. An example with no entry here fails. */
 const CHECKS = {
-  testing: {
-    'A first test': runItsTest,
+  'reference/testing': {
     Failures: runItsTest,
     'Slow and hanging handlers': runItsTest,
   },
-  'typed-topics': {
+  'reference/typed-topics': {
     async 'Checked by the compiler'(source) {
       const { instance, tester, fake } = await boot(source, 'Orders');
       await instance.place(7);
@@ -45,7 +44,7 @@ const CHECKS = {
       expect(fake.mock.calls).toEqual([['a@example.com', 'en']]);
     },
   },
-  recurring: {
+  'reference/recurring': {
     async 'On a handler'(source) {
       const { queue, tester, fake } = await boot(source, 'Reports');
       await tester.advance('2d');
@@ -63,7 +62,7 @@ const CHECKS = {
       expect(fake.mock.calls).toEqual(Array(4).fill(['feed']));
     },
   },
-  'dead-letters': {
+  'reference/dead-letters': {
     async 'Acting on a death'(source) {
       const markUndelivered = jest.fn();
       const sendInvoice = () => Promise.reject(new Error('No such address.'));
@@ -84,7 +83,18 @@ const CHECKS = {
       expect(await instance.sentAt(123)).toEqual(dueAt);
     },
   },
-  handlers: {
+  'reference/handlers': {
+    async Handlers(source) {
+      const statuses = [500, 429, 410];
+      const fetch = jest.fn(async () => new Response(null, { status: statuses.shift() }));
+      const { Notifier } = await loadExample(source, { fetch });
+      const { queue, tester } = await startVirtualApp([Notifier]);
+      await queue.schedule('notify', { url: 'endpoint', body: '' }, { id: 'a' });
+      await tester.advance('74s');
+      expect(fetch).toHaveBeenCalledTimes(2);
+      await tester.advance('1s');
+      expect(await queue.get('notify', 'a')).toMatchObject({ state: 'dead', attempt: 3 });
+    },
     async 'Options from config'(source) {
       class Config {
         mailsPerMinute = 2;
@@ -126,8 +136,8 @@ const CHECKS = {
       expect(await queue.get('invoice.send', 7)).toMatchObject(dead);
     },
   },
-  groups: GROUP_CHECKS,
-  dashboard: {
+  'recipes/tenants': GROUP_CHECKS,
+  'running/dashboard': {
     async 'Mount it'(source) {
       const isOperator = async ({ headers }) => headers.cookie === 'session=operator';
       const { AppModule } = await loadExample(source, { isOperator });
@@ -138,7 +148,22 @@ const CHECKS = {
       expect([await open('session=operator'), await open('session=guest')]).toEqual([200, 403]);
     },
   },
-  operations: {
+  'running/health': {
+    async 'In a controller'(source) {
+      const { instance, queue } = await boot(source, 'ReadyController');
+      expect(await instance.check()).toEqual({ status: 'up', reasons: [] });
+      await queue.drain();
+      await expect(instance.check()).rejects.toMatchObject({ status: 503 });
+    },
+    async 'With Terminus'(source) {
+      const { HealthModule, HealthController } = await loadExample(source);
+      const { app, queue } = await startVirtualApp([], { modules: [HealthModule] });
+      expect(await app.get(HealthController).check()).toMatchObject({ status: 'ok' });
+      await queue.drain();
+      await expect(app.get(HealthController).check()).rejects.toMatchObject({ status: 503 });
+    },
+  },
+  'reference/admin': {
     async 'The admin service'(source) {
       const { instance, queue, tester } = await boot(source, 'Support', undefined, [failing()]);
       await queue.schedule('t', null, { id: 'a', delay: 0 });
@@ -150,12 +175,6 @@ const CHECKS = {
       ]);
       expect(await instance.whyDead('t')).toEqual(['a: boom']);
       expect(await instance.tryAgain('t')).toBe(1);
-    },
-    async Health(source) {
-      const { instance, queue } = await boot(source, 'ReadyController');
-      expect(await instance.check()).toEqual({ status: 'up', reasons: [] });
-      await queue.drain();
-      await expect(instance.check()).rejects.toMatchObject({ status: 503 });
     },
     async Events(source) {
       const { queue, tester, fake } = await boot(source, 'Alerts', undefined, [failing()]);
@@ -174,4 +193,15 @@ describe.each(Object.keys(CHECKS))('docs/%s.md', (page) => {
   });
 
   it.each(examples)('runs $heading', ({ heading, source }) => CHECKS[page][heading](source));
+});
+
+test('the app of docs/start/first-handler.md passes its own test', async () => {
+  const [controller, appModule, itsTest] = examplesOf('start/first-handler');
+  const log = jest.fn();
+  const files = {
+    './orders.controller.js': await loadExample(controller.source, { console: { log } }),
+  };
+  files['./app.module.js'] = await loadExample(appModule.source, {}, files);
+  await runItsTest(itsTest.source, files);
+  expect(log.mock.calls).toEqual([['Order 1 was not paid in time']]);
 });

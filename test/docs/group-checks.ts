@@ -6,7 +6,7 @@ import { deferred, until } from '../support/waiting.js';
 import { boot } from './boot-example.js';
 import { loadExample } from './load-example.js';
 
-/** The recipes of docs/groups.md, by heading. */
+/** The recipes of docs/recipes/tenants.md, by heading. */
 export const GROUP_CHECKS = {
   async 'A fair tenant queue'(source) {
     const crm = deferred();

@@ -21,7 +21,7 @@ const { ClsPluginTransactional } = await import('@nestjs-cls/transactional');
 const { TransactionalAdapterTypeOrm } = await import('@nestjs-cls/transactional-adapter-typeorm');
 
 const postgres = usePostgres();
-const examples = examplesOf('outbox');
+const examples = examplesOf('recipes/outbox');
 const Order = new EntitySchema({
   name: 'order',
   columns: { id: { type: Number, primary: true, generated: true }, status: { type: String } },
@@ -58,7 +58,7 @@ async function boot(...providers) {
 const statuses = async () =>
   (await db.manager.find(Order, { order: { id: 'ASC' } })).map(({ status }) => status);
 
-describe('docs/outbox.md', () => {
+describe('docs/recipes/outbox.md', () => {
   it('has one example for each check', () => {
     expect(examples.map(({ heading }) => heading)).toEqual([
       'With TypeORM',

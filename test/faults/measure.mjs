@@ -1,4 +1,4 @@
-// Times the faults of docs/production.md, once each, on default options: node test/faults/measure.mjs
+// Times the faults of docs/running/outages.md, once each, on default options: node test/faults/measure.mjs
 import assert from 'node:assert/strict';
 import { startAppProcess } from '../support/app-process.mjs';
 import { startRedis } from '../support/redis-server.mjs';

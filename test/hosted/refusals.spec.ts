@@ -29,7 +29,7 @@ const complaints = ({ logs }) => logs.filter(({ level }) => level !== 'log');
 
 describe('the boot fails, naming what was refused', () => {
   it('for each command that the scripts run, and leaves nothing stored', async () => {
-    const page = readFileSync('docs/production.md', 'utf8');
+    const page = readFileSync('docs/running/access.md', 'utf8');
     const inDocs = /^ACL SETUSER[^`]+/m.exec(page)[0].match(/(?<=\+)\w+/g);
     const direct = ['EVAL', 'EVALSHA', 'PING', 'SUBSCRIBE', 'UNSUBSCRIBE'];
     const untried = ['HLEN', 'HSCAN', 'ZLEXCOUNT', 'PUBSUB'];

@@ -1,4 +1,4 @@
-// Runs the recipe of docs/context.md. That takes a process of its own: nestjs-cls is CommonJS, and
+// Runs docs/recipes/context.md. That takes a process of its own: nestjs-cls is CommonJS, and
 // jest cannot `require` Nest's ES modules.
 import ts from 'typescript';
 import { examplesOf } from '../docs/load-example.js';
@@ -6,7 +6,7 @@ import { startAppProcess } from '../support/app-process.mjs';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
 
-const examples = examplesOf('context');
+const examples = examplesOf('recipes/context');
 const recipe = ts.transpile(examples[0].source, {
   module: ts.ModuleKind.CommonJS,
   target: ts.ScriptTarget.ES2023,

@@ -20,7 +20,7 @@ afterAll(async () => {
 
 test('the guide prints the script that is tested here', () => {
   const script = readFileSync('test/integrations/support/move-delayed-jobs.ts', 'utf8');
-  expect(readFileSync('docs/migrating.md', 'utf8')).toContain(script);
+  expect(readFileSync('docs/start/migrating.md', 'utf8')).toContain(script);
 });
 
 test("the script moves BullMQ's delayed jobs with their times, and can run again", async () => {

@@ -1,4 +1,4 @@
-// Counts what each failover of docs/production.md loses, once each: node test/topologies/measure.mjs
+// Counts what each failover of docs/running/production.md loses, once each: node test/topologies/measure.mjs
 // Eight callers write without end, each resting 5 ms between calls. It runs the built library.
 import { NestFactory } from '@nestjs/core';
 import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';

@@ -1,4 +1,4 @@
-// An HTTP app around the compiled recipe of docs/context.md. Wherever a message's context should
+// An HTTP app around the example of docs/recipes/context.md. Wherever a message's context should
 // be in force, it writes a pino line that also says what nestjs-cls holds there.
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';

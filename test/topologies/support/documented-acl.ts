@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-export const page = readFileSync('docs/production.md', 'utf8');
+export const page = readFileSync('docs/running/access.md', 'utf8');
 /** What follows `ACL SETUSER` in the docs. */
 export const [, , ...rule] = /^ACL SETUSER[^`]+/m.exec(page)[0].trim().split(/\s+/);
 export const [username] = rule;

@@ -2,7 +2,7 @@ import type { Clock } from '../timers/clock.js';
 import { uniqueId } from '../values/id.js';
 
 /** How long an announcement holds, and so the most that a frozen leader delays a message. */
-const TERM_MS = 200;
+const LEAD_MS = 200;
 /** A leader that leaves a due message unclaimed for this long steps down. */
 const PATIENCE_MS = 20;
 /** It then leaves the lead to others for this long, since its handlers are likely to be slow again. */
@@ -28,18 +28,18 @@ export class Lead {
 
   /** All consumers hear announcements in one order, so they agree that the last one counts. */
   heard(name: string, untilMs: number): void {
-    const endMs = Math.min(untilMs, this.clock.monotonicMs() + TERM_MS);
+    const endMs = Math.min(untilMs, this.clock.monotonicMs() + LEAD_MS);
     this.ownUntilMs = name === this.name ? endMs : -Infinity;
     this.othersUntilMs = name === this.name ? -Infinity : endMs;
   }
 
-  /** A claim has taken all that was due. Two of those within a term show a busy topic. */
+  /** A claim has taken all that was due. Two of those in quick succession show a busy topic. */
   won(nowMs: number): void {
-    const isBusy = nowMs - this.lastWinMs < TERM_MS;
+    const isBusy = nowMs - this.lastWinMs < LEAD_MS;
     this.lastWinMs = nowMs;
-    if (!isBusy || nowMs < this.restUntilMs || this.ownUntilMs - nowMs > TERM_MS / 2) return;
-    this.ownUntilMs = nowMs + TERM_MS;
-    this.announce(this.name, TERM_MS);
+    if (!isBusy || nowMs < this.restUntilMs || this.ownUntilMs - nowMs > LEAD_MS / 2) return;
+    this.ownUntilMs = nowMs + LEAD_MS;
+    this.announce(this.name, LEAD_MS);
   }
 
   /** Steps down if a message has been due for too long. Returns when to ask again, if ever. */

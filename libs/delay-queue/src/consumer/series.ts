@@ -17,7 +17,7 @@ export function occurrenceMsOf({ body, dueAtMs, lastError }: StoredMessage): num
   if (!isSeries(body)) return Number.isNaN(notedMs) ? undefined : notedMs;
   // One that was moved to run early is an extra, and must not pass for the occurrence that follows.
   if (!(notedMs < dueAtMs)) return dueAtMs;
-  // The first release moves a series on without noting it.
+  // Version 0.1 moves a series on without noting it.
   const isFresh = lastError === undefined && nextOccurrenceMs(headers, dueAtMs - 1) === dueAtMs;
   return isFresh ? dueAtMs : notedMs;
 }

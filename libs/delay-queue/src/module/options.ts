@@ -83,7 +83,7 @@ export interface DelayQueueOptions {
   /** Boots without Redis, and recovers when it comes. Default `false`: the boot fails. */
   startWithoutRedis?: boolean;
   /**
-   * Lets groups, priorities, `perGroup`, `digest` and `endAt` move a topic that an earlier release
+   * Lets groups, priorities, `perGroup`, `digest` and `endAt` move a topic that version 0.1
    * created to stored format 2. Default `false`: they are refused there. Set it once no process
    * runs that release, which cannot use such a topic. There is no way back.
    */

@@ -18,7 +18,7 @@ export type When =
     };
 
 /**
- * Gives a message a group and a priority. On a topic that an earlier release created, both need the
+ * Gives a message a group and a priority. On a topic that version 0.1 created, both need the
  * module's `upgradeFormat`.
  */
 export interface GroupOptions {

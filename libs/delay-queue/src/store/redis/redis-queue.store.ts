@@ -136,14 +136,14 @@ export class RedisQueueStore implements QueueStore {
     const master = this.gateway.topology.masterFor(this.keys.topic(topic)[0]!);
     if (!master?.isReady) return;
     const untilUs = forMs && Math.floor(master.clock.toServerMs(performance.now() + forMs) * 1000);
-    // If it is lost, the other consumers claim more often, or wait out a term.
+    // If it is lost, the other consumers claim more often, or stand by until the last one ends.
     master
       .send('publish', [this.keys.topicChannel(topic), `l ${untilUs} ${leader}`])
       .catch(() => {});
   }
 
   /**
-   * The channel carries `w <due time> <time sent>`, `l <end of term> <leader>`, `c <token> <id>`,
+   * The channel carries `w <due time> <time sent>`, `l <until> <leader>`, `c <token> <id>`,
    * `s <news> <id>` and `p <news> `.
    */
   watch(topic: string, watcher: TopicWatcher) {

@@ -102,7 +102,7 @@ function judge(failures: { name: string; reason: string }[], vital: string[]): F
   const what = first.name === 'EVAL' || first.name === TEXT ? first.name : names.join(', ');
   const fix = BY_ACL.test(first.reason)
     ? "Allow that in the user's ACL."
-    : 'Have the service allow that, or use another: see "Hosted Redis" in docs/production.md.';
+    : 'Have the service allow that, or use another: see docs/running/hosted-redis.md.';
   return {
     refusal: `scripts cannot run, since it refuses ${what} (${first.reason}). ${fix}`,
     denied: [],

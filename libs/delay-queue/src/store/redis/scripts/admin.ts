@@ -14,7 +14,7 @@ const SWEEP_FIRST_LUA = `${TRACKING_LUA} sweepBoth()`;
 function single<Args extends unknown[], Result>(
   effect: 'read' | 'write',
   lua: string,
-): Operation<Args, Result, Result> {
+): Omit<Operation<Args, Result, Result>, 'shortcut'> {
   return {
     ...defineTopicScripts(SHARED_LUA + lua, {
       tracking: effect === 'read' ? EXPIRY_LUA : SWEEP_FIRST_LUA,

@@ -1,4 +1,4 @@
-/** The only code that touches the pending messages of a topic in format 1. `MemoryTopic` mirrors it. */
+/** The pending messages of a topic in format 1, which only this and the shortcuts touch. `MemoryTopic` mirrors it. */
 export const PENDING_LUA = `
 local function firstPendingAt() return firstScore(DUE) end
 

@@ -52,7 +52,7 @@ function readMeta(tracking: Tracking, ...more: string[]): string {
 ${check}`;
 }
 
-/** Starts every script on a topic in format 1. docs/architecture.md describes the keys. */
+/** Starts every script on a topic in format 1. docs/internals/stored-format.md describes the keys. */
 const format1Lua = (tracking: Tracking) => `
 local GROUPED, DUE, DATA, STATE, LEASES, DEAD, META, STARTS = false, unpack(KEYS)
 ${readMeta(tracking)}

@@ -34,7 +34,7 @@ export const SECTIONS = {
     packages: ['@opentelemetry/sdk-trace-node'],
     needsCurrent: true,
   },
-  released: { run: released, rounds: 3, works: RELEASED_WORKS },
+  released: { run: released, rounds: 5, works: RELEASED_WORKS },
   groups: {
     run: groups,
     rounds: 3,

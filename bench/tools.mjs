@@ -62,7 +62,7 @@ export async function inTurns(cases, rounds, run) {
 export const unwatched = (work) => work();
 
 /**
- * Warms up in rounds of `step` messages, then measures as many as the warm-up got through.
+ * Warms up in rounds of `step` messages, then measures twice as many as the warm-up got through.
  * So each queue is timed for about as long, and a faster one carries a larger backlog.
  * `messages` counts both.
  */
@@ -79,7 +79,7 @@ export const warmed =
       await work(subject, step, unwatched);
       await redis.flushall();
     }
-    return { ...(await work(subject, count, measure)), messages: 2 * count };
+    return { ...(await work(subject, 2 * count, measure)), messages: 3 * count };
   };
 
 /** A monotonic clock that all of this machine's processes share. */

@@ -141,6 +141,19 @@ it('soon has no leader if handlers block for longer than the gap between message
   expect(starts.slice(250).filter(({ lateMs }) => lateMs > TRIP_MS)).toEqual([]);
 });
 
+it('lets each consumer hold the others up only once, if a handler blocks now and then', async () => {
+  await share(every(100, 400), 50);
+  for (let second = 0; second < 40; second++) {
+    await clock.pass(1000);
+    leader().blockedUntilMs = clock.nowMs + 250;
+  }
+  await clock.pass(1000);
+
+  expect(starts).toHaveLength(400);
+  expect(starts.slice(0, 100).some(({ lateMs }) => lateMs > TRIP_MS)).toBe(true);
+  expect(starts.slice(100).filter(({ lateMs }) => lateMs > TRIP_MS)).toEqual([]);
+});
+
 it('agrees on one leader when two announce together', async () => {
   await share(every(20, 50), 50);
   for (const { lead } of consumers.slice(0, 2)) [1, 2].forEach(() => lead.won(clock.nowMs));

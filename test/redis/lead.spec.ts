@@ -12,20 +12,38 @@ async function redisMs() {
   return seconds * 1000 + Math.floor(micros / 1000);
 }
 
-it("announces a lead of 200 ms, by Redis's clock, once it gets message after message", async () => {
-  const listener = new Redis(redis.server.url);
-  const leads = [];
+let listener, leads;
+beforeEach(async () => {
+  listener = new Redis(redis.server.url);
+  leads = [];
   listener.on('message', (_, text) => text.startsWith('l ') && leads.push(text));
   await listener.subscribe(CHANNEL);
+});
+afterEach(() => listener.disconnect());
+
+it("announces a lead of 200 ms, by Redis's clock, once it gets message after message", async () => {
   const fromMs = await redisMs();
   const { queue } = await startApp(redis.options(), [handler(TOPIC, () => {})]);
 
   await until(async () => (await queue.schedule(TOPIC, 1, NOW)) && leads.length > 0);
-  listener.disconnect();
 
   const untilMs = /^l (\d+) \S+$/.exec(leads[0])[1] / 1000;
   expect(untilMs).toBeGreaterThan(fromMs + 100);
   expect(untilMs).toBeLessThanOrEqual((await redisMs()) + 201);
+});
+
+it.each([
+  ['fails', (call) => call.reject(new Error('The pool is broken.'))],
+  ['snoozes', (call) => (call.message.snooze('1h'), call.resolve())],
+])('does not lead while its handler %s, so other replicas get their share', async (_, end) => {
+  const { run, settled } = await startScripted(redis.options(), { retry: ['1h'] });
+  for (let n = 0; n < 10; n++) {
+    end(await run(`order-${n}`));
+    await settled();
+  }
+
+  await listener.ping();
+  expect(leads).toEqual([]);
 });
 
 it('stands by for a leader that claims nothing, and then takes its message', async () => {

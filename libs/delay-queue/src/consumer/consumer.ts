@@ -31,7 +31,8 @@ export abstract class Consumer implements Demand {
     // The callers of `take` come and go, so it neither leads nor stands by.
     const lead = announce && kind !== 'take' ? new Lead(context.clock, announce) : undefined;
     this.loop = new ClaimLoop(context, name, this, acks, lead);
-    this.executor = new Executor(context, name, settings, acks, kind);
+    // A replica whose handler fails at once is never late, and would use up every message's attempts.
+    this.executor = new Executor(context, name, settings, acks, kind, () => lead?.stepDown());
     this.series = new SeriesRealigner(context, name, () => this.executor.open);
     // Apart from the watch below, which goes on while the consumer drains.
     this.stopCounting = context.store.watch(name, { isConsumer: true });

@@ -7,6 +7,9 @@ const LEAD_MS = 200;
 const PATIENCE_MS = 20;
 /** It then leaves the lead to others for this long, since its handlers are likely to be slow again. */
 const REST_MS = 10_000;
+/** One that was this late was blocked, and could not even say so. That costs more, so it rests longer. */
+const BLOCKED_MS = 50;
+const REST_AFTER_BLOCK_MS = 600_000;
 
 /**
  * On a busy topic, every idle consumer would wake for each message, and all but one in vain. So the
@@ -45,15 +48,18 @@ export class Lead {
   /** Steps down if a message has been due for too long. Returns when to ask again, if ever. */
   keepUpWith(dueAtMs: number): number {
     if (dueAtMs >= this.ownUntilMs) return Infinity;
-    if (this.clock.monotonicMs() < dueAtMs + PATIENCE_MS) return dueAtMs + PATIENCE_MS;
-    this.stepDown();
+    const nowMs = this.clock.monotonicMs();
+    if (nowMs < dueAtMs + PATIENCE_MS) return dueAtMs + PATIENCE_MS;
+    // A backlog has no time, and is no block.
+    const wasBlocked = dueAtMs > -Infinity && nowMs > dueAtMs + BLOCKED_MS;
+    this.stepDown(wasBlocked ? REST_AFTER_BLOCK_MS : REST_MS);
     return Infinity;
   }
 
-  stepDown(): void {
+  stepDown(restMs = REST_MS): void {
     const nowMs = this.clock.monotonicMs();
     if (nowMs < this.ownUntilMs) this.announce(this.name, 0);
     this.ownUntilMs = -Infinity;
-    this.restUntilMs = nowMs + REST_MS;
+    this.restUntilMs = Math.max(this.restUntilMs, nowMs + restMs);
   }
 }

@@ -1,16 +1,30 @@
+/** What tsconfig.json says, for a compiler that starts and runs many times as fast as TypeScript. */
+const SWC = {
+  jsc: {
+    target: 'es2023',
+    parser: { syntax: 'typescript', decorators: true },
+    transform: {
+      legacyDecorator: true,
+      decoratorMetadata: true,
+      useDefineForClassFields: true,
+      react: { runtime: 'automatic', importSource: 'preact' },
+    },
+  },
+};
+
 export default {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.spec.ts'],
   testTimeout: 30_000,
   // More than two cores need, because most tests wait for a timer or a server.
-  maxWorkers: 4,
+  maxWorkers: 5,
   // Jest never frees a file's ES modules, so a worker that has grown this large is replaced.
   workerIdleMemoryLimit: '400MB',
   globalSetup: '<rootDir>/test/support/jest/global-setup.mjs',
   testEnvironment: '<rootDir>/test/support/jest/environment.mjs',
   testSequencer: '<rootDir>/test/support/jest/sequencer.mjs',
   extensionsToTreatAsEsm: ['.ts', '.tsx'],
-  transform: { '\\.tsx?$': ['ts-jest', { useESM: true }] },
+  transform: { '\\.tsx?$': ['@swc/jest', SWC] },
   moduleNameMapper: {
     '^nestjs-delay-queue$': '<rootDir>/libs/delay-queue/src/index.ts',
     '^nestjs-delay-queue/testing$': '<rootDir>/libs/delay-queue/src/testing/index.ts',

@@ -1,22 +1,22 @@
-// Runs the suites that depend on a server, ioredis or Nest against each supported major.
+// Runs the suites that depend on a server, Node, ioredis or Nest against each supported major.
 //   npm run test:matrix                                every row
 //   npm run test:matrix -- valkey redis-8              some rows
 //   npm run test:matrix -- redis-7 --only test/module  some tests
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { announce, fail, isOnPath, ROOT, run } from './support/commands.mjs';
 import { runJest } from './support/jest.mjs';
 import { buildLibrary, installPackages, readJson } from './support/setup.mjs';
 
-/** Every server once, and every major of ioredis and Nest at least once. */
+/** Every server once, and every major of Node, ioredis and Nest at least once. */
 const ROWS = {
-  'redis-6.2': { server: 'redis-server=6.2', ioredis: 5, nest: 10 },
-  'redis-7': { server: 'redis-server=7', ioredis: 6, nest: 11 },
-  'redis-8': { server: 'redis-server=8', ioredis: 5, nest: 12 },
-  valkey: { server: 'valkey-server', ioredis: 6, nest: 12 },
+  'redis-6.2': { server: 'redis-server=6.2', node: 20, ioredis: 5, nest: 10 },
+  'redis-7': { server: 'redis-server=7', node: 22, ioredis: 6, nest: 11 },
+  'redis-8': { server: 'redis-server=8', node: 20, ioredis: 5, nest: 12 },
+  valkey: { server: 'valkey-server', node: 24, ioredis: 6, nest: 12 },
 };
 const SUITES = [
   'test/conformance/',
@@ -34,6 +34,8 @@ const NEST_PACKAGES = ['common', 'core', 'testing', 'platform-express', 'platfor
 const TEST_PACKAGES = [
   '@jest/globals',
   '@jest/test-sequencer',
+  '@swc/core',
+  '@swc/jest',
   'fast-check',
   'jest',
   'jest-environment-node',
@@ -41,7 +43,6 @@ const TEST_PACKAGES = [
   'reflect-metadata',
   'rxjs',
   'supertest',
-  'ts-jest',
   'typescript',
   'xml2js',
   'zod',
@@ -51,12 +52,13 @@ const COPIED = ['libs', 'docs', 'test', 'scripts', 'jest.config.mjs', 'tsconfig.
 /** Outside the checkout, where a row cannot find the checkout's packages. Kept for the next run. */
 const SCRATCH = process.env.MATRIX_DIR || join(homedir(), '.cache', 'nestjs-delay-queue-matrix');
 
-function installServer(dir, spec) {
-  const program = join(dir, 'bin', spec.split('=')[0]);
+/** Returns the path of the program, which has its package's name unless `name` is given. */
+function installProgram(dir, spec, name = spec.split('=')[0]) {
+  const program = join(dir, 'bin', name);
   if (existsSync(program)) return program;
   if (!isOnPath('micromamba')) {
     fail(
-      'The matrix gets its servers from conda-forge with micromamba, which is not on PATH.\n' +
+      'The matrix gets its servers and Node from conda-forge with micromamba, which is not on PATH.\n' +
         'Get it with `brew install micromamba`, or see\n' +
         'https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html',
     );
@@ -65,7 +67,7 @@ function installServer(dir, spec) {
   return program;
 }
 
-function installProject(dir, { ioredis, nest }) {
+function installProject(dir, { ioredis, nest }, env) {
   mkdirSync(dir, { recursive: true });
   for (const path of COPIED) {
     rmSync(join(dir, path), { recursive: true, force: true });
@@ -85,23 +87,31 @@ function installProject(dir, { ioredis, nest }) {
   );
   run('npm', ['install', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], {
     cwd: dir,
+    env: { ...process.env, ...env },
   });
 }
 
 async function runRow(name, suites) {
   announce(name);
-  const program = installServer(join(SCRATCH, name, 'server'), ROWS[name].server);
+  const row = ROWS[name];
+  const server = installProgram(join(SCRATCH, name, 'server'), row.server);
+  const node = installProgram(join(SCRATCH, `node-${row.node}`), `nodejs=${row.node}`, 'node');
+  const env = {
+    PATH: dirname(node) + delimiter + process.env.PATH,
+    REDIS_SERVER: server,
+    // Each row must run the `dist` that would be published, not one of its own.
+    KEEP_DIST: '1',
+  };
   const cwd = join(SCRATCH, name, 'project');
-  installProject(cwd, ROWS[name]);
+  installProject(cwd, row, env);
 
   const startMs = performance.now();
-  // Each row must run the `dist` that would be published, not one of its own.
-  const env = { REDIS_SERVER: program, KEEP_DIST: '1' };
   const { ok, summary } = await runJest(suites, { cwd, env });
   const versionOf = (name) =>
     JSON.parse(readFileSync(join(cwd, 'node_modules', name, 'package.json'))).version;
   return {
-    server: /v=(\S+)/.exec(execFileSync(program, ['--version']))[1],
+    server: /v=(\S+)/.exec(execFileSync(server, ['--version']))[1],
+    node: execFileSync(node, ['--print', 'process.versions.node'], { encoding: 'utf8' }).trim(),
     ioredis: versionOf('ioredis'),
     nest: versionOf('@nestjs/core'),
     tests: summary,

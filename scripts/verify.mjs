@@ -1,24 +1,29 @@
 // Sets a fresh clone up, then runs every check. Arguments go to jest: `npm run verify -- test/example`.
 import { runOwned } from '../test/support/owned-process.mjs';
+import { tuneForShortRuns } from '../test/support/short-runs.mjs';
 import { announce, ROOT, run } from './support/commands.mjs';
 import { runJest } from './support/jest.mjs';
 import { installPrograms } from './support/programs.mjs';
 import { installPackages } from './support/setup.mjs';
 
-const CHECKS = ['format:check', 'lint', 'typecheck', 'api:check'];
+const SOURCE_CHECKS = ['format:check', 'lint', 'typecheck'];
 
+const start = (check) => [check, runOwned('npm', ['run', '--silent', check], { cwd: ROOT })];
+
+tuneForShortRuns();
 installPackages({ exact: true });
 installPrograms();
 
+// Side by side, and shown in turn. One that fails stops nothing, so a run shows all that is wrong.
+const checks = SOURCE_CHECKS.map(start);
 announce('build');
 run('npm', ['run', '--silent', 'build']);
+checks.push(start('api:check'));
 
-// Side by side, and shown in turn. One that fails stops nothing, so a run shows all that is wrong.
-const runs = CHECKS.map((check) => runOwned('npm', ['run', '--silent', check], { cwd: ROOT }));
 const failed = [];
-for (const [at, check] of CHECKS.entries()) {
+for (const [check, result] of checks) {
   announce(check);
-  const { code, stdout, stderr } = await runs[at];
+  const { code, stdout, stderr } = await result;
   process.stdout.write(stdout + stderr);
   if (code !== 0) failed.push(check);
 }

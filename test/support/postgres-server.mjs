@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, chownSync, rmSync } from 'node:fs';
+import { chmodSync, chownSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findPostgres } from '../../scripts/support/programs.mjs';
 import { killGroup } from './kill-group.mjs';
@@ -14,6 +14,8 @@ function account() {
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'nobody'])));
   return { uid, gid };
 }
+
+const environment = () => ({ ...process.env, LC_ALL: 'C' });
 
 function signal(pid, name) {
   try {
@@ -30,6 +32,37 @@ function childrenOf(pid) {
   return pairs.filter(([, parent]) => parent === pid).map(([child]) => child);
 }
 
+function folderOf(user) {
+  const dir = ownedFolder('dq-postgres-');
+  if (user.uid === undefined) return dir;
+  chownSync(dir, user.uid, user.gid);
+  // A test run keeps its folders in one of its own, which that user must be able to pass through.
+  for (let up = dirname(dir); /\/dq-[^/]*$/.test(up); up = dirname(up)) chmodSync(up, 0o711);
+  return dir;
+}
+
+/** Fills `dir` with a new database. Under jest that is a copy of the run's first, which is quicker. */
+async function initialize(dir, programs, user) {
+  const run = (command, ...args) =>
+    outputOf(command, args, { ...user, cwd: dir, env: environment() });
+  const flags = ['-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
+  const initdb = (target) => run(join(programs, 'initdb'), '-D', target, ...flags);
+  const template = process.env.POSTGRES_TEMPLATE;
+  if (!template) return initdb(dir);
+
+  if (!existsSync(template)) {
+    const draft = folderOf(user);
+    await initdb(draft);
+    try {
+      renameSync(draft, template);
+    } catch (error) {
+      // The rename fails if another process has finished first.
+      if (!existsSync(template)) throw error;
+    }
+  }
+  return run('cp', '-R', `${template}/.`, dir);
+}
+
 /**
  * A real server on a free loopback port, with its own folder. `settings` are the server's. By default
  * it does not wait for the disk, which loses nothing unless the machine itself goes down.
@@ -38,15 +71,9 @@ export async function startPostgres(settings = {}) {
   const programs = findPostgres();
   if (!programs) throw new Error('Cannot find PostgreSQL. `npm run verify` installs it.');
   const user = account();
-  const dir = ownedFolder('dq-postgres-');
-  if (user.uid !== undefined) {
-    chownSync(dir, user.uid, user.gid);
-    // A test run keeps its folders in one of its own, which that user must be able to pass through.
-    for (let up = dirname(dir); /\/dq-[^/]*$/.test(up); up = dirname(up)) chmodSync(up, 0o711);
-  }
-  const options = { ...user, cwd: dir, env: { ...process.env, LC_ALL: 'C' } };
-  const init = ['-D', dir, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
-  await outputOf(join(programs, 'initdb'), init, options);
+  const dir = folderOf(user);
+  await initialize(dir, programs, user);
+  const options = { ...user, cwd: dir, env: environment() };
 
   const port = await freePort();
   const base = {

@@ -5,6 +5,31 @@ import { own } from '../../support/owned-process.mjs';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 
+const DISABLED_FEATURES = [
+  // Chromium draws parts of each window as web pages, which takes a third of a test's CPU time.
+  'InitialWebUI',
+  'PreloadTopChromeWebUI',
+  'WebUIOmniboxAimPopup',
+  'WebUIOmniboxFullPopup',
+  'WebUIOmniboxPopup',
+  'WebUIReloadButton',
+  // This list replaces Playwright's, which has these so that a page is steady,
+  'AvoidCorsURLLoaderRestartOnRedirect',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsFirstBalancedModeAutoEnable',
+  'HttpsUpgrades',
+  'PaintHolding',
+  'ThirdPartyStoragePartitioning',
+  // and these so that the browser calls no other host.
+  'AimEnabled',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PreconnectToSearch',
+];
+
 function findChromium() {
   const { CHROMIUM_PATH, PATH = '' } = process.env;
   const places = CHROMIUM_PATH
@@ -31,6 +56,7 @@ export async function launchBrowser() {
       '--disable-background-networking',
       '--disable-component-update',
       '--disable-sync',
+      `--disable-features=${DISABLED_FEATURES}`,
     ],
   });
   own(server.process());

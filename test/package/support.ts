@@ -6,17 +6,23 @@ import { startPostgres } from '../support/postgres-server.mjs';
 export const INSTALL_TIMEOUT_MS = 600_000;
 export const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
+/** In the environment, they also reach the npm that npm starts to build a package from git. */
+const NPM_SETTINGS = {
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+};
+
 /** Resolves to the command's output. A failure carries all of it. */
 export function run(cwd, command, ...args) {
-  const env = { ...process.env, NO_COLOR: '1', npm_config_prefer_offline: 'true' };
+  const env = { ...process.env, NO_COLOR: '1', ...NPM_SETTINGS };
   return outputOf(command, args, { cwd, env });
 }
 
 /** Runs a tool of this checkout in another folder. */
 export const tool = (cwd, name, ...args) => run(cwd, resolve('node_modules/.bin', name), ...args);
 
-export const install = (cwd, ...packages) =>
-  run(cwd, 'npm', 'install', '--no-audit', '--no-fund', ...packages);
+export const install = (cwd, ...packages) => run(cwd, 'npm', 'install', ...packages);
 
 /** Packing rebuilds `dist`, which other tests are using, so it is done in a copy. */
 export function copyCheckout(dir) {

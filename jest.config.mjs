@@ -1,17 +1,3 @@
-/** What tsconfig.json says, for a compiler that starts and runs many times as fast as TypeScript. */
-const SWC = {
-  jsc: {
-    target: 'es2023',
-    parser: { syntax: 'typescript', decorators: true },
-    transform: {
-      legacyDecorator: true,
-      decoratorMetadata: true,
-      useDefineForClassFields: true,
-      react: { runtime: 'automatic', importSource: 'preact' },
-    },
-  },
-};
-
 export default {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.spec.ts'],
@@ -24,7 +10,7 @@ export default {
   testEnvironment: '<rootDir>/test/support/jest/environment.mjs',
   testSequencer: '<rootDir>/test/support/jest/sequencer.mjs',
   extensionsToTreatAsEsm: ['.ts', '.tsx'],
-  transform: { '\\.tsx?$': ['@swc/jest', SWC] },
+  transform: { '\\.tsx?$': '<rootDir>/test/support/jest/transformer.mjs' },
   moduleNameMapper: {
     '^nestjs-delay-queue$': '<rootDir>/libs/delay-queue/src/index.ts',
     '^nestjs-delay-queue/testing$': '<rootDir>/libs/delay-queue/src/testing/index.ts',

@@ -18,16 +18,22 @@ async function fail(handle, retry = false, options = {}) {
 const lastErrorOf = async (error) => (await fail(() => Promise.reject(error))).lastError;
 const wrap = (message, cause) => new Error(message, { cause });
 
-it('gives the cause of a refused fetch, and a stack at the first failure only', async () => {
+it('gives the cause of a refused fetch', async () => {
   const port = await freePort();
-  async function callPartner() {
-    await fetch(`http://127.0.0.1:${port}/`);
-  }
-  const { lastError, lines } = await fail(callPartner, [0, 0]);
+  const { lastError, lines } = await fail(() => fetch(`http://127.0.0.1:${port}/`), [0, 0]);
 
   expect(lastError).toBe(`fetch failed: connect ECONNREFUSED 127.0.0.1:${port}`);
   expect(lines).toHaveLength(3);
   for (const line of lines) expect(line).toContain(lastError);
+});
+
+// Not with `fetch`, whose error has no stack on Node 24.
+it('gives a stack at the first failure only', async () => {
+  function callPartner() {
+    throw wrap('no answer', new Error('refused'));
+  }
+  const { lines } = await fail(callPartner, [0, 0]);
+
   expect(lines[0]).toMatch(/Retrying in 0 ms\.\n {4}at /);
   expect(lines[0]).toContain('callPartner');
   expect(lines[1]).not.toContain('\n');

@@ -25,6 +25,7 @@ const SLOW = [
   'test/hosted/',
   'test/harness/endings.spec.ts',
   'test/docs/examples.spec.ts',
+  'test/comments/examples.spec.ts',
   'test/integrations/dashboard/browser.spec.ts',
   'test/integrations/bull-board-browser.spec.ts',
   'test/integrations/dashboard/cost.spec.ts',

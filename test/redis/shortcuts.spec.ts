@@ -46,6 +46,29 @@ describe('a lone `schedule`', () => {
     );
   });
 
+  it('publishes a wake-up only for the earliest message of a topic that is not paused', async () => {
+    const publishes = async (delay) => {
+      await redis.resetCounts();
+      await queue.schedule(TOPIC, 1, { delay });
+      const { publish = 0, time } = await redis.counts();
+      expect(time).toBe(1);
+      return publish;
+    };
+    expect([await publishes('2m'), await publishes('30s')]).toEqual([0, 1]);
+    await redis.client.zadd(key('leases'), (Date.now() + 10_000) * 1000, 'running');
+    expect(await publishes('20s')).toBe(0);
+    await redis.client.hset(key('meta'), 'paused', '1');
+    expect(await publishes(0)).toBe(0);
+  });
+
+  it('stores nothing if its wake-up is refused', async () => {
+    await allow('-publish');
+    expect(await rejection(queue.schedule(TOPIC, 1, NOW))).toMatchObject({
+      outcome: 'not-applied',
+    });
+    expect(await redis.client.zrange(key('due'), 0, -1)).toEqual(['early']);
+  });
+
   it('notes a large record', async () => {
     await queue.schedule(TOPIC, 'x'.repeat(3000), LATER);
     expect(await redis.client.hget(key('meta'), 'large')).toBe('1');

@@ -111,7 +111,9 @@ describe.each(RELEASED)('beside %s', (_name, release) => {
     const before = await trace(release);
     // Every topic has these few more, whatever it uses.
     const added = { HDEL: before.HDEL + 3, ZSCORE: before.ZSCORE + 1 };
-    expect(await trace(today)).toEqual({ ...before, ...added });
+    // A lone `schedule` reads its state entry with the other command.
+    const swapped = { HGET: before.HGET + 2, HMGET: before.HMGET - 2 };
+    expect(await trace(today)).toEqual({ ...before, ...added, ...swapped });
   });
 
   it('the boot of a handler that uses none of this names none of its keys', async () => {

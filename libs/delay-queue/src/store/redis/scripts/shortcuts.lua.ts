@@ -19,18 +19,22 @@ end
 `;
 
 /**
- * Stores a message that has never run, behind an earlier one, so that nobody needs waking.
+ * Stores a message that has never run, and wakes the consumers unless something comes before it.
  * Arguments: id, record, due code. Reply: the time, and 0 if it is new or 1 if it replaced another.
  */
 export const SCHEDULE_ONE_LUA = shortcut(
-  "'stamp'",
+  "'stamp', 'paused'",
   `
   local id, record, code = ARGV[3], ARGV[4], ARGV[5] + 0
   if mayRun and now > (tonumber(meta[2]) or now) and #record <= ${LARGE_RECORD_BYTES}
     and try('HGET', STATE, id) == false
   then
     local at = string.format('%d', code >= 0 and now + code * 1000 or (-1 - code) * 1000)
-    local added = try('ZRANGEBYSCORE', DUE, '-inf', at, 'LIMIT', '0', '1')[1] and try('ZADD', DUE, at, id)
+    local paused, earlier = meta[3], try('ZRANGEBYSCORE', DUE, '-inf', at, 'LIMIT', '0', '1')
+    if not (paused or earlier[1]) then earlier = try('ZRANGEBYSCORE', LEASES, '-inf', at, 'LIMIT', '0', '1') end
+    local willWake = paused or earlier[1]
+      or not earlier.err and type(try('PUBLISH', ARGV[2], string.format('w %s %d', at, now))) == 'number'
+    local added = willWake and try('ZADD', DUE, at, id)
     if added == 0 or added == 1 then
       local ok, failure = pcall(redis.call, 'HSET', DATA, id, record)
       if ok then return { now, 1 - added } end

@@ -96,14 +96,11 @@ export class ScriptRun {
     const command = this.toCommand(inputs, sending);
     if (!command) return [];
 
+    const argv = [deadline, target.channel, ...command.args];
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(command.script, command.keys, [
-        deadline,
-        target.channel,
-        ...command.args,
-      ]);
+      reply = await master.run(command.script, command.keys, argv, inputs.length === 1);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }

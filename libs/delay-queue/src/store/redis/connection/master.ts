@@ -158,17 +158,19 @@ export class Master {
   }
 
   /** Needs `isReady`. Every script's reply starts with the time. Rejects with a `ScriptFailure`. */
-  async run(script: Script, keys: readonly string[], args: Argument[]) {
+  async run(script: Script, keys: readonly string[], args: Argument[], isLone: boolean) {
     const { client } = this.socket;
     const wasSharded = this.isSharded;
     const isKnown = this.noteSent(script, wasSharded ? calculateSlot(keys[0]!) : 0);
     const sentAtMs = performance.now();
     try {
-      const reply = (await this.socket.sendScript(
-        isKnown
-          ? { name: 'evalsha', script: script.sha, keys, args }
-          : { name: 'eval', script: script.source, keys, args },
-      )) as [nowUs: number, values: Buffer | number, records?: (Buffer | null)[]];
+      const reply = (await this.socket.sendScript({
+        name: isKnown ? 'evalsha' : 'eval',
+        script: isKnown ? script.sha : script.source,
+        keys,
+        args,
+        isLone,
+      })) as [nowUs: number, values: Buffer | number, records?: (Buffer | null)[]];
       this.clock.observe(reply[0], sentAtMs);
       return reply;
     } catch (error) {

@@ -8,6 +8,8 @@ export interface ScriptCommand {
   readonly script: string;
   readonly keys: readonly string[];
   readonly args: readonly Argument[];
+  /** It carries one call. */
+  readonly isLone: boolean;
 }
 
 const bulk = (text: string) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
@@ -38,13 +40,13 @@ function toBytes({ name, script, keys, args }: ScriptCommand): Argument {
 
 /**
  * Does what `callBuffer` does. Given a binary argument, ioredis measures and copies every other one
- * separately, which is a tenth of a lone call's time.
+ * separately, which is a tenth of a lone call's time. Batches are measured to be faster its way.
  */
 export function callScript(client: Redis, wanted: ScriptCommand): Promise<unknown> {
-  const { name, script, keys, args } = wanted;
+  const { name, script, keys, args, isLone } = wanted;
   const all = [script, String(keys.length), ...keys, ...args];
   // The app's ioredis may be another copy than ours, with commands of another shape.
-  if (!((client as object) instanceof Redis)) return client.callBuffer(name, all);
+  if (!isLone || !((client as object) instanceof Redis)) return client.callBuffer(name, all);
   const command = new Command(name);
   // For whatever traces the app's Redis calls.
   command.args = all;

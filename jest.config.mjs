@@ -12,6 +12,8 @@ export default {
   extensionsToTreatAsEsm: ['.ts', '.tsx'],
   transform: { '\\.tsx?$': '<rootDir>/test/support/jest/transformer.mjs' },
   moduleNameMapper: {
+    // One file in place of 250, which each test file would load anew.
+    '^rxjs(/operators)?$': '<rootDir>/node_modules/rxjs/dist/bundles/rxjs.umd.js',
     '^nestjs-delay-queue$': '<rootDir>/libs/delay-queue/src/index.ts',
     '^nestjs-delay-queue/testing$': '<rootDir>/libs/delay-queue/src/testing/index.ts',
     '^nestjs-delay-queue/(.+)$': '<rootDir>/libs/delay-queue/src/integrations/$1/index.ts',

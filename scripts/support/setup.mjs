@@ -23,6 +23,7 @@ export function installPackages({ exact = false } = {}) {
     'ci',
     '--include=dev',
     '--ignore-scripts',
+    '--prefer-offline',
     '--no-audit',
     '--no-fund',
     '--loglevel=error',

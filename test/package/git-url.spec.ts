@@ -47,7 +47,8 @@ test(
       HOSTS.esm,
       `git+${pathToFileURL(repository)}`,
     );
-    await expectMainJob(app, redis);
+    // tarball.spec.ts checks the declarations themselves.
+    await expectMainJob(app, redis, '--skipLibCheck');
   },
   INSTALL_TIMEOUT_MS,
 );

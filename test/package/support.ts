@@ -24,7 +24,7 @@ export const tool = (cwd, name, ...args) => run(cwd, resolve('node_modules/.bin'
 
 export const install = (cwd, ...packages) => run(cwd, 'npm', 'install', ...packages);
 
-/** Packing rebuilds `dist`, which other tests are using, so it is done in a copy. */
+/** Packing may rebuild `dist`, which other tests are using, so it is done in a copy. */
 export function copyCheckout(dir) {
   const skipped = ['.git', 'node_modules', 'dist', 'build', 'coverage'].map((name) =>
     resolve(name),
@@ -48,18 +48,18 @@ export const HOSTS = {
   },
 };
 
-/** Makes an app in `dir`, installs the library from `source`, and compiles the app against it. */
+/** Makes an app in `dir`, and installs the library from `source`. */
 export async function createApp(dir, { type, packages }, source) {
   mkdirSync(dir);
   cpSync('test/package/app', dir, { recursive: true });
   writeFileSync(join(dir, 'package.json'), JSON.stringify({ private: true, type }));
   await install(dir, ...COMMON, ...packages, source);
-  await tool(dir, 'tsc');
   return dir;
 }
 
-/** One process schedules and is killed; the next one delivers. */
-export async function expectMainJob(dir, redis) {
+/** Compiles the app. One process of it schedules and is killed; the next one delivers. */
+export async function expectMainJob(dir, redis, ...compilerFlags) {
+  await tool(dir, 'tsc', ...compilerFlags);
   const main = (step) => run(dir, process.execPath, 'main.js', redis.url, step);
   const killed = await main('schedule').catch((error) => error.cause);
   expect(killed).toMatchObject({ signal: 'SIGKILL', stderr: '' });

@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ownedFolder } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
@@ -24,6 +24,8 @@ const entryPoints = Object.keys(manifest.exports)
 
 beforeAll(async () => {
   const copy = copyCheckout(join(scratch, 'checkout'));
+  // git-url.spec.ts shows that the package builds itself.
+  cpSync('dist', join(copy, 'dist'), { recursive: true });
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'pack', '--pack-destination', scratch);
 }, INSTALL_TIMEOUT_MS);

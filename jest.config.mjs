@@ -4,8 +4,8 @@ export default {
   testTimeout: 30_000,
   // More than two cores need, because most tests wait for a timer or a server.
   maxWorkers: 5,
-  // Jest never frees a file's ES modules, so a worker that has grown this large is replaced.
-  workerIdleMemoryLimit: '400MB',
+  // Jest never frees a file's ES modules, so a worker that has this share of the memory is replaced.
+  workerIdleMemoryLimit: 0.04,
   globalSetup: '<rootDir>/test/support/jest/global-setup.mjs',
   testEnvironment: '<rootDir>/test/support/jest/environment.mjs',
   testSequencer: '<rootDir>/test/support/jest/sequencer.mjs',

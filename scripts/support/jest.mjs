@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ownedFolder, runOwned } from '../../test/support/owned-process.mjs';
 import { ROOT } from './commands.mjs';
 
-/** Runs `npm test`, slow files included, and resolves to the counts from jest's own report. */
+/** Runs `npm test`, and resolves to the counts from jest's own report. */
 export async function runJest(args, { cwd = ROOT, env } = {}) {
   const file = join(ownedFolder('dq-jest-'), 'report.json');
   const { code } = await runOwned(
@@ -11,7 +11,7 @@ export async function runJest(args, { cwd = ROOT, env } = {}) {
     ['test', '--', ...args, '--json', `--outputFile=${file}`],
     {
       cwd,
-      env: { ...process.env, ...env, ALL_TESTS: '1' },
+      env: { ...process.env, ...env },
       stdio: ['ignore', 'inherit', 'inherit'],
     },
   );

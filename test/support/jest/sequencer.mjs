@@ -35,6 +35,19 @@ const SLOW = [
   'test/types/',
 ];
 
+/** Slow files that few changes can break, which `npm run verify` runs only with `--all`, as CI does. */
+const SELDOM_BROKEN = [
+  'test/package/git-url.spec.ts',
+  'test/topologies/sentinel-conformance.spec.ts',
+  'test/harness/endings.spec.ts',
+];
+
+/** By the value of DQ_TESTS: what is left out, and the command that runs it. */
+const LEFT_OUT = {
+  quick: [SLOW, 'npm run verify'],
+  verify: [SELDOM_BROKEN, 'npm run verify -- --all'],
+};
+
 /** Files that mostly wait. Started early, they do so while the others compute. */
 const WAITING = [
   'test/conformance/',
@@ -46,29 +59,31 @@ const WAITING = [
 
 const placeIn = (list, { path }) =>
   list.findIndex((start) => relative('.', path).startsWith(start));
-const isSlow = (test) => placeIn(SLOW, test) >= 0;
 
 function rank(test) {
   const place = placeIn([...SLOW, ...WAITING], test);
   return place >= 0 ? place : SLOW.length + WAITING.length;
 }
 
-/** Chooses and orders the files. With a path, or with ALL_TESTS set, none is left out. */
+/** Chooses and orders the files. With a path, or with DQ_TESTS=all, none is left out. */
 export default class QuickByDefault extends Sequencer {
-  #runsAll;
+  #choice;
 
   constructor(options) {
     super(options);
-    this.#runsAll = Boolean(process.env.ALL_TESTS) || options.globalConfig.testPathPatterns.isSet();
+    const hasPath = options.globalConfig.testPathPatterns.isSet();
+    this.#choice = hasPath ? 'all' : (process.env.DQ_TESTS ?? 'quick');
   }
 
   async sort(tests) {
     const sorted = (await super.sort(tests)).sort((a, b) => rank(a) - rank(b));
-    if (this.#runsAll) return sorted;
+    if (this.#choice === 'all') return sorted;
+    const [paths, command] = LEFT_OUT[this.#choice];
+    const chosen = sorted.filter((test) => placeIn(paths, test) < 0);
     console.error(
-      `Leaving out ${tests.filter(isSlow).length} slow files, which \`npm run verify\` and ` +
-        `\`npm test -- <path>\` run:\n${SLOW.map((path) => `  ${path}\n`).join('')}`,
+      `Leaving out ${sorted.length - chosen.length} slow files, which \`${command}\` and ` +
+        `\`npm test -- <path>\` run:\n${paths.map((path) => `  ${path}\n`).join('')}`,
     );
-    return sorted.filter((test) => !isSlow(test));
+    return chosen;
   }
 }

@@ -1,5 +1,5 @@
 // An app that makes one call at a time waits for a whole script with each, and most of that is spent
-// setting up. So the two usual calls on a plain topic have a shortcut, which takes half as long.
+// setting up. So the two usual calls on a plain topic have a shortcut, which saves a third of it.
 // It has plain arguments, from ARGV[3] on. If it finds anything unusual, a refusal included, it has
 // changed nothing, and packs them for the whole script that follows it.
 import { FIRST_RUN } from './state.lua.js';

@@ -1,7 +1,7 @@
 // Claim loops that share a topic, on a clock that the test moves. test/redis/lead.spec.ts has the wire.
-import { AckBuffer } from '../../libs/delay-queue/src/consumer/ack-buffer.js';
-import { ClaimLoop } from '../../libs/delay-queue/src/consumer/claim-loop.js';
-import { Lead } from '../../libs/delay-queue/src/consumer/lead.js';
+import { AckBuffer } from '../../libs/delay-queue/src/consumer/claiming/ack-buffer.js';
+import { ClaimLoop } from '../../libs/delay-queue/src/consumer/claiming/claim-loop.js';
+import { Lead } from '../../libs/delay-queue/src/consumer/claiming/lead.js';
 import { TestClock } from '../lane/support/test-clock.js';
 import { range } from '../support/scripted.js';
 

@@ -4,9 +4,9 @@ import { until } from '../support/waiting.js';
 import {
   removeIfEmpty,
   exists,
-} from '../../libs/delay-queue/src/store/redis/scripts/inspection.js';
-import { unregister } from '../../libs/delay-queue/src/store/redis/scripts/registry.js';
-import { setPaused } from '../../libs/delay-queue/src/store/redis/scripts/admin.js';
+} from '../../libs/delay-queue/src/store/redis/operations/inspection.js';
+import { unregister } from '../../libs/delay-queue/src/store/redis/operations/registry.js';
+import { setPaused } from '../../libs/delay-queue/src/store/redis/operations/admin.js';
 import { cleanUpAfterEach, running, startRig, UNKNOWN } from './support/rig.js';
 
 cleanUpAfterEach();

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Cluster } from 'ioredis';
-import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/scripts/script.js';
-import { featuresOf, trialOf } from '../../libs/delay-queue/src/store/redis/scripts/trials.js';
+import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/operations/script.js';
+import { featuresOf, trialOf } from '../../libs/delay-queue/src/store/redis/operations/trials.js';
 import { afterTest, NOT_APPLIED, startWorker, UNKNOWN } from '../faults/support/rig.js';
 import { handler, startApp } from '../support/app.js';
 import { LATER, rejection } from '../support/scripted.js';

@@ -1,5 +1,5 @@
 import { Runtime } from '../../libs/delay-queue/src/module/runtime.js';
-import { mark } from '../../libs/delay-queue/src/store/redis/scripts/duplicates.js';
+import { mark } from '../../libs/delay-queue/src/store/redis/operations/duplicates.js';
 import { afterTest, NOT_APPLIED, running, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
 import { startProxy } from '../support/proxy.mjs';

@@ -1,7 +1,7 @@
 import { noticeQueueOf, readNotice } from '../../libs/delay-queue/src/store/notices.js';
 import { MAX_LOST_LEASES } from '../../libs/delay-queue/src/store/queue-store.js';
-import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/scripts/script.js';
-import { featuresOf } from '../../libs/delay-queue/src/store/redis/scripts/trials.js';
+import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/operations/script.js';
+import { featuresOf } from '../../libs/delay-queue/src/store/redis/operations/trials.js';
 import { boom } from '../conformance/features/support.js';
 import {
   configure,

@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import { CallQueue } from '../../libs/delay-queue/src/store/redis/calls/call-queue.js';
+import { CallQueue } from '../../libs/delay-queue/src/store/redis/lanes/call-queue.js';
 import { MOODS } from './support/fake-master.js';
 import { TIMEOUT_MS, World } from './support/world.js';
 

@@ -1,6 +1,6 @@
 import { deepStrictEqual as same, ok } from 'node:assert';
 import fc from 'fast-check';
-import { Backlog } from '../../libs/delay-queue/src/store/redis/calls/backlog.js';
+import { CallLimit } from '../../libs/delay-queue/src/store/redis/lanes/call-limit.js';
 import { MOODS, OPERATIONS } from './support/fake-master.js';
 import { TIMEOUT_MS, World } from './support/world.js';
 
@@ -105,7 +105,7 @@ function check(world) {
     checkTiming(call);
   }
   same([world.lanes.size, world.clock.timers, world.master.window.isOpen], [0, [], true]);
-  same(world.backlogs, { calls: new Backlog(), lists: new Backlog() });
+  same(world.callLimits, { calls: new CallLimit(), lists: new CallLimit() });
 }
 
 const search = (...property) => fc.assert(fc.asyncProperty(...property), SEARCH);

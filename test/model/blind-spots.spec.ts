@@ -1,5 +1,5 @@
 // Cases that the random search may not reach.
-import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/series.js';
+import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/running/series.js';
 import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
 import { STORES } from './stores.js';
 

@@ -3,24 +3,24 @@ export type {
   DeadNotice,
   DelayedMessage,
   TakenMessage,
-} from './consumer/delayed-message.js';
+} from './handlers/delayed-message.js';
 export type {
   BatchHandlerOptions,
   GroupLimits,
   HandlerDefaults,
   HandlerOptions,
-} from './consumer/handler-options.js';
-export { OnDead, OnDelayed, OnDelayedBatch } from './consumer/on-delayed.decorator.js';
+} from './handlers/handler-options.js';
+export { OnDead, OnDelayed, OnDelayedBatch } from './handlers/on-delayed.decorator.js';
 export {
   DuplicateCheckerService,
   type DuplicateOptions,
   type OnceOptions,
 } from './duplicates/duplicate-checker.service.js';
 export type { OnceResult } from './duplicates/once-runner.js';
-export { Deduplicate } from './duplicates/webhooks/deduplicate.decorator.js';
-export type { DeduplicateOptions, WebhookRequest } from './duplicates/webhooks/options.js';
-export { type SenderOptions, senders } from './duplicates/webhooks/senders/senders.js';
-export { wechatKey } from './duplicates/webhooks/senders/wechat.js';
+export { Deduplicate } from './webhooks/deduplicate.decorator.js';
+export type { DeduplicateOptions, WebhookRequest } from './webhooks/options.js';
+export { type SenderOptions, senders } from './webhooks/senders/senders.js';
+export { wechatKey } from './webhooks/senders/wechat.js';
 export { DelayQueueModule } from './module/delay-queue.module.js';
 export type {
   DelayQueueAsyncOptions,
@@ -37,8 +37,8 @@ export type {
   ScanOptions,
   StoredLimits,
   TopicDetails,
-} from './queue/admin-types.js';
-export { DelayQueueAdmin } from './queue/delay-queue-admin.service.js';
+} from './admin/admin-types.js';
+export { DelayQueueAdmin } from './admin/delay-queue-admin.service.js';
 export { DelayQueueService } from './queue/delay-queue.service.js';
 export type {
   MessageInfo,

@@ -1,5 +1,5 @@
 import { pack, unpack } from 'msgpackr';
-import { SendWindow } from '../../../libs/delay-queue/src/store/redis/calls/send-window.js';
+import { SendWindow } from '../../../libs/delay-queue/src/store/redis/connection/send-window.js';
 import { ScriptFailure } from '../../../libs/delay-queue/src/store/redis/connection/master.js';
 import { ServerClock } from '../../../libs/delay-queue/src/timers/server-clock.js';
 

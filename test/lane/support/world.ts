@@ -1,5 +1,5 @@
-import { Backlog } from '../../../libs/delay-queue/src/store/redis/calls/backlog.js';
-import { Lane } from '../../../libs/delay-queue/src/store/redis/calls/lane.js';
+import { CallLimit } from '../../../libs/delay-queue/src/store/redis/lanes/call-limit.js';
+import { Lane } from '../../../libs/delay-queue/src/store/redis/lanes/lane.js';
 import { FakeMaster, OPERATIONS } from './fake-master.js';
 import { TestClock } from './test-clock.js';
 
@@ -12,7 +12,7 @@ export class World {
   clock = new TestClock();
   master = new FakeMaster(this.clock);
   topology = { masterFor: () => this.master };
-  backlogs = { calls: new Backlog(), lists: new Backlog() };
+  callLimits = { calls: new CallLimit(), lists: new CallLimit() };
   lanes = new Map();
   calls = [];
   isClosed = false;

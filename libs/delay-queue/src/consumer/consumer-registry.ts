@@ -5,12 +5,12 @@ import { Condition } from '../timers/condition.js';
 import { InvalidArgumentError, QueueClosedError } from '../values/errors.js';
 import { quote } from '../values/log.js';
 import type { Consumer } from './consumer.js';
-import type { ConsumerContext } from './consumer-context.js';
-import type { TakenMessage } from './delayed-message.js';
+import type { ConsumerContext } from './shared/consumer-context.js';
+import type { TakenMessage } from '../handlers/delayed-message.js';
 import { HandlerConsumer } from './handler-consumer.js';
-import type { HandlerSettings } from './handler-options.js';
-import type { Handler } from './handler.js';
-import { StartQueue } from './start-queue.js';
+import type { HandlerSettings } from '../handlers/handler-options.js';
+import type { Handler } from '../handlers/handler.js';
+import { StartQueue } from './shared/start-queue.js';
 import { TakeConsumer, type TakeRequest } from './take-consumer.js';
 
 /** The part of `shutdownTimeout` that is kept for handing messages back and closing. */

@@ -1,14 +1,14 @@
 import type { Claim } from '../store/queue-store.js';
 import { errorText, quote } from '../values/log.js';
-import { AckBuffer } from './ack-buffer.js';
-import type { Attempt } from './attempt.js';
-import { ClaimLoop, type Demand } from './claim-loop.js';
-import type { ConsumerContext } from './consumer-context.js';
-import { Executor } from './executor.js';
-import type { HandlerSettings } from './handler-options.js';
-import type { Handler } from './handler.js';
-import { Lead } from './lead.js';
-import { SeriesRealigner } from './series.js';
+import { AckBuffer } from './claiming/ack-buffer.js';
+import type { Attempt } from './running/attempt.js';
+import { ClaimLoop, type Demand } from './claiming/claim-loop.js';
+import type { ConsumerContext } from './shared/consumer-context.js';
+import { Executor } from './running/executor.js';
+import type { HandlerSettings } from '../handlers/handler-options.js';
+import type { Handler } from '../handlers/handler.js';
+import { Lead } from './claiming/lead.js';
+import { SeriesRealigner } from './running/series.js';
 
 /** Takes a topic's messages for this process. A subclass says how many, and who gets them. */
 export abstract class Consumer implements Demand {

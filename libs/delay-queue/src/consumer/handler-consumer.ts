@@ -2,13 +2,13 @@ import { sourceOfNotices } from '../store/notices.js';
 import type { Claim, Recovery, StoredSettings } from '../store/queue-store.js';
 import { UnsupportedFormatError } from '../values/errors.js';
 import { quote } from '../values/log.js';
-import type { Attempt } from './attempt.js';
+import type { Attempt } from './running/attempt.js';
 import { Consumer } from './consumer.js';
-import type { ConsumerContext } from './consumer-context.js';
-import type { Handler } from './handler.js';
-import { LateCalls } from './late-calls.js';
-import { SeriesKeeper } from './series-keeper.js';
-import { SettingsKeeper } from './settings-keeper.js';
+import type { ConsumerContext } from './shared/consumer-context.js';
+import type { Handler } from '../handlers/handler.js';
+import { LateCalls } from './running/late-calls.js';
+import { SeriesKeeper } from './declaring/series-keeper.js';
+import { SettingsKeeper } from './declaring/settings-keeper.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */

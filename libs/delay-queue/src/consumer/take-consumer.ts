@@ -2,11 +2,11 @@ import type { Claim } from '../store/queue-store.js';
 import { Alarm } from '../timers/clock.js';
 import { QueueClosedError } from '../values/errors.js';
 import type { Topic } from '../values/topic.js';
-import { type Attempt, Message } from './attempt.js';
+import { type Attempt, Message } from './running/attempt.js';
 import { Consumer } from './consumer.js';
-import type { ConsumerContext } from './consumer-context.js';
-import type { TakenMessage } from './delayed-message.js';
-import type { HandlerSettings } from './handler-options.js';
+import type { ConsumerContext } from './shared/consumer-context.js';
+import type { TakenMessage } from '../handlers/delayed-message.js';
+import type { HandlerSettings } from '../handlers/handler-options.js';
 
 export interface TakeRequest {
   readonly topic: Topic;

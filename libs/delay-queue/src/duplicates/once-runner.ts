@@ -1,5 +1,5 @@
 import type { DuplicateStore } from '../store/duplicate-store.js';
-import { type Lease, LeaseKeeper } from '../store/lease-keeper.js';
+import { type Lease, LeaseKeeper } from '../timers/lease-keeper.js';
 import { type Clock, systemClock } from '../timers/clock.js';
 import { Condition } from '../timers/condition.js';
 import { AbortedError, InFlightError, mayHaveLanded, QueueClosedError } from '../values/errors.js';

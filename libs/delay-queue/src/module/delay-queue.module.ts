@@ -1,7 +1,7 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { SchedulerRegistry } from '@nestjs/schedule';
 import { DuplicateCheckerService } from '../duplicates/duplicate-checker.service.js';
-import { DelayQueueAdmin } from '../queue/delay-queue-admin.service.js';
+import { DelayQueueAdmin } from '../admin/delay-queue-admin.service.js';
 import { DelayQueueService } from '../queue/delay-queue.service.js';
 import type { Clock } from '../timers/clock.js';
 import { asAsyncOptions, readAsyncOptions } from './async-options.js';

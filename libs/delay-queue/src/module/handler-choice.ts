@@ -1,5 +1,5 @@
-import type { Handler } from '../consumer/handler.js';
-import { DEFAULT_BACKOFF } from '../consumer/retry-policy.js';
+import type { Handler } from '../handlers/handler.js';
+import { DEFAULT_BACKOFF } from '../handlers/retry-policy.js';
 import { noticeQueueOf, sourceOfNotices } from '../store/notices.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { type Log, quote } from '../values/log.js';

@@ -4,7 +4,7 @@ import type { ExternalContextCreator } from '@nestjs/core/helpers/external-conte
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { Module } from '@nestjs/core/injector/module.js';
 import { isObservable, lastValueFrom } from 'rxjs';
-import type { Handler } from '../consumer/handler.js';
+import type { Handler } from '../handlers/handler.js';
 
 type Method = (...args: unknown[]) => unknown;
 type Instance = Record<string, Method>;

@@ -1,9 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { MetadataScanner, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { ExternalContextCreator } from '@nestjs/core/helpers/external-context-creator.js';
-import type { Handler } from '../consumer/handler.js';
-import { readHandlerSettings } from '../consumer/handler-options.js';
-import { declarationsOf, type HandlerDeclaration } from '../consumer/on-delayed.decorator.js';
+import type { Handler } from '../handlers/handler.js';
+import { readHandlerSettings } from '../handlers/handler-options.js';
+import { declarationsOf, type HandlerDeclaration } from '../handlers/on-delayed.decorator.js';
 import { noticeQueueOf } from '../store/notices.js';
 import { locate } from '../values/arguments.js';
 import { InvalidArgumentError } from '../values/errors.js';

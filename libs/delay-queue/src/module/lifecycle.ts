@@ -6,7 +6,7 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
-import type { Handler } from '../consumer/handler.js';
+import type { Handler } from '../handlers/handler.js';
 import { Alarm, systemClock } from '../timers/clock.js';
 import { InvalidArgumentError, StoreUnavailableError } from '../values/errors.js';
 import { errorText } from '../values/log.js';

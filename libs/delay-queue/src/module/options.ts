@@ -8,7 +8,7 @@ import type {
   BatchHandlerOptions,
   HandlerDefaults,
   HandlerOptions,
-} from '../consumer/handler-options.js';
+} from '../handlers/handler-options.js';
 import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
 import type { RedisSource } from '../store/redis/connection/redis-source.js';

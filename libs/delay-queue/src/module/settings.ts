@@ -1,4 +1,4 @@
-import { readHandlerSettings } from '../consumer/handler-options.js';
+import { readHandlerSettings } from '../handlers/handler-options.js';
 import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
 import { readTemplate } from '../store/redis/connection/redis-source.js';

@@ -1,4 +1,4 @@
-import type { TakenMessage } from '../consumer/delayed-message.js';
+import type { TakenMessage } from '../handlers/delayed-message.js';
 import type { DelayQueueEvents } from '../reporting/events.js';
 import type { CancelAllResult } from '../store/admin-store.js';
 import type { CancelResult, RescheduleResult, ScheduleResult } from '../store/queue-store.js';

@@ -1,3 +1,4 @@
+import type { RenewResult } from '../timers/lease-keeper.js';
 import type { Due } from '../values/due.js';
 import type { Limits, RateLimit } from '../values/limits.js';
 import type { Body } from '../values/payload.js';
@@ -178,7 +179,7 @@ export type Outcome =
  * - `unknown`: the lease is gone, perhaps ended by an earlier copy of this call.
  */
 export type SettleResult = 'applied' | 'discarded' | 'lost' | 'unknown';
-export type RenewResult = 'held' | 'cancelled' | 'lost';
+export type { RenewResult };
 
 export interface Recovery {
   readonly pending: number;

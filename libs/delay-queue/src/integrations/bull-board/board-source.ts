@@ -1,5 +1,5 @@
 import type { ModuleRef } from '@nestjs/core';
-import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import { DelayQueueAdmin } from '../../admin/delay-queue-admin.service.js';
 import { DelayQueueService } from '../../queue/delay-queue.service.js';
 
 /** What the board reads and acts through. */

@@ -1,5 +1,5 @@
 import type { QueueJob, QueueJobJson } from '@bull-board/api/typings/app';
-import type { IdDetails, ListedMessage } from '../../queue/admin-types.js';
+import type { IdDetails, ListedMessage } from '../../admin/admin-types.js';
 import type { When } from '../../queue/queue-types.js';
 import type { BoardSource } from './board-source.js';
 import { displayable } from './displayable.js';

@@ -1,5 +1,5 @@
 import type { AppJobScheduler } from '@bull-board/api/typings/app';
-import type { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import type { DelayQueueAdmin } from '../../admin/delay-queue-admin.service.js';
 import { errorText } from '../../values/log.js';
 
 type Scheduler = Omit<AppJobScheduler, 'queueName'>;

@@ -7,7 +7,7 @@ import type {
   QueueWorker,
   Status,
 } from '@bull-board/api/typings/app';
-import type { TopicDetails } from '../../queue/admin-types.js';
+import type { TopicDetails } from '../../admin/admin-types.js';
 import type { MessageState } from '../../store/queue-store.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 import type { BoardSource } from './board-source.js';

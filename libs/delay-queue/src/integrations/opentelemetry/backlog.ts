@@ -1,6 +1,6 @@
 import { type BatchObservableResult, diag, type Meter } from '@opentelemetry/api';
 import type { Runtime } from '../../module/runtime.js';
-import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import { DelayQueueAdmin } from '../../admin/delay-queue-admin.service.js';
 import { errorText } from '../../values/log.js';
 import { type MakeGauge, type Reading, TopicGauges } from './topic-gauges.js';
 import { TotalGauges } from './total-gauges.js';

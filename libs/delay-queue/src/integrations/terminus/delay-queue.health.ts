@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type HealthIndicatorResult, HealthIndicatorService } from '@nestjs/terminus';
-import { DelayQueueAdmin } from '../../queue/delay-queue-admin.service.js';
+import { DelayQueueAdmin } from '../../admin/delay-queue-admin.service.js';
 
 /**
  * Reports the queue's health to Terminus. List it in the `providers` of the module that imports

@@ -1,6 +1,6 @@
 import type { Audience } from '../inspection-store.js';
 import { sourceOfNotices } from '../notices.js';
-import type { Gateway } from './connection/gateway.js';
+import type { Gateway } from './gateway.js';
 import type { Keys } from './keys.js';
 
 interface Presence {

@@ -3,7 +3,7 @@ import type { Limits } from '../../values/limits.js';
 import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
 import type { MessageState } from '../queue-store.js';
 import type { Audiences } from './audience.js';
-import { walk } from './calls/paging.js';
+import { walk } from './lanes/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import {
   counts,
@@ -13,11 +13,11 @@ import {
   replaySome,
   replicatedCounts,
   setPaused,
-} from './scripts/admin.js';
-import { limitGroup, listGroups, unlimitGroup } from './scripts/groups/admin.js';
-import { history } from './scripts/history.js';
-import { exists, removeIfEmpty } from './scripts/inspection.js';
-import { cancelSome, selectSome } from './scripts/selection.js';
+} from './operations/admin.js';
+import { limitGroup, listGroups, unlimitGroup } from './operations/groups/admin.js';
+import { history } from './operations/history.js';
+import { exists, removeIfEmpty } from './operations/inspection.js';
+import { cancelSome, selectSome } from './operations/selection.js';
 import type { TopicRegistry } from './topic-registry.js';
 
 /** No message's id starts with a lone surrogate. */

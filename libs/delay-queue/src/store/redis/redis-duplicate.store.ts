@@ -1,10 +1,10 @@
 import { uniqueId } from '../../values/id.js';
 import type { Body } from '../../values/payload.js';
 import { type DuplicateKey, type DuplicateStore, nameOf } from '../duplicate-store.js';
-import type { Lane, Target } from './calls/lane.js';
-import type { Gateway } from './connection/gateway.js';
+import type { Lane, Target } from './lanes/lane.js';
+import type { Gateway } from './gateway.js';
 import { bucketOf, type Keys } from './keys.js';
-import { begin, endRun, forget, mark, type Named, renewRun } from './scripts/duplicates.js';
+import { begin, endRun, forget, mark, type Named, renewRun } from './operations/duplicates.js';
 
 const NO_VALUE = { body: { bytes: undefined }, ttlMs: 0 };
 

@@ -2,12 +2,12 @@ import { fromCursor, toCursor } from '../cursor.js';
 import { type InspectionStore, isWorthListing, type Search } from '../inspection-store.js';
 import type { MessageState } from '../queue-store.js';
 import type { Audiences } from './audience.js';
-import type { Paging } from './calls/paging.js';
+import type { Paging } from './lanes/paging.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
-import { listIds } from './scripts/admin.js';
-import { describeGroup, listGroups } from './scripts/groups/admin.js';
-import { countDueBy, describe, inspect, isHeard } from './scripts/inspection.js';
-import { findSome } from './scripts/selection.js';
+import { listIds } from './operations/admin.js';
+import { describeGroup, listGroups } from './operations/groups/admin.js';
+import { countDueBy, describe, inspect, isHeard } from './operations/inspection.js';
+import { findSome } from './operations/selection.js';
 
 const isHashCursor = (text: string) => /^h\d{1,19}$/.test(text);
 

@@ -2,7 +2,7 @@ import { StoreUnavailableError } from '../../values/errors.js';
 import { errorText } from '../../values/log.js';
 import type { Backend } from '../backend.js';
 import { Audiences } from './audience.js';
-import { Gateway, type GatewayOptions } from './connection/gateway.js';
+import { Gateway, type GatewayOptions } from './gateway.js';
 import { dbOf, isCluster, keyPrefixOf } from './connection/redis-source.js';
 import { Keys } from './keys.js';
 import { RedisAdminStore } from './redis-admin.store.js';

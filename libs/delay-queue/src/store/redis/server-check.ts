@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import { meaningOf } from './connection/error-replies.js';
 import { sanitize } from './connection/redis-source.js';
 import type { Send } from './connection/shards.js';
-import { claim } from './scripts/claim.js';
-import * as duplicateOperations from './scripts/duplicates.js';
-import { RATE_LIMIT_LUA } from './scripts/rate-limit.lua.js';
-import { recover } from './scripts/recover.js';
-import { renew } from './scripts/renew.js';
-import { checkedAtBoot, type Script } from './scripts/script.js';
-import { settle } from './scripts/settle.js';
-import { featuresOf, trialOf } from './scripts/trials.js';
+import { claim } from './operations/claim.js';
+import * as duplicateOperations from './operations/duplicates.js';
+import { RATE_LIMIT_LUA } from './operations/rate-limit.lua.js';
+import { recover } from './operations/recover.js';
+import { renew } from './operations/renew.js';
+import { checkedAtBoot, type Script } from './operations/script.js';
+import { settle } from './operations/settle.js';
+import { featuresOf, trialOf } from './operations/trials.js';
 
 /** What an app's configuration has Redis do. */
 export interface Usage {

@@ -1,7 +1,7 @@
 import { sourceOfNotices } from '../notices.js';
-import type { Gateway } from './connection/gateway.js';
+import type { Gateway } from './gateway.js';
 import type { Keys } from './keys.js';
-import { register, scanRegistry, unregister } from './scripts/registry.js';
+import { register, scanRegistry, unregister } from './operations/registry.js';
 
 /** The list of topics. It has a Cluster slot of its own, so no topic's script can write to it. */
 export class TopicRegistry {

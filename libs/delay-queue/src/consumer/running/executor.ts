@@ -1,0 +1,266 @@
+import { AsyncResource } from 'node:async_hooks';
+import { LeaseKeeper } from '../../timers/lease-keeper.js';
+import type { Claim, Outcome, SettleResult } from '../../store/queue-store.js';
+import { AbortedError } from '../../values/errors.js';
+import { isSeries } from '../../values/recurrence.js';
+import type { Topic } from '../../values/topic.js';
+import type { AckBuffer } from '../claiming/ack-buffer.js';
+import { Attempt, type Failure } from './attempt.js';
+import type { ConsumerContext } from '../shared/consumer-context.js';
+import { deadPayloadOf, payloadOf } from './decoding.js';
+import type { HandlerSettings } from '../../handlers/handler-options.js';
+import type { Handler } from '../../handlers/handler.js';
+import { argumentsOf } from './arguments.js';
+import { outcomeOf, sharePause } from './outcome.js';
+import { Reporter } from './reporter.js';
+import { retryDelayMs } from '../../handlers/retry-policy.js';
+import { occurrenceMsOf, planOccurrence } from './series.js';
+import { Settler } from './settler.js';
+
+const RELEASE: Outcome = { kind: 'release' };
+
+/** Takes a topic's attempts from their claim to their end. The steps stand in that order. */
+export class Executor {
+  /** Attempts whose end is on its way to the store. */
+  settling = 0;
+  readonly reporter: Reporter;
+  private readonly settler: Settler;
+  private readonly leases: LeaseKeeper<Attempt>;
+  private state: 'open' | 'stopped' | 'closed' = 'open';
+
+  constructor(
+    private readonly context: ConsumerContext,
+    private readonly topic: string,
+    private readonly settings: HandlerSettings,
+    acks: AckBuffer,
+    private readonly kind: Handler['kind'] | 'take',
+    /** Called when an attempt has failed, been snoozed or been handed back. */
+    private readonly faltered: () => void,
+  ) {
+    const { store, clock } = context;
+    this.reporter = new Reporter(context, topic, kind);
+    this.settler = new Settler(context, topic, acks);
+    this.leases = new LeaseKeeper<Attempt>(clock, settings.leaseMs, {
+      renew: ({ id, token }) => store.renew(topic, id, token, settings.leaseMs),
+      cancelled: (attempt) => attempt.abort('CANCELLED'),
+      // For an attempt that has ended, the answer to its outcome decides.
+      lost: (attempt) => attempt.isEnded || this.lose(attempt),
+    });
+  }
+
+  /** Attempts whose lease this process holds. */
+  get openCount(): number {
+    return this.leases.size;
+  }
+
+  get open(): Attempt[] {
+    return this.leases.held;
+  }
+
+  /** Keeps the leases of a claim's messages. Each must then be run, begun or handed back. */
+  adopt(claim: Claim): Attempt[] {
+    this.reporter.buried(claim.buried);
+    if (this.state === 'closed') return [];
+    const attempts = claim.messages.map((stored) => new Attempt(stored, claim));
+    for (const attempt of attempts) this.leases.keep(attempt, claim.leasedAtMs);
+    // The reply may have waited for a handler that blocked, and the next may block too.
+    if (this.leases.isBehind) this.leases.renew();
+    return attempts;
+  }
+
+  /** One call of a handler. Resolves when it has returned, and leaves the ends on their way. */
+  async run(claimed: Attempt[], handler: Handler): Promise<void> {
+    const attempts = claimed.filter((one) =>
+      this.begin(one, handler.topic, this.settings.timeoutMs),
+    );
+    if (attempts.length === 0) return;
+    if (this.settings.shared?.digest) sharePause(attempts);
+
+    let failure: Failure | undefined;
+    try {
+      await this.call(handler, attempts);
+    } catch (error) {
+      failure = { error };
+    }
+
+    const hasSignal = attempts.some((attempt) => attempt.hasSignal);
+    for (const attempt of attempts) this.end(attempt, attempt.failure ?? failure, hasSignal);
+    if (this.leases.isBehind) this.context.rootScope.runInAsyncScope(() => this.catchUp());
+  }
+
+  /** Decodes the payload and starts the timeout. Returns false if it ended the attempt instead. */
+  begin(attempt: Attempt, topic: Topic, timeoutMs: number | undefined): boolean {
+    const { clock, codec } = this.context;
+    const nowMs = clock.monotonicMs();
+    const isOurs = !attempt.isEnded && !attempt.isLost && nowMs < attempt.heldUntilMs;
+    if (!isOurs || this.state !== 'open') {
+      this.handBack(attempt);
+      return false;
+    }
+    attempt.hasBegun = true;
+    try {
+      const { body } = attempt.stored;
+      if (body.headers) attempt.occurrenceMs = occurrenceMsOf(attempt.stored);
+      if (isSeries(body)) planOccurrence(attempt);
+      attempt.payload = (this.kind === 'notice' ? deadPayloadOf : payloadOf)(body, topic, codec);
+    } catch (error) {
+      this.end(attempt, { error });
+      return false;
+    }
+    if (timeoutMs !== undefined)
+      attempt.stopTimeout = clock.callAt(nowMs + timeoutMs, () => this.timeOut(attempt));
+    return true;
+  }
+
+  private call(handler: Handler, attempts: Attempt[]): unknown {
+    const { chain } = this.context;
+    const args = argumentsOf(handler, attempts);
+    if (chain.isEmpty) return handler.invoke(args);
+    const deliveries = attempts.map(({ delivery }) => delivery);
+    return chain.handling({ topic: this.topic, kind: handler.kind, deliveries }, async () => {
+      const scope = new AsyncResource('DelayQueueAttempt');
+      for (const attempt of attempts) attempt.scope = scope;
+      await handler.invoke(args);
+    });
+  }
+
+  private end(attempt: Attempt, failure?: Failure, hasSignal = attempt.hasSignal): void {
+    if (!this.mayEnd(attempt, failure, hasSignal)) return;
+    this.settle(attempt, this.outcomeOf(attempt, failure), failure);
+  }
+
+  private settle(attempt: Attempt, outcome: Outcome, failure?: Failure): void {
+    attempt.isEnded = true;
+    attempt.stopTimeout?.();
+    if (failure || (outcome.kind !== 'done' && outcome.kind !== 'next')) this.faltered();
+    this.settling++;
+    this.settler.settle(attempt, outcome, (result) => {
+      this.settling--;
+      this.finish(attempt, outcome, failure, result);
+    });
+  }
+
+  private finish(
+    attempt: Attempt,
+    outcome: Outcome,
+    failure: Failure | undefined,
+    result: SettleResult,
+  ): void {
+    this.leases.drop(attempt);
+    if (result === 'lost') return this.lose(attempt);
+    this.reporter.settled(attempt, outcome, failure, result);
+    this.context.activity.check();
+  }
+
+  // The other ways in which an attempt ends.
+
+  /** For a caller of `take`, who awaits the answer. After a store error the attempt is still open. */
+  async endAwaited(attempt: Attempt, failure?: Failure): Promise<boolean> {
+    if (!this.mayEnd(attempt, failure, attempt.hasSignal)) return false;
+    const outcome = this.outcomeOf(attempt, failure);
+    attempt.isEnded = true;
+    this.settling++;
+    try {
+      const { id, token } = attempt;
+      const result = await this.context.store.settle(this.topic, id, token, outcome, true);
+      attempt.stopTimeout?.();
+      this.finish(attempt, outcome, failure, result);
+      return result !== 'lost';
+    } catch (error) {
+      if (attempt.isLost) return false;
+      attempt.isEnded = false;
+      // The lease or the timeout may have run out meanwhile, and found the attempt ended.
+      if (!this.leases.has(attempt)) this.lose(attempt);
+      else if (attempt.abortCode === 'TIMED_OUT') this.timeOut(attempt);
+      throw error;
+    } finally {
+      this.settling--;
+      this.context.activity.check();
+    }
+  }
+
+  /** Returns a message to the queue without using an attempt. */
+  handBack(attempt: Attempt): void {
+    if (!attempt.isEnded && this.state !== 'closed') this.settle(attempt, RELEASE);
+  }
+
+  /**
+   * After a handler that kept the timers from running. The next claim would count a lost lease
+   * against each message that ran out while it waited to begin, so those are handed back first.
+   */
+  private catchUp(): void {
+    for (const attempt of this.leases.held) {
+      if (!attempt.hasBegun && this.leases.isPastRenewing(attempt)) this.handBack(attempt);
+    }
+    this.leases.renew();
+  }
+
+  private timeOut(attempt: Attempt): void {
+    this.end(attempt, { error: new AbortedError('TIMED_OUT') });
+    attempt.abort('TIMED_OUT');
+  }
+
+  private lose(attempt: Attempt): void {
+    if (!attempt.isLost) {
+      attempt.isLost = true;
+      attempt.stopTimeout?.();
+      attempt.abort('LEASE_LOST');
+      this.reporter.lost(attempt);
+    }
+    this.context.activity.check();
+  }
+
+  /**
+   * A success after a lost lease is still sent, since its token counts only if nobody has taken
+   * over. But a handler that has the aborted signal may have returned without doing its work.
+   */
+  private mayEnd(attempt: Attempt, failure: Failure | undefined, hasSignal: boolean): boolean {
+    if (attempt.isEnded || this.state === 'closed') return false;
+    return !attempt.isLost || (!failure && !hasSignal);
+  }
+
+  private outcomeOf(attempt: Attempt, failure: Failure | undefined): Outcome {
+    return outcomeOf(attempt, failure, this.choosePause, this.context.clock);
+  }
+
+  private readonly choosePause = (attempt: Attempt, error: unknown) =>
+    attempt.inScope(() =>
+      retryDelayMs(this.settings.retry, attempt.stored.attempt, error, (cause) =>
+        this.reporter.retryMisfired(attempt, cause),
+      ),
+    );
+
+  // News from the store, and shutdown.
+
+  cancel(id: string, token: string): void {
+    for (const attempt of this.leases.held) {
+      if (attempt.id === id && attempt.token === token) attempt.abort('CANCELLED');
+    }
+  }
+
+  /** Learns of cancellations that were published while nobody was listening. */
+  resync(): void {
+    this.leases.renew(0);
+  }
+
+  /** From now on, what has not begun is handed back. */
+  stop(): void {
+    if (this.state === 'open') this.state = 'stopped';
+  }
+
+  abortAll(): void {
+    for (const attempt of this.leases.held) {
+      if (attempt.isEnded) continue;
+      this.handBack(attempt);
+      attempt.abort('SHUTTING_DOWN');
+    }
+  }
+
+  /** Stops every timer. What is still unsettled comes back when its lease ends. */
+  close(): void {
+    this.state = 'closed';
+    for (const attempt of this.leases.held) attempt.stopTimeout?.();
+    this.leases.close();
+    this.settler.close();
+  }
+}

@@ -1,0 +1,80 @@
+import type { Outcome, Pause } from '../../store/queue-store.js';
+import type { Clock } from '../../timers/clock.js';
+import { NonRetryableError } from '../../values/errors.js';
+import { failureText } from '../../values/failure-text.js';
+import { RetryAfterError } from '../../values/retry-after.js';
+import type { Attempt, Failure, SharedPause } from './attempt.js';
+
+const DONE: Outcome = { kind: 'done' };
+
+/** The policy's pause after a failure, or `undefined` if no attempt is left. */
+type ChoosePause = (attempt: Attempt, error: unknown) => number | undefined;
+
+function isA<T>(error: unknown, Class: new (...args: never[]) => T): error is T {
+  try {
+    return error instanceof Class;
+  } catch {
+    // Even `instanceof` throws on a revoked Proxy.
+    return false;
+  }
+}
+
+/** Makes those of these attempts that fail come back as one batch. */
+export function sharePause(attempts: readonly Attempt[]): void {
+  const pause: SharedPause = {};
+  for (const attempt of attempts) attempt.pause = pause;
+}
+
+function storeNowOf({ claim }: Attempt, clock: Clock): number {
+  return claim.storeNowMs + (clock.monotonicMs() - claim.leasedAtMs);
+}
+
+/** The outcomes may reach the store in several scripts, so their pause counts from a fixed time. */
+function withSharedPause(outcome: Outcome, pause: SharedPause, storeNowMs: number): Outcome {
+  if (!('delayMs' in outcome)) return outcome;
+  pause.fromUs = pause.fromUs === undefined ? Math.ceil(storeNowMs) * 1000 : pause.fromUs + 1;
+  const delayMs = outcome.kind === 'retry' ? (pause.retryMs ??= outcome.delayMs) : outcome.delayMs;
+  return { ...outcome, delayMs, fromUs: pause.fromUs };
+}
+
+function pauseAskedBy({ due }: RetryAfterError, storeNowMs: number): Pause {
+  if (due.kind === 'delay') return { delayMs: due.ms };
+  const fromMs = Math.ceil(storeNowMs);
+  return { delayMs: Math.max(0, due.ms - fromMs), fromUs: fromMs * 1000 };
+}
+
+function afterFailure(
+  attempt: Attempt,
+  thrown: unknown,
+  choosePause: ChoosePause,
+  clock: Clock,
+): Outcome {
+  const error = failureText(thrown);
+  const delayMs = isA(thrown, NonRetryableError) ? undefined : choosePause(attempt, thrown);
+  if (delayMs === undefined) return { kind: 'dead', error };
+  const pause = isA(thrown, RetryAfterError)
+    ? pauseAskedBy(thrown, storeNowOf(attempt, clock))
+    : { delayMs };
+  return { kind: 'retry', error, ...pause };
+}
+
+/** What becomes of a message whose attempt has ended. */
+export function outcomeOf(
+  attempt: Attempt,
+  failure: Failure | undefined,
+  choosePause: ChoosePause,
+  clock: Clock,
+): Outcome {
+  const { nextAtMs, occurrenceMs, snoozeMs, pause } = attempt;
+  let outcome = DONE;
+  if (failure) outcome = afterFailure(attempt, failure.error, choosePause, clock);
+  else if (snoozeMs !== undefined) outcome = { kind: 'snooze', delayMs: snoozeMs };
+  if (pause) outcome = withSharedPause(outcome, pause, storeNowOf(attempt, clock));
+  if (nextAtMs === undefined) return outcome;
+
+  // A series goes on whatever happens, and an occurrence ends where the next begins.
+  if ('delayMs' in outcome && storeNowOf(attempt, clock) + outcome.delayMs < nextAtMs)
+    return { ...outcome, occurrenceMs };
+  const error = 'error' in outcome ? outcome.error : undefined;
+  return { kind: 'next', atMs: nextAtMs, error, occurrenceMs };
+}

@@ -211,7 +211,7 @@ describe('the limit on what waits', () => {
   });
 
   it('admits a million calls', () => {
-    const { calls } = world.backlogs;
+    const { calls } = world.callLimits;
     const small = { bytes: 100 };
     for (let count = 1; count < 1_000_000; count++) calls.add(small);
     expect(calls.objection).toBeUndefined();

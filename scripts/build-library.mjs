@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import './bundle-lua.mjs';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 

@@ -1,6 +1,5 @@
-import { claim } from '../../libs/delay-queue/src/store/redis/operations/claim.js';
-import { renew } from '../../libs/delay-queue/src/store/redis/operations/renew.js';
-import { settle } from '../../libs/delay-queue/src/store/redis/operations/settle.js';
+import { claim } from '../../libs/delay-queue/src/store/redis/operations/claiming.js';
+import { renew, settle } from '../../libs/delay-queue/src/store/redis/operations/settling.js';
 import { startApp } from '../support/app.js';
 import { deferred, sleep, until } from '../support/waiting.js';
 import {

@@ -1,12 +1,12 @@
 import { startApp } from '../support/app.js';
 import { LATER } from '../support/scripted.js';
 import { until } from '../support/waiting.js';
-import {
-  removeIfEmpty,
-  exists,
-} from '../../libs/delay-queue/src/store/redis/operations/inspection.js';
 import { unregister } from '../../libs/delay-queue/src/store/redis/operations/registry.js';
-import { setPaused } from '../../libs/delay-queue/src/store/redis/operations/admin.js';
+import {
+  describe as describing,
+  removeIfEmpty,
+  setPaused,
+} from '../../libs/delay-queue/src/store/redis/operations/admin.js';
 import { cleanUpAfterEach, running, startRig, UNKNOWN } from './support/rig.js';
 
 cleanUpAfterEach();
@@ -25,12 +25,18 @@ async function start(farOptions = { commandTimeout: '20s' }) {
 }
 
 it.each([
-  ['removes the keys', removeIfEmpty.tracked, 'not-empty'],
+  ['removes the keys', removeIfEmpty, 'not-empty'],
   ['unlists the topic', unregister, 'removed'],
-  ['looks again', exists, 'removed'],
+  ['looks again', describing, 'removed'],
 ])('a message that arrives before a removal %s stays listed', async (_, step, result) => {
   const { proxy, near, far, isListed } = await start();
-  const stall = proxy.stallRequests(running(step));
+  // A removal also describes the topic before it begins.
+  let isUnlisted = step !== describing;
+  const stall = proxy.stallRequests((chunk) => {
+    const wasUnlisted = isUnlisted;
+    isUnlisted ||= running(unregister)(chunk);
+    return wasUnlisted && running(step)(chunk);
+  });
   const removal = far.admin.removeTopic('jobs');
   await stall.hit;
   await near.queue.schedule('jobs', 'kept', { id: 'b', ...LATER });
@@ -44,9 +50,8 @@ it.each([
 
 it('a pause that lands just after a removal lists the topic', async () => {
   const { proxy, near, far, isListed } = await start();
-  // In a format that `far` has yet to learn, so that its second script travels alone.
   await near.admin.limitGroup('jobs', 'g', { concurrency: 0 });
-  const stall = proxy.stallRequests(running({ script: setPaused.format2 }));
+  const stall = proxy.stallRequests(running(setPaused));
   const pausing = far.admin.pause('jobs');
   await stall.hit;
   expect(await near.admin.removeTopic('jobs')).toBe('removed');
@@ -71,7 +76,7 @@ it('a topic is listed again although the reply to its first new message is lost'
 
 it('a removal whose reply is lost can be repeated', async () => {
   const { proxy, far, isListed } = await start({});
-  proxy.cutAtReply(running(removeIfEmpty.tracked), { once: true });
+  proxy.cutAtReply(running(removeIfEmpty), { once: true });
   await expect(far.admin.removeTopic('jobs')).rejects.toMatchObject(UNKNOWN);
   expect(await far.admin.removeTopic('jobs')).toBe('removed');
   expect(await isListed()).toBe(0);

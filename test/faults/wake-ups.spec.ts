@@ -1,4 +1,4 @@
-import { claim } from '../../libs/delay-queue/src/store/redis/operations/claim.js';
+import { claim } from '../../libs/delay-queue/src/store/redis/operations/claiming.js';
 import { handler, startApp } from '../support/app.js';
 import { inbox, sleep, until } from '../support/waiting.js';
 import {

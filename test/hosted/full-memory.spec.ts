@@ -38,7 +38,7 @@ it.each([0, 1, 2, 3])(
     const repeat = { every: '1h' };
     const { queue, app } = await startWorker(options, undefined, { repeat });
     const { queue: store } = app.get(Runtime).backend;
-    const declare = jest.spyOn(store, 'declare');
+    const declare = jest.spyOn(store, 'repeat');
     service.inScripts = fullAfter(room);
 
     await redis.client.flushall();

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Cluster } from 'ioredis';
-import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/operations/script.js';
-import { featuresOf, trialOf } from '../../libs/delay-queue/src/store/redis/operations/trials.js';
+import * as lua from '../../libs/delay-queue/src/store/redis/lua/bundle.generated.js';
+import { featuresOf, trialOf } from '../../libs/delay-queue/src/store/redis/trials.js';
 import { afterTest, NOT_APPLIED, startWorker, UNKNOWN } from '../faults/support/rig.js';
-import { handler, startApp } from '../support/app.js';
+import { startApp } from '../support/app.js';
 import { LATER, rejection } from '../support/scripted.js';
 import { until } from '../support/waiting.js';
 import { startOneNodeCluster } from './support/one-node-cluster.js';
@@ -23,7 +23,7 @@ const TAIR = {
 };
 const LIMITED = { rateLimit: { max: 100, per: '1s' } };
 const DUPLICATES_ONLY = { store: 'memory', duplicates: { store: 'redis' } };
-const FEATURES = featuresOf(checkedAtBoot.map(({ source }) => source).join(''));
+const FEATURES = featuresOf(Object.values(lua).join(''));
 const COMMANDS = FEATURES.filter((feature) => !feature.includes('.'));
 const complaints = ({ logs }) => logs.filter(({ level }) => level !== 'log');
 
@@ -31,11 +31,8 @@ describe('the boot fails, naming what was refused', () => {
   it('for each command that the scripts run, and leaves nothing stored', async () => {
     const page = readFileSync('docs/running/access.md', 'utf8');
     const inDocs = /^ACL SETUSER[^`]+/m.exec(page)[0].match(/(?<=\+)\w+/g);
-    const direct = ['EVAL', 'EVALSHA', 'PING', 'SUBSCRIBE', 'UNSUBSCRIBE'];
-    const untried = ['HLEN', 'HSCAN', 'ZLEXCOUNT', 'PUBSUB'];
-    expect([...COMMANDS, ...direct, ...untried].sort()).toEqual(
-      inDocs.map((n) => n.toUpperCase()).sort(),
-    );
+    const direct = ['EVAL', 'EVALSHA', 'PING', 'SUBSCRIBE', 'UNSUBSCRIBE', 'PUBSUB'];
+    expect([...COMMANDS, ...direct].sort()).toEqual(inDocs.map((n) => n.toUpperCase()).sort());
 
     for (const command of COMMANDS) {
       const { options } = await host(forbidding(command));
@@ -55,7 +52,11 @@ describe('the boot fails, naming what was refused', () => {
       { checkText: (source) => source.includes('PEXPIRE') && source.length > 99 && 'ERR no' },
       /refuses their text \(ERR no\)/,
     ],
-    ['a library of Lua', { preamble: 'local struct = {} ' }, /refuses struct.unpack, struct.pack/],
+    [
+      'a library of Lua',
+      { preamble: 'local struct = {} ' },
+      /refuses struct.(un)?pack, struct.(un)?pack/,
+    ],
     ...['EVAL', 'EVALSHA'].map((command) => [
       command,
       { checkRequest: ([name]) => name.toUpperCase() === command && 'ERR unknown command' },
@@ -86,14 +87,12 @@ describe('the boot goes on', () => {
   });
 
   it.each([
-    ['a rate limit', 'LPUSH', {}, [handler('jobs', () => {})]],
-    ['a handler', 'HSTRLEN', {}, []],
-    ['the queue', 'ZADD', DUPLICATES_ONLY, []],
-    ['duplicate checks', 'SET', { duplicates: { store: 'memory' } }, []],
-  ])('if only %s would need %s', async (_, command, more, handlers) => {
+    ['the queue', 'ZADD', DUPLICATES_ONLY],
+    ['duplicate checks', 'SET', { duplicates: { store: 'memory' } }],
+  ])('if only %s would need %s', async (_, command, more) => {
     const { options } = await host(forbidding(command));
 
-    const app = await startApp({ ...options, ...more }, handlers);
+    const app = await startApp({ ...options, ...more });
 
     expect(complaints(app)).toEqual([]);
     expect(await app.admin.health()).toEqual({ status: 'up', reasons: [] });

@@ -1,7 +1,5 @@
 import { noticeQueueOf, readNotice } from '../../libs/delay-queue/src/store/notices.js';
 import { MAX_LOST_LEASES } from '../../libs/delay-queue/src/store/queue-store.js';
-import { checkedAtBoot } from '../../libs/delay-queue/src/store/redis/operations/script.js';
-import { featuresOf } from '../../libs/delay-queue/src/store/redis/operations/trials.js';
 import { boom } from '../conformance/features/support.js';
 import {
   configure,
@@ -73,21 +71,6 @@ it("a handler's boot leaves notices on for an `@OnDead` that listens on another 
   await redis.client.echo('booted');
   await until(() => commands.includes('echo booted')).finally(() => monitor.disconnect());
   expect(commands.filter((one) => /^HDEL \S+ onDead$/.test(one))).toEqual([]);
-});
-
-it('the scripts of a tracked topic need no command that the boot has not tried', async () => {
-  const { service, options } = await host();
-  const app = await startApp(options);
-  await configure(app, STORED_HISTORY, true);
-  await endAll(app, ['a'], DEAD);
-  await app.admin.history(TOPIC, 'a');
-  await app.queue.cancel(TOPIC, 'a');
-
-  const tracked = service.requests.filter((words) => words.includes(keyOf('history')));
-  const used = featuresOf(tracked.map(([, source]) => source).join(''));
-  const tried = featuresOf(checkedAtBoot.map(({ source }) => source).join(''));
-  expect(used).toContain('ZREMRANGEBYRANK');
-  expect(used.filter((feature) => !tried.includes(feature))).toEqual([]);
 });
 
 describe.each(FORMATS)('a server that fills up at any write, in format %i,', (_format, how) => {

@@ -1,6 +1,7 @@
 // Cases that the random search may not reach.
 import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/running/series.js';
 import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
+import { adminOf, storeSettings } from '../support/store.js';
 import { STORES } from './stores.js';
 
 const HOUR_MS = 3_600_000;
@@ -54,15 +55,15 @@ describe.each(STORES)('the %s store', (_name, open) => {
   });
 
   it('does not bring back an expired dead letter when keepDead is lifted', async () => {
-    const boot = (settings) => queue.configure('letters', { settings, mode: 'boot', graceMs: 0 });
+    const boot = (settings) => storeSettings(store.backend, 'letters', settings);
     await boot({ keepDead: { forMs: HOUR_MS } });
     await queue.schedule('letters', { ...now, id: 'a' });
     const { token } = await claim('letters');
     await queue.settle('letters', 'a', token, { kind: 'dead', error: 'failed' });
     await store.age('letters', HOUR_MS);
-    expect(await queue.get('letters', 'a')).toBeUndefined();
+    expect(await adminOf(store.backend).get('letters', 'a')).toBeUndefined();
 
     await boot({});
-    expect(await queue.get('letters', 'a')).toBeUndefined();
+    expect(await adminOf(store.backend).get('letters', 'a')).toBeUndefined();
   });
 });

@@ -22,7 +22,7 @@ export class ClaimJudge {
   judge(request, claim) {
     const { model } = this;
     const { messages, storeNowMs: nowMs } = claim;
-    const isDigest = request.settings?.digest;
+    const isDigest = request.digest;
     const isBatch = isDigest && model.groups.settings?.digest && groupOf(messages[0] ?? {}) !== '';
     const most = isDigest && !isBatch ? 1 : request.max;
     expectNone('more than was asked for', messages.slice(most));

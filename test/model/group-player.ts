@@ -1,3 +1,4 @@
+import { storeSettings } from '../support/store.js';
 import { expectFound, expectNone, same } from './comparisons.js';
 import { QueuePlayer } from './queue-player.js';
 
@@ -15,8 +16,7 @@ export class GroupPlayer extends QueuePlayer {
   claim({ by = 'handler', settings, ...step }) {
     const stored = this.model.groups.settings;
     const carried = { handler: stored, take: undefined, rival: settings }[by];
-    const hasAny = Object.keys(carried ?? {}).length > 0;
-    return super.claim({ ...step, settings: hasAny ? carried : undefined });
+    return super.claim({ ...step, digest: carried?.digest });
   }
 
   /** Claims one at a time and acks each, so that turns come round. */
@@ -26,11 +26,8 @@ export class GroupPlayer extends QueuePlayer {
     }
   }
 
-  /** As a boot does, which has nothing to clear on a topic with no settings. */
   async configure({ settings }) {
-    if (!this.model.groups.settings && Object.keys(settings).length === 0) return;
-    const configuration = { settings, mode: 'boot', graceMs: 2000 };
-    expect(await this.timed(() => this.queue.configure(this.topic, configuration))).toBe(true);
+    await this.timed(() => storeSettings(this, this.topic, settings));
     this.model.configure(settings);
   }
 

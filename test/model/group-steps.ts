@@ -62,7 +62,7 @@ const selection = fc.oneof(
   exactly({ group, idPrefix }),
 );
 
-const call = callsWith({ placement }, { hasEnd: seldom });
+const call = callsWith({ placement });
 const fill = tagged('fill', { due, placements: list(placement, 5) });
 export const configure = tagged('configure', { settings });
 const claim = tagged('claim', {

@@ -79,9 +79,9 @@ export class QueueModel {
 
   /** `actual` is the store's answer, which counts only where either would be right. */
   repeat(message, actual) {
-    const { id, body, placement, hasEnd } = message;
+    const { id, body, placement } = message;
     const known = this.#live(id);
-    if (placement || hasEnd) this.#upgrade(2);
+    if (placement) this.#upgrade(2);
     if (!known || !isSeries(known)) return this.schedule(message, false);
     if (known.body.headers.repeat === body.headers.repeat) {
       const { context } = body.headers;

@@ -1,3 +1,4 @@
+import { adminOf } from '../support/store.js';
 import { isSeries, withHeaders } from './bodies.js';
 import { ClaimJudge } from './claim-judge.js';
 import { byId, expectFound, expectScheduled, expectWithin, same } from './comparisons.js';
@@ -23,7 +24,13 @@ export class QueuePlayer {
   payloads = 0;
 
   constructor(store, topic, rateLimit) {
-    Object.assign(this, { store, topic, rateLimit, ...store.backend });
+    Object.assign(this, {
+      store,
+      topic,
+      rateLimit,
+      ...store.backend,
+      admin: adminOf(store.backend),
+    });
     this.judge = new ClaimJudge(this.model, rateLimit);
     this.sleepers = new Sleepers(store, topic, this.model, this.judge);
   }
@@ -60,14 +67,12 @@ export class QueuePlayer {
     return this.calls({ calls: [{ op: 'scheduleMany', items }] });
   }
 
-  async claim({ max, leaseMs, backs = [], sleeper = 0, settings, onDead }) {
+  async claim({ max, leaseMs, backs = [], sleeper = 0, digest }) {
     const { model, rateLimit } = this;
     const acks = [...new Set(backs.flatMap((back) => this.leases[back] ?? []))];
-    const request = { max, leaseMs, rateLimit, acks, settings, onDead };
+    const request = { max, leaseMs, rateLimit, acks, digest };
     this.sleepers.rouse(sleeper);
     const claim = await this.timed(() => this.queue.claim(this.topic, request));
-    if (settings && !model.groups.settings) model.configure(settings);
-    if (onDead) model.tracking.onDead = true;
     same(
       claim.acked,
       acks.map(({ id, token }) => model.settle(id, token, { kind: 'done' })),
@@ -161,8 +166,8 @@ export class QueuePlayer {
         messages.forEach((m, at) => expectScheduled(m.id, results[at], model.schedule(m)));
     }
     if (call.isOver) {
-      const { placement, hasEnd } = call;
-      const series = { id: SERIES_ID, placement, hasEnd, build: () => undefined };
+      const { placement } = call;
+      const series = { id: SERIES_ID, placement, build: () => undefined };
       const result = await queue.repeat(topic, series);
       return () => same(result, undefined);
     }
@@ -173,19 +178,19 @@ export class QueuePlayer {
         : queue.schedule(topic, message));
       return () => expectScheduled(message.id, result, model[op](message, result));
     }
-    const result = await (op === 'replay' ? this.admin : queue)[op](topic, id, due);
+    const result = await (op in queue ? queue : this.admin)[op](topic, id, due);
     if (op === 'get') return () => expectFound(id, result, model.get(id));
     return () => same([op, id, result], [op, id, model[op](id, due)]);
   }
 
-  messageOf({ id, due, keep = false, payload = 'small', slackMs, placement, hasEnd, ...rest }) {
+  messageOf({ id, due, keep = false, payload = 'small', slackMs, placement, ...rest }) {
     const text = `${++this.payloads}\0\xff|`;
     const content = { small: text, empty: '', large: text.padEnd(3000, '.') }[payload];
     const bytes = content === undefined ? undefined : Buffer.from(content, 'latin1');
     const body = withHeaders({ bytes }, this.headersOf(rest, due));
     const isDebounced = slackMs !== undefined && due.kind === 'delay' && !keep;
     const maxWaitMs = isDebounced ? due.ms + slackMs : undefined;
-    return { id, due, keep, placement, hasEnd, maxWaitMs, body };
+    return { id, due, keep, placement, maxWaitMs, body };
   }
 
   /** A series from the first release has no `occurrence`. */
@@ -215,7 +220,7 @@ export class QueuePlayer {
   async compare() {
     const { model, topic } = this;
     const [counts, ...found] = await this.timed(() =>
-      Promise.all([this.admin.counts(topic), ...IDS.map((id) => this.queue.get(topic, id))]),
+      Promise.all([this.admin.counts(topic), ...IDS.map((id) => this.admin.get(topic, id))]),
     );
     model.tracking.trimLetters((id) => found[IDS.indexOf(id)]);
     IDS.forEach((id, at) => expectFound(id, found[at], model.get(id)));

@@ -14,6 +14,7 @@ export class TrackingModel {
   notices = [];
   onDead = false;
   #settings = {};
+  #lastHistory;
   #turn = { number: 0 };
 
   constructor(topic) {
@@ -22,7 +23,7 @@ export class TrackingModel {
 
   configure(settings) {
     this.#settings = settings;
-    if (!settings.history) this.history.clear();
+    this.#lastHistory = settings.history ?? this.#lastHistory;
     this.age(0, 0);
   }
 
@@ -51,10 +52,9 @@ export class TrackingModel {
 
   /** Everything grows older by `ms`. The store may have done that by moving its times back. */
   age(ms, movedBackMs) {
-    const { history, keepDead } = this.#settings;
     for (const [items, retention] of [
-      [this.history, history],
-      [this.topic.dead, keepDead],
+      [this.history, this.#lastHistory],
+      [this.topic.dead, this.#settings.keepDead],
     ]) {
       for (const [id, { ended }] of items) {
         ended.ageMs += ms;
@@ -70,7 +70,7 @@ export class TrackingModel {
   }
 
   trimHistory(isShown) {
-    keepNewest(this.history, this.#settings.history, isShown);
+    keepNewest(this.history, this.#lastHistory, isShown);
   }
 }
 

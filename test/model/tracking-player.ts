@@ -1,4 +1,5 @@
 import { noticeQueueOf, readNotice } from '../../libs/delay-queue/src/store/notices.js';
+import { storeSettings } from '../support/store.js';
 import { withHeaders } from './bodies.js';
 import { byId, expectEnding, expectWithin, headersOf, same } from './comparisons.js';
 import { GroupPlayer } from './group-player.js';
@@ -47,17 +48,8 @@ export class TrackingPlayer extends GroupPlayer {
     return this.#boot(defined(settings), onDead);
   }
 
-  /** A claim stores what it carries if the topic has nothing, as after Redis has lost its data. */
-  claimCarrying({ changes: { onDead, ...settings }, ...step }) {
-    return this.claim({ ...step, by: 'rival', settings: defined(settings), onDead });
-  }
-
   async claim(step) {
-    // A rival that uses groups would have upgraded the topic at its boot.
-    const { groups, format } = this.model;
-    const { perGroup, digest } = step.settings ?? {};
-    const isUnfit = step.by === 'rival' && (perGroup || digest) && groups.settings && format !== 2;
-    await super.claim(isUnfit ? { ...step, by: 'handler' } : step);
+    await super.claim(step);
     this.#hasSwept = true;
   }
 
@@ -109,25 +101,17 @@ export class TrackingPlayer extends GroupPlayer {
 
   async expectNothingLeft() {
     await this.takeNotices();
+    // What was recorded outlasts the option, until it is too old.
     await this.track({ changes: { history: false } });
+    await this.age({ ms: YEAR_MS });
+    await this.recover({ leaseMs: 0 });
     await super.expectNothingLeft();
   }
 
   async #boot(settings, onDead) {
-    const { queue, topic, model } = this;
-    const stored = model.groups.settings;
-    const hasSay = stored || Object.keys(settings).length > 0;
-    const configuration = {
-      settings: hasSay ? settings : undefined,
-      onDead,
-      mode: 'boot',
-      graceMs: 0,
-    };
-    const send = () => queue.configure(topic, configuration);
-    // This process listens for notices, so it takes an unanswered question to turn them off.
-    const mayAsk = model.tracking.onDead && !onDead;
-    expect(await this.timed(async () => (await send()) || (mayAsk && send()))).toBe(true);
-    if (hasSay) model.configure(settings);
+    const { topic, model } = this;
+    await this.timed(() => storeSettings(this, topic, settings, onDead));
+    model.configure(settings);
     model.tracking.onDead = onDead;
     this.#hasSwept = true;
   }

@@ -131,10 +131,7 @@ function episodesWith(placement) {
 
 function scenariosWith(step, placement, groupOpening) {
   const changes = exactly(settings);
-  const opening = weighted(
-    [6, tagged('track', { changes })],
-    [1, tagged('claimCarrying', { changes, max: just(1), leaseMs: just(0) })],
-  );
+  const opening = tagged('track', { changes });
   const next = weighted(
     [5, step],
     [7, episodesWith(placement)],

@@ -11,33 +11,36 @@ const keptIds = async () =>
   (await postgres.rows('SELECT id FROM delay_queue_outbox ORDER BY seq')).map(({ id }) => id);
 const untilKept = (count) => until(async () => (await keptIds()).length === count);
 
-/** As the first release leaves a topic, which then needs `upgradeFormat` for groups. */
-const makeOldTopic = () => redis.client.hset(`dq:{${TOPIC}}:meta`, 'format', '1');
+/** A full Redis refuses a `schedule`, and takes the other writes. */
+const setFull = (isFull) => redis.client.config('SET', 'maxmemory', isFull ? 1 : 0);
+afterEach(() => setFull(false));
 
-it('a row that needs `upgradeFormat` waits for it, with the later rows of its id alone', async () => {
-  await makeOldTopic();
+it('a refused row waits, with the later rows of its id alone', async () => {
   const first = await start();
+  await first.queue.schedule(TOPIC, 'other', { id: 'b', ...LATER });
+  await setFull(true);
   await postgres.commit(async (tx) => {
     await first.outbox.schedule(tx, TOPIC, 'grouped', { id: 'a', group: 'g', ...LATER });
     await first.outbox.reschedule(tx, TOPIC, 'a', { at: '2100-01-01T00:00Z' });
-    await first.outbox.schedule(tx, TOPIC, 'plain', { id: 'b', ...LATER });
+    await first.outbox.cancel(tx, TOPIC, 'b');
   });
-  await until(() => first.queue.get(TOPIC, 'b'));
-  await until(async () => (await first.admin.health()).reasons[0]?.includes('upgradeFormat'));
+  await until(async () => !(await first.queue.get(TOPIC, 'b')));
+  await until(async () => (await first.admin.health()).reasons[0]?.includes('OOM'));
   expect(await keptIds()).toEqual(['a', 'a']);
   await first.close();
 
-  const { outbox, queue } = await start({ upgradeFormat: true });
+  await setFull(false);
+  const { outbox, queue } = await start();
   await outbox.flush();
   const dueAt = new Date('2100-01-01T00:00Z');
   expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'grouped', group: 'g', dueAt });
 });
 
 it('a cancel discards a refused replacement, and removes the message that it would replace', async () => {
-  await makeOldTopic();
   const { outbox, queue } = await start();
+  await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
+  await setFull(true);
   await postgres.commit(async (tx) => {
-    await outbox.schedule(tx, TOPIC, 'old', { id: 'a', ...LATER });
     await outbox.schedule(tx, TOPIC, 'new', { id: 'a', group: 'g', ...LATER });
     await outbox.cancel(tx, TOPIC, 'a');
   });

@@ -1,8 +1,8 @@
 import { batchHandler, startApp } from '../support/app.js';
-import { startProxy } from '../support/proxy.mjs';
 import { LATER, NOW, range, startScripted, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
-import { inbox, sleep, until } from '../support/waiting.js';
+import { inbox, until } from '../support/waiting.js';
+import { ageDeclarations } from './tracked.js';
 
 const redis = useRedis();
 // Some tests restart the server under this client.
@@ -26,6 +26,14 @@ const deploy = async (perGroup?) => (await start(perGroup)).close();
 const stored = async () => JSON.parse((await redis.client.hget(META, 'settings')) ?? '{}');
 const settlesOn = (concurrency) =>
   until(async () => (await stored()).perGroup?.concurrency === concurrency);
+
+/** Boots a replica with no `perGroup`, and resolves once those of earlier ones have lapsed. */
+async function startWithout() {
+  const app = await start();
+  await ageDeclarations(redis.client);
+  await until(async () => (await redis.client.hget(META, 'settings')) === '{}');
+  return app;
+}
 
 /** Expects that this many of a new group's five messages start, under the app's ten slots. */
 async function expectToRun(app, count) {
@@ -94,7 +102,7 @@ describe("a handler's settings bind another replica's `take`", () => {
   });
 });
 
-describe('leaving a setting out clears it', () => {
+describe('a setting that is left out lapses', () => {
   it.each([
     ['`perGroup`', { concurrency: 1 }, undefined, 5],
     [
@@ -107,13 +115,13 @@ describe('leaving a setting out clears it', () => {
     ['`ordered`', { ordered: true }, { concurrency: 2 }, 2],
   ])('%s', async (_name, before, after, count) => {
     await deploy(before);
-    await expectToRun(await start(after), count);
+    await expectToRun(await (after ? start(after) : startWithout()), count);
   });
 
   it('`digest`', async () => {
     const digest = batchHandler(TOPIC, () => {}, { maxSize: 10, digest: true });
     await (await startApp(options(), [digest])).close();
-    await expectToRun(await start(), 5);
+    await expectToRun(await startWithout(), 5);
   });
 
   it('and frees the groups that it held back', async () => {
@@ -121,14 +129,14 @@ describe('leaving a setting out clears it', () => {
     const taker = await startTaker();
     await add(taker, 3);
     await take(taker);
-    const { calls } = await start();
+    const { calls } = await startWithout();
     expect([(await calls.next()).payload, (await calls.next()).payload]).toEqual([1, 2]);
   });
 
   it('but not what `limitGroup` has set', async () => {
     await deploy({ concurrency: 1 });
     await (await startTaker()).admin.limitGroup(TOPIC, 'shop', { concurrency: 3 });
-    await expectToRun(await start(), 3);
+    await expectToRun(await startWithout(), 3);
   });
 });
 
@@ -136,13 +144,8 @@ describe("the settings settle on the running code's", () => {
   it('in a deploy, at once, and stay while the old replica runs', async () => {
     const old = await start({ concurrency: 1 });
     const app = await start({ concurrency: 3 });
-    const inForce = new Set();
-    // The old replica's question would take effect after two seconds with no answer.
-    const endMs = performance.now() + 2500;
-    await until(
-      async () => inForce.add((await stored()).perGroup.concurrency) && performance.now() > endMs,
-    );
-    expect([...inForce]).toEqual([3]);
+    await ageDeclarations(redis.client);
+    expect(await stored()).toEqual({ perGroup: { concurrency: 3 } });
     await old.close();
     await expectToRun(app, 3);
   });
@@ -154,7 +157,8 @@ describe("the settings settle on the running code's", () => {
   ])('after the rollback of a deploy that %s', async (_change, running, failed) => {
     const app = await start(running && { concurrency: running });
     await deploy(failed && { concurrency: failed });
-    expect((await stored()).perGroup?.concurrency).toBe(failed);
+    expect((await stored()).perGroup?.concurrency).toBe(failed ?? running);
+    await ageDeclarations(redis.client);
     await settlesOn(running);
     await expectToRun(app, running ?? 5);
   });
@@ -166,33 +170,6 @@ describe("the settings settle on the running code's", () => {
     const app = await start({ ordered: true }, { startWithoutRedis: true });
     await app.calls.next();
     expect(await producer.admin.counts(TOPIC)).toMatchObject({ running: 1, pending: 4 });
-  });
-
-  it('when the last to boot restarts while a question about them is open', async () => {
-    await start({ concurrency: 1 });
-    await deploy({ concurrency: 3 });
-    const question = () => redis.client.hmget(META, 'settingsAsked', 'settingsAnswered');
-    await until(async () => (await question()).filter(Boolean).length === 1);
-    await start({ concurrency: 3 });
-    expect([(await question())[1], await stored()]).toEqual([
-      '1',
-      { perGroup: { concurrency: 3 } },
-    ]);
-  });
-
-  it('with one question in each grace period, however far away the asker is', async () => {
-    const proxy = await startProxy(redis.server.port);
-    proxy.delay(2);
-    const old = await start({ concurrency: 1 }, { redis: proxy.url });
-    await start({ concurrency: 3 });
-    await until(() => redis.client.hget(META, 'settingsAnswered'));
-    const fromMs = performance.now();
-    await redis.resetCounts();
-    await sleep(300);
-    const { publish = 0 } = await redis.counts();
-    await old.close();
-    await proxy.stop();
-    expect(publish).toBeLessThanOrEqual(Math.ceil((performance.now() - fromMs) / 2000));
   });
 
   it('after Redis was emptied, and the topic is listed again with its next message', async () => {

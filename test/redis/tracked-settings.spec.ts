@@ -5,7 +5,7 @@ import { handler, startApp } from '../support/app.js';
 import { LATER, range, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
-import { ageQuestions, HISTORY, keyOf, mourner, partsOf } from './tracked.js';
+import { ageDeclarations, HISTORY, keyOf, mourner, partsOf } from './tracked.js';
 
 const redis = useRedis();
 // Some tests restart the server under this client.
@@ -54,11 +54,8 @@ async function stored() {
 }
 const ON = { ...ALL_STORED, onDead: true, isTracked: true };
 const OFF = { isTracked: false };
-const settlesOn = (wanted) =>
-  until(async () => {
-    await ageQuestions(redis.client);
-    return isDeepStrictEqual(await stored(), wanted);
-  });
+const DAY_MS = 86_400_000;
+const settlesOn = (wanted) => until(async () => isDeepStrictEqual(await stored(), wanted));
 
 async function expectAllInForce(app) {
   for (const id of ['x', 'y', 'z']) {
@@ -117,67 +114,72 @@ describe("a handler's settings bind other processes", () => {
   it.each([
     ['in format 1', {}],
     ['and in format 2 as well', { group: 'shop' }],
-  ])(
-    'whose calls on an id keep their order as they learn that it is tracked, %s',
-    async (_, how) => {
-      const { queue, admin } = await startProducer();
-      await deploy(HISTORY);
-      await (await startProducer()).queue.schedule(TOPIC, 1, { ...how, ...LATER });
-      const inTurn = (id) =>
-        Promise.all([
-          queue.cancel(TOPIC, id),
-          queue.schedule(TOPIC, 'first', { id, ...LATER }),
-          queue.cancel(TOPIC, id),
-          admin.history(TOPIC, id),
-          queue.schedule(TOPIC, 'second', { id, ...LATER }),
-          queue.get(TOPIC, id),
-        ]);
-      const created = { status: 'created' };
-      const ended = { outcome: 'cancelled' };
-      const inOrder = ['missing', created, 'cancelled', ended, created, { payload: 'second' }];
-      expect(await Promise.all(range(200).map(inTurn))).toMatchObject(
-        range(200).map(() => inOrder),
-      );
-    },
-  );
+  ])('whose calls on an id keep their order once it is tracked, %s', async (_, how) => {
+    const { queue, admin } = await startProducer();
+    await deploy(HISTORY);
+    await (await startProducer()).queue.schedule(TOPIC, 1, { ...how, ...LATER });
+    const inTurn = (id) =>
+      Promise.all([
+        queue.cancel(TOPIC, id),
+        queue.schedule(TOPIC, 'first', { id, ...LATER }),
+        queue.cancel(TOPIC, id),
+        admin.history(TOPIC, id),
+        queue.schedule(TOPIC, 'second', { id, ...LATER }),
+        queue.get(TOPIC, id),
+      ]);
+    const created = { status: 'created' };
+    const ended = { outcome: 'cancelled' };
+    const inOrder = ['missing', created, 'cancelled', ended, created, { payload: 'second' }];
+    expect(await Promise.all(range(200).map(inTurn))).toMatchObject(range(200).map(() => inOrder));
+  });
 });
 
-describe('leaving a setting out clears it', () => {
-  it.each([
-    ['`history`', { history: undefined }, ['history', 'ended'], 2],
-    ['`keepDead`', { keepDead: undefined }, [], 3],
-  ])('%s alone', async (_name, change, gone, dead) => {
-    const old = await start(ALL);
-    await kill(old, 'a');
-    await old.close();
-    const app = await start({ ...ALL, ...change });
-    for (const id of ['b', 'c']) await kill(app, id);
-
-    const parts = await partsOf(redis.client);
-    expect(['history', 'ended'].filter((part) => !parts.includes(part))).toEqual(gone);
-    expect(await app.admin.counts(TOPIC)).toMatchObject({ dead });
-    await until(() => app.notices.items.some(({ id }) => id === 'c'));
-  });
-
-  it('and with the last, the topic is no longer tracked', async () => {
+describe('a setting that is left out lapses', () => {
+  async function redeploy(change, goneForMs?) {
     const old = await start(ALL);
     await kill(old, 'a');
     await old.notices.next();
     await old.close();
-    const producer = await startProducer();
-    await producer.admin.history(TOPIC, 'a');
+    const app = await start({ ...ALL, ...change }, { recheck: 50 });
+    await ageDeclarations(redis.client, goneForMs);
+    return app;
+  }
 
-    const app = await start({}, { recheck: 50 });
-    await settlesOn(OFF);
+  it('`keepDead`', async () => {
+    const app = await redeploy({ keepDead: undefined });
+    await settlesOn({ history: ALL_STORED.history, onDead: true, isTracked: true });
     for (const id of ['b', 'c']) await kill(app, id);
-    // It goes on sending the scripts of a tracked topic.
-    await producer.queue.schedule(TOPIC, 1, { id: 'd', ...LATER });
-    await producer.queue.cancel(TOPIC, 'd');
+    expect(await app.admin.counts(TOPIC)).toMatchObject({ dead: 3 });
+  });
 
-    expect(await producer.admin.history(TOPIC, 'a')).toBeUndefined();
-    expect(await producer.admin.counts(TOPIC)).toMatchObject({ dead: 3 });
+  it('`history`, and what was recorded stays until its own `for` has passed', async () => {
+    const app = await redeploy({ history: undefined });
+    await settlesOn({ keepDead: ALL_STORED.keepDead, onDead: true, isTracked: true });
+    await kill(app, 'b');
+    expect(await app.admin.history(TOPIC, 'a')).toMatchObject({ outcome: 'dead' });
+    expect(await app.admin.history(TOPIC, 'b')).toBeUndefined();
+
+    await redis.client.zincrby(keyOf('ended'), -3_600_000_000, 'a');
+    expect(await app.admin.history(TOPIC, 'a')).toBeUndefined();
+    await until(async () => !(await redis.client.exists(keyOf('history'), keyOf('ended'))));
+  });
+
+  it('`@OnDead`, after a day', async () => {
+    const app = await redeploy({ onDead: false, keepDead: undefined }, DAY_MS - 60_000);
+    await settlesOn({ history: ALL_STORED.history, onDead: true, isTracked: true });
+    await kill(app, 'b');
+    await ageDeclarations(redis.client, DAY_MS);
+    await settlesOn({ history: ALL_STORED.history, isTracked: true });
+    await kill(app, 'c');
+    expect(await redis.client.hkeys(keyOf('notices:data'))).toEqual([expect.stringMatching(/ b$/)]);
+  });
+
+  it('and with the last, the topic is no longer tracked', async () => {
+    await redeploy({ history: undefined, keepDead: undefined, onDead: false }, DAY_MS);
+    await settlesOn({ isTracked: true });
+    await redis.client.zadd(keyOf('ended'), 1, 'a');
+    await settlesOn(OFF);
     expect(await partsOf(redis.client)).toEqual(['data', 'dead', 'meta', 'notices:meta', 'state']);
-    expect(await stored()).toEqual(OFF);
   });
 });
 
@@ -186,30 +188,27 @@ describe("the settings settle on the running code's", () => {
     const old = await start();
     const app = await start(ALL);
     await app.queue.drain();
+    await ageDeclarations(redis.client, DAY_MS);
     await kill(old, 'a');
     expect(await old.admin.history(TOPIC, 'a')).toMatchObject({ outcome: 'dead' });
     expect(await (await start(ALL)).notices.next()).toMatchObject({ id: 'a' });
-    await until(async () => (await meta('settingsAnswered')) && meta('onDeadAnswered'));
     expect(await stored()).toEqual(ON);
   });
 
-  it('in a deploy that leaves them out, though notices last as long as the old replica', async () => {
+  it('in a deploy that leaves them out, once the old replica has gone', async () => {
     const old = await start(ALL);
     await start({}, { recheck: 50 });
-    await until(() => meta('onDeadAnswered'));
-    expect(await stored()).toEqual({ onDead: true, isTracked: true });
+    await ageDeclarations(redis.client, DAY_MS);
+    expect(await stored()).toEqual(ON);
     await old.close();
+    await ageDeclarations(redis.client, DAY_MS);
     await settlesOn(OFF);
   });
 
-  it.each([
-    ['brought them in', {}, ALL, OFF],
-    ['left them out', ALL, {}, ON],
-  ])('after the rollback of a deploy that %s', async (_change, running, failed, wanted) => {
-    await start(running, { recheck: 50 });
-    await deploy(failed);
-    expect(await stored()).not.toEqual(wanted);
-    await settlesOn(wanted);
+  it('option by option', async () => {
+    await start({ ...HISTORY, keepDead: { max: 9 } });
+    await start({ keepDead: { max: 2 }, onDead: true });
+    expect(await stored()).toEqual(ON);
   });
 
   it('after Redis has restarted empty, before any message arrives', async () => {
@@ -251,6 +250,13 @@ describe('an `@OnDead` in another app than the handler', () => {
       expect(await notices.next()).toMatchObject({ id });
       await app.close();
     }
+  });
+
+  it('gets a notice of a death that came hours after it had stopped', async () => {
+    await (await startMourner()).close();
+    await ageDeclarations(redis.client, DAY_MS / 2);
+    await kill(await start(), 'a');
+    expect(await (await startMourner()).notices.next()).toMatchObject({ id: 'a' });
   });
 
   it("turns notices on again after a restart of an empty Redis, and leaves the handler's settings", async () => {

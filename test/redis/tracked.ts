@@ -1,6 +1,7 @@
 import { Runtime } from '../../libs/delay-queue/src/module/runtime.js';
 import { deadHandler } from '../support/app.js';
 import { TOPIC } from '../support/scripted.js';
+import { storeSettings } from '../support/store.js';
 import { inbox } from '../support/waiting.js';
 
 export const HISTORY = { history: { for: '1h' } };
@@ -21,20 +22,23 @@ export function mourner(topic = TOPIC, handle = () => {}) {
   return { notices, provider };
 }
 
-const AGE_QUESTIONS = `
-for _, field in ipairs({ 'settingsAsked', 'onDeadAsked' }) do
-  if redis.call('HEXISTS', KEYS[1], field) == 1 then redis.call('HINCRBY', KEYS[1], field, -2000000) end
-end`;
-
-/** Ends the grace period of the questions about a topic's settings. The asker needs a short `recheck`. */
-export const ageQuestions = (client) => client.eval(AGE_QUESTIONS, 1, keyOf('meta'));
+/** Makes it seem that the processes which have gone went `ms` ago, and has the rest look at once. */
+export async function ageDeclarations(client, ms = 5000, topic = TOPIC) {
+  const all = JSON.parse((await client.hget(keyOf('meta', topic), 'declarations')) ?? '[]');
+  for (const one of all) {
+    const [, count] = await client.pubsub('NUMSUB', keyOf(`declaring:0:${one.generation}`, topic));
+    if (count === 0) one.goneAtMs = Date.now() - ms;
+  }
+  await client.hset(keyOf('meta', topic), 'declarations', JSON.stringify(all));
+  await client.publish(keyOf('wake:0', topic), 'p changed ');
+}
 
 /** The store itself, for steps at which no app can be made to stop. */
 export const storeOf = ({ app }) => app.get(Runtime).backend.queue;
 
 /** Stores settings as a boot would, and leaves no consumer behind. */
 export const configure = (app, settings, onDead = false, topic = TOPIC) =>
-  storeOf(app).configure(topic, { settings, onDead, mode: 'boot', graceMs: 2000 });
+  storeSettings(app.app.get(Runtime).backend, topic, settings, onDead);
 
 /** Schedules ids, each as its own payload, and ends them in turn with one outcome. */
 export async function endAll(app, ids, outcome, more = {}) {

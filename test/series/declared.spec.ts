@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { listen } from '../conformance/features/support.js';
-import { startApp } from '../support/app.js';
+import { ageDeclarations } from '../redis/tracked.js';
+import { handler, startApp } from '../support/app.js';
 import { NOW, startScripted, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
-import { sleep, until } from '../support/waiting.js';
+import { until } from '../support/waiting.js';
 
 const redis = useRedis();
 // A test restarts the server under this client.
@@ -19,11 +20,28 @@ const lines = ({ logs }, pattern) =>
 const hourOf = async ({ queue }) => (await queue.get(TOPIC, 'repeat'))?.dueAt.getUTCHours();
 const declaration = async () => JSON.parse(await redis.client.hget(META, 'declared')).repeat;
 
-/** Restarts Redis with nothing in it. Resolves once the app has reconnected and looked at its series. */
+/** Resolves once every app has looked at the topic's declarations, and acted on what it found. */
+async function looked({ queue }) {
+  await redis.resetCounts();
+  await redis.client.publish(`dq:{${TOPIC}}:wake:0`, 'p changed ');
+  await until(async () => (await redis.counts()).evalsha);
+  // Each of a look's further steps takes one round trip.
+  for (let step = 0; step < 5; step++) await queue.get(TOPIC, 'repeat');
+}
+
+/** Restarts Redis with nothing in it. Resolves once the app has put its declaration back. */
 async function restartEmpty(app) {
   await redis.restartEmpty(app);
-  // Of its scripts, only a look at the series reads a single state entry.
-  await until(async () => (await redis.counts()).hget);
+  await until(() => redis.client.hget(META, 'declarations'));
+  await looked(app);
+}
+
+/** Closes a replica, and resolves once the others have put their own series back. */
+async function rollBack(replica) {
+  await replica.close();
+  await ageDeclarations(redis.client);
+  // Nest has one logger, and the last app to boot has set it.
+  await until(() => lines(replica, /is back on the rule/).length);
 }
 
 describe('when Redis loses its data', () => {
@@ -42,8 +60,6 @@ describe('when Redis loses its data', () => {
     ['its next occurrence', { every: 1000 }, { recheck: false }],
   ])('with no connection broken, it comes back by %s', async (_, rule, options) => {
     const app = await start(rule, options);
-    // Past the look that follows every boot.
-    await sleep(250);
     await redis.client.flushall();
     await until(() => app.queue.get(TOPIC, 'repeat'));
     expect(lines(app, /declared again/)).toHaveLength(1);
@@ -62,9 +78,7 @@ describe('when Redis loses its data', () => {
     expect(await hourOf(app)).toBeUndefined();
 
     await (await start(AT_5)).close();
-    await redis.resetCounts();
-    await redis.client.client('KILL', 'TYPE', 'pubsub');
-    await until(async () => (await redis.counts()).hget);
+    await looked(app);
     expect(await hourOf(app)).toBe(5);
     await restartEmpty(app);
     expect(await hourOf(app)).toBe(5);
@@ -75,24 +89,20 @@ describe('a cancel that finds the series lost still ends it', () => {
   it('if another process makes it', async () => {
     const app = await start(AT_5, { recheck: false });
     const other = await startApp(redis.options());
-    // Past the look that follows every boot.
-    await sleep(250);
     await redis.client.flushall();
-    await redis.resetCounts();
     expect(await other.queue.cancel(TOPIC, 'repeat')).toBe('missing');
-    await until(async () => (await redis.counts()).hget);
+    await looked(app);
     await restartEmpty(app);
     expect(await hourOf(app)).toBeUndefined();
   });
 
   it('if it waits for the restart', async () => {
     const app = await start(AT_5, { recheck: false });
-    await sleep(250);
     const down = listen(app.queue, 'storeDown');
     await redis.server.kill();
     await down.next();
     await Promise.all([app.queue.cancel(TOPIC, 'repeat'), redis.server.start()]);
-    await until(async () => (await redis.counts()).hget);
+    await until(() => redis.client.hget(META, 'declarations'));
     await restartEmpty(app);
     expect(await hourOf(app)).toBeUndefined();
   });
@@ -105,40 +115,34 @@ describe('what a call did to a declared series', () => {
     ['reschedule', (queue) => queue.reschedule(TOPIC, 'repeat', { delay: '1h' })],
     ['repeat', (queue) => queue.repeat(TOPIC, 1, { id: 'repeat', ...AT_3 })],
   ])('stands, after %s', async (_, act) => {
-    const { queue } = await start(AT_5, { recheck: 50 });
+    const { queue } = await start(AT_5);
     await act(queue);
     const after = await queue.get(TOPIC, 'repeat');
-    await redis.resetCounts();
-    await until(async () => (await redis.counts()).hget > 6);
+    await looked({ queue });
     expect(await queue.get(TOPIC, 'repeat')).toEqual(after);
-    expect((await declaration()).askedAt).toBeUndefined();
   });
 });
 
 describe('in a deploy', () => {
-  const asked = () => until(async () => (await declaration()).askedAt);
-
   it('the last rule to boot stands while its process runs, and then gives way', async () => {
     const options = { recheck: false };
     const one = await start(AT_5, options);
     await start(AT_5, options);
     const old = await start(AT_3, options);
-    const firstAskedAt = await asked();
-    await until(async () => (await declaration()).askedAt > firstAskedAt);
+    await ageDeclarations(redis.client);
+    await looked(one);
     expect(await hourOf(one)).toBe(3);
 
-    await old.close();
-    await until(async () => (await hourOf(one)) === 5);
-    // Nest has one logger, and the last app to boot has set it.
-    await until(() => lines(old, /is back on the rule/).length === 1);
+    await rollBack(old);
+    expect(await hourOf(one)).toBe(5);
   });
 
   it('the payload settles too', async () => {
     const running = await start({ every: '1h', payload: 'new' });
     const old = await start({ every: '1h', payload: 'old' });
     const { payload, dueAt } = await running.queue.get(TOPIC, 'repeat');
-    await old.close();
-    await until(async () => (await running.queue.get(TOPIC, 'repeat')).payload === 'new');
+    await rollBack(old);
+    expect((await running.queue.get(TOPIC, 'repeat')).payload).toBe('new');
     expect([payload, (await running.queue.get(TOPIC, 'repeat')).dueAt]).toEqual(['old', dueAt]);
   });
 
@@ -147,9 +151,10 @@ describe('in a deploy', () => {
     await app.admin.pause(TOPIC);
     await app.queue.reschedule(TOPIC, 'repeat', { delay: '1h' });
     const old = await start(AT_3);
-    await old.close();
-    await until(() => lines(old, /is back on the rule/).length);
-    expect(Date.now() - (await app.queue.get(TOPIC, 'repeat')).dueAt).toBeGreaterThanOrEqual(900);
+    const missedMs = Math.ceil(Date.now() / 1000) * 1000;
+    await until(() => Date.now() > missedMs);
+    await rollBack(old);
+    expect(+(await app.queue.get(TOPIC, 'repeat')).dueAt).toBeLessThanOrEqual(missedMs);
   });
 
   it('an occurrence that both rules share runs once', async () => {
@@ -158,11 +163,11 @@ describe('in a deploy', () => {
     await app.queue.reschedule(TOPIC, 'repeat', { delay: '1h' });
     for (const call of app.calls.items) call.resolve();
     const old = await start({ cron: '0-59 * * * * *' });
-    await old.close();
+    await old.queue.drain();
     const earlier = app.calls.items.length;
     await app.admin.resume(TOPIC);
     const first = await until(() => app.calls.items[earlier]);
-    await until(() => lines(old, /is back on the rule/).length);
+    await rollBack(old);
     first.resolve();
     const second = await until(() => app.calls.items[earlier + 1]);
     expect(+second.message.dueAt).toBeGreaterThan(+first.message.dueAt);
@@ -204,28 +209,59 @@ describe('in a deploy', () => {
 });
 
 describe('a series that its handler no longer declares', () => {
-  const STRAY = /still fires/;
+  const ENDED = /has ended, since no running process declares it/;
+  const MINUTE_MS = 60_000;
 
   it.each([
     ['`repeat` is removed', 'repeat', undefined],
-    ['`repeat` with an id is removed', '日报 "a"', undefined],
+    ['`repeat` with an id is removed', '\ufeff日报 "a"', undefined],
     ['its id is changed', 'daily', { ...AT_5, id: 'nightly' }],
-  ])('is named at boot with the fix, if %s', async (_, id, repeat) => {
-    await (await start({ ...AT_5, id })).close();
+  ])('ends once the last process that does has gone, if %s', async (_, id, repeat) => {
+    const old = await start({ ...AT_5, id });
     const app = await start(repeat);
-    const fix = `queue.cancel("${TOPIC}", ${JSON.stringify(id)})`;
-    expect(app.logs.filter(({ level }) => level === 'warn')).toEqual([
-      { level: 'warn', text: expect.stringContaining(fix) },
-    ]);
-    await app.queue.cancel(TOPIC, id);
-    expect(lines(await start(repeat), STRAY)).toEqual([]);
+    await ageDeclarations(redis.client, MINUTE_MS);
+    await looked(app);
+    expect(await app.queue.get(TOPIC, id)).toMatchObject({ state: 'pending' });
+
+    await old.close();
+    await ageDeclarations(redis.client, MINUTE_MS);
+    await until(() => lines(app, ENDED).length);
+    expect(lines(app, ENDED)).toEqual([expect.stringContaining('Series "')]);
+    expect(await app.queue.get(TOPIC, id)).toBeUndefined();
+    expect(await app.admin.counts(TOPIC)).toMatchObject({ pending: repeat ? 1 : 0 });
   });
 
-  it('is not mistaken for one that a call declared, or took over', async () => {
-    const { queue } = await start({ ...AT_5, id: 'daily' });
-    for (const id of ['daily', 'repeat', 'other']) await queue.repeat(TOPIC, 1, { id, ...AT_5 });
-    expect(lines(await start(), STRAY)).toEqual([]);
+  it('outlasts a restart of the one process that does', async () => {
+    const other = await start();
+    await (await start({ every: '1h' })).close();
+    const before = await other.queue.get(TOPIC, 'repeat');
+    await ageDeclarations(redis.client, 30_000);
+    await looked(other);
+    expect(await other.queue.get(TOPIC, 'repeat')).toEqual(before);
   });
+
+  it('is not mistaken for what a call has put in its place, or beside it', async () => {
+    for (const id of ['daily', 'plain']) await (await start({ ...AT_5, id })).close();
+    const app = await start();
+    for (const id of ['daily', 'repeat']) await app.queue.repeat(TOPIC, 1, { id, ...AT_5 });
+    await app.queue.schedule(TOPIC, 1, { id: 'plain', delay: '1h' });
+    await ageDeclarations(redis.client, MINUTE_MS);
+    await until(async () => (await redis.client.hget(META, 'declarations')) === '[]');
+    expect(await app.admin.counts(TOPIC)).toMatchObject({ pending: 3 });
+    expect(lines(app, ENDED)).toEqual([]);
+  });
+});
+
+it('with `startWithoutRedis`, stays cancelled while another topic fails to recover', async () => {
+  await redis.client.set('dq:{broken}:leases', 'not a set');
+  const handlers = [handler(TOPIC, () => {}, { repeat: AT_5 }), handler('broken', () => {})];
+  const app = await startApp(redis.options({ startWithoutRedis: true }), handlers);
+  await until(() => hourOf(app));
+  await app.queue.cancel(TOPIC, 'repeat');
+
+  await redis.client.del('dq:{broken}:leases');
+  await until(() => lines(app, /^Handling 2 topics/).length);
+  expect(await hourOf(app)).toBeUndefined();
 });
 
 it('is declared on a Redis that is full, so that the app can boot and drain it', async () => {
@@ -239,8 +275,8 @@ it('is declared on a Redis that is full, so that the app can boot and drain it',
 
 it('lets an app boot on a Redis that takes no writes, if it is stored already', async () => {
   await (await start(AT_5)).close();
-  // As the first release leaves it.
-  await redis.client.hdel(META, 'declared');
+  // As the oldest stored data has it.
+  await redis.client.hdel(META, 'declared', 'declarations');
   await redis.client.config('SET', 'min-replicas-to-write', 1);
   try {
     const app = await start(AT_5);
@@ -256,13 +292,12 @@ it('is declared whatever has become of the field that records it', async () => {
   expect(await declaration()).toEqual({ by: expect.any(String) });
 });
 
-it('a rule with nothing left is skipped, and warns only of a series under another rule', async () => {
+it('a rule with nothing left is skipped, and ends the series of an earlier rule', async () => {
   const over = { every: '1h', startAt: Date.UTC(2020, 0, 1), endAt: Date.UTC(2020, 0, 2) };
-  const survives = /still fires under an earlier rule.*queue\.cancel/;
-  expect(lines(await start(over), survives)).toEqual([]);
+  expect(lines(await start(over), /Series/)).toEqual([]);
 
   await (await start(AT_3)).close();
   const app = await start(over);
-  expect(lines(app, survives)).toHaveLength(1);
-  expect(await hourOf(app)).toBe(3);
+  expect(lines(app, /has ended, since its rule has no occurrence left/)).toHaveLength(1);
+  expect(await hourOf(app)).toBeUndefined();
 });

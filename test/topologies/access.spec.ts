@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Cluster, Redis } from 'ioredis';
+import * as lua from '../../libs/delay-queue/src/store/redis/lua/bundle.generated.js';
+import { featuresOf } from '../../libs/delay-queue/src/store/redis/trials.js';
 import { afterTest, cleanUpAfterEach, startRig, startWorker } from '../faults/support/rig.js';
 import { startApp } from '../support/app.js';
 import { outputOf, ownedFolder } from '../support/owned-process.mjs';
@@ -50,12 +50,7 @@ async function expectToWork(redis, more?) {
 
 describe('the ACL rule in the docs', () => {
   it('names the commands that the library sends, and no others', () => {
-    const folder = 'libs/delay-queue/src/store/redis';
-    const source = readdirSync(folder, { recursive: true })
-      .filter((file) => file.endsWith('.ts'))
-      .map((file) => readFileSync(join(folder, file), 'utf8'))
-      .join('\n');
-    const inScripts = [...source.matchAll(/\bcall\(\s*'([A-Z]+)'/g)].map(([, name]) => name);
+    const inScripts = featuresOf(Object.values(lua).join('')).filter((one) => !one.includes('.'));
     const direct = ['eval', 'evalsha', 'ping', 'subscribe', 'unsubscribe', 'pubsub|numsub'];
 
     const allowed = rule.filter((word) => word.startsWith('+')).map((word) => word.slice(1));

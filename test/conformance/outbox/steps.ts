@@ -35,13 +35,16 @@ export function stepSuite(options) {
       ],
     ])('changes nothing for %s', async (_, fields, result) => {
       const { step, pending } = await start();
-      expect(await step('schedule', ['a', 'b'])).toEqual({ kind: 'applied' });
+      expect(await step('schedule', ['a', 'b'])).toEqual({ kind: 'applied', count: 2 });
       const before = await pending();
       expect(await step(kind, ['a', 'c'], { mark: 'm2', forgets: true, ...fields })).toEqual(
         result,
       );
       expect(await pending()).toEqual(before);
-      expect(await step(kind, ['a'], { mark: 'm3', after: 'm1' })).toEqual({ kind: 'applied' });
+      expect(await step(kind, ['a'], { mark: 'm3', after: 'm1' })).toEqual({
+        kind: 'applied',
+        count: 1,
+      });
     });
 
     it('is remembered, with those before it until they are forgotten', async () => {
@@ -69,7 +72,10 @@ export function stepSuite(options) {
 
     expect(await step('schedule', ['a'])).toEqual({ kind: 'unaware', mark: 'm1', keys: ['a'] });
     expect(await pending()).toEqual([]);
-    expect(await step('schedule', ['b'], { mark: 'm2', after: 'm1' })).toEqual({ kind: 'applied' });
+    expect(await step('schedule', ['b'], { mark: 'm2', after: 'm1' })).toEqual({
+      kind: 'applied',
+      count: 1,
+    });
     expect(await pending()).toMatchObject([{ id: 'b' }]);
     expect(await admin.topics()).toEqual([TOPIC]);
   });
@@ -79,6 +85,7 @@ export function stepSuite(options) {
     await step('schedule', ['a']);
     expect(await step('schedule', ['b'], { source: 'other', epoch: 1 })).toEqual({
       kind: 'applied',
+      count: 1,
     });
     expect(await pending()).toHaveLength(2);
   });

@@ -111,7 +111,7 @@ export class FakeMaster {
 
   /** Checks the deadline and the fence as the real scripts do. */
   #execute({ script, deadline, numbers, number, lastLost }) {
-    if (this.time.nowMs + CLOCK_OFFSET_MS >= Number(deadline)) return ['busy', 'LATE'];
+    if (this.time.nowMs + CLOCK_OFFSET_MS >= Number(deadline)) return ['busy', 'LATE 0'];
     const refusal = this.mood(script, numbers);
     if (refusal) return refusal;
     if (script.effect !== 'write') {

@@ -1,5 +1,5 @@
 import { isDate } from 'node:util/types';
-import type { Search } from '../store/inspection-store.js';
+import type { Search } from '../store/admin-store.js';
 import type { MessageState } from '../store/queue-store.js';
 import { readBoolean, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { readTimeMs } from '../values/due.js';

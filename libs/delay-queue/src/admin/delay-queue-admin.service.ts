@@ -1,11 +1,13 @@
 import type { GroupLimits } from '../handlers/handler-options.js';
-import type {
-  GroupCounts,
-  HistoryEntry,
-  RemoveTopicResult,
-  ReplayResult,
-  TopicCounts,
+import {
+  type GroupCounts,
+  type HistoryEntry,
+  isWorthListing,
+  type RemoveTopicResult,
+  type ReplayResult,
+  type TopicCounts,
 } from '../store/admin-store.js';
+import { groups, list, scan, takeAll } from '../store/admin-walks.js';
 import { assertProvided, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Id, readId } from '../values/id.js';
 import { LIMIT_KEYS, readLimits } from '../values/limits.js';
@@ -57,7 +59,7 @@ export class DelayQueueAdmin {
    * ```
    */
   async counts(topic: TopicRef): Promise<TopicCounts> {
-    return this.store.counts(readTopic(topic).name);
+    return (await this.store.describe(readTopic(topic).name)).counts;
   }
 
   /**
@@ -70,7 +72,8 @@ export class DelayQueueAdmin {
    * ```
    */
   async describe(topic: TopicRef): Promise<TopicDetails> {
-    return toTopicDetails(await this.inspection.describe(readTopic(topic).name));
+    const { name } = readTopic(topic);
+    return toTopicDetails(await this.store.describe(name), await this.store.audience(name));
   }
 
   /**
@@ -83,7 +86,8 @@ export class DelayQueueAdmin {
    * ```
    */
   async timeline(topic: TopicRef, boundsMs: readonly number[]): Promise<number[]> {
-    const sums = await this.inspection.countDueBy(readTopic(topic).name, readOffsets(boundsMs));
+    const facts = await this.store.describe(readTopic(topic).name, readOffsets(boundsMs));
+    const sums = [...facts.dueBy, facts.counts.pending];
     return sums.map((sum, at) => sum - (sums[at - 1] ?? 0));
   }
 
@@ -98,13 +102,13 @@ export class DelayQueueAdmin {
    */
   async list(topic: TopicRef, options: ListOptions): Promise<ListedMessage[]> {
     const { name } = readTopic(topic);
-    const found = await this.store.list(name, ...readPage(options));
+    const found = await list(this.store, name, ...readPage(options));
     return found.map((message) => toListed(name, message, this.context.codec));
   }
 
   /** Gives the ids of a page of `list`, and reads no payload. Cancelled attempts count as running. */
   async listIds(topic: TopicRef, options: ListOptions): Promise<string[]> {
-    return this.inspection.listIds(readTopic(topic).name, ...readPage(options));
+    return this.store.listIds(readTopic(topic).name, ...readPage(options));
   }
 
   /**
@@ -124,7 +128,7 @@ export class DelayQueueAdmin {
     const [{ name }, text] = [readTopic(topic), readId(id)];
     const { maxPayloadBytes = 2 ** 30 } = readOptions(options, 'options', ['maxPayloadBytes']);
     const maxBytes = readCount(maxPayloadBytes, 'maxPayloadBytes', { min: 0 });
-    const facts = await this.inspection.inspect(name, text, maxBytes);
+    const facts = await this.store.inspect(name, text, maxBytes);
     return toIdDetails(name, text, facts, this.context.codec);
   }
 
@@ -137,8 +141,8 @@ export class DelayQueueAdmin {
     options?: FindOptions,
   ): Promise<{ ids: string[]; cursor?: string }> {
     const { name } = readTopic(topic);
-    const { items, cursor } = await this.inspection.findIds(name, ...readSearch(options));
-    return { ids: items, ...(cursor && { cursor }) };
+    const { page, cursor } = await this.store.findIds(name, ...readSearch(options));
+    return { ids: page, ...(cursor && { cursor }) };
   }
 
   /**
@@ -152,14 +156,14 @@ export class DelayQueueAdmin {
    */
   async *scan(topic: TopicRef, filter?: ScanOptions): AsyncIterable<ListedMessage> {
     const { name } = readTopic(topic);
-    for await (const message of this.store.scan(name, readSelection(filter))) {
+    for await (const message of scan(this.store, name, readSelection(filter))) {
       yield toListed(name, message, this.context.codec);
     }
   }
 
   /** Yields each group that has a pending message or a running attempt, in no set order. */
   async *groups(topic: TopicRef): AsyncIterable<GroupCounts> {
-    yield* this.store.groups(readTopic(topic).name);
+    yield* groups(this.store, readTopic(topic).name);
   }
 
   /**
@@ -171,13 +175,13 @@ export class DelayQueueAdmin {
     options?: { cursor?: string },
   ): Promise<{ groups: GroupDetails[]; cursor?: string }> {
     const from = readCursor(readOptions(options, 'options', ['cursor']).cursor);
-    const { items, cursor } = await this.inspection.listGroups(readTopic(topic).name, from);
-    return { groups: items.map(toGroupDetails), ...(cursor && { cursor }) };
+    const { page, cursor } = await this.store.listGroups(readTopic(topic).name, from);
+    return { groups: page.filter(isWorthListing).map(toGroupDetails), ...(cursor && { cursor }) };
   }
 
   /** Gives one group's counts and its own limits. */
   async group(topic: TopicRef, group: Id | null): Promise<GroupDetails> {
-    return toGroupDetails(await this.inspection.group(readTopic(topic).name, readGroup(group)));
+    return toGroupDetails(await this.store.group(readTopic(topic).name, readGroup(group)));
   }
 
   /**
@@ -206,7 +210,7 @@ export class DelayQueueAdmin {
    * ```
    */
   async history(topic: TopicRef, id: Id): Promise<HistoryEntry | undefined> {
-    return this.store.history(readTopic(topic).name, readId(id));
+    return (await this.store.inspect(readTopic(topic).name, readId(id), 0)).lastEnding;
   }
 
   /** Makes a dead letter due now, with its attempts reset. Any other id is `'missing'`. */
@@ -216,7 +220,12 @@ export class DelayQueueAdmin {
 
   /** Replays the letters that are dead now, or had died by `diedBy`, and resolves to their number. */
   async replayAll(topic: TopicRef, options?: { diedBy?: Date }): Promise<number> {
-    return this.store.replayAll(readTopic(topic).name, readReplayOptions(options));
+    const diedByMs = readReplayOptions(options);
+    return takeAll(this.store, readTopic(topic).name, {
+      action: 'replay',
+      state: 'dead',
+      diedByMs,
+    });
   }
 
   /**
@@ -229,7 +238,8 @@ export class DelayQueueAdmin {
   ): Promise<number> {
     const given = readOptions(options, 'options', ['state', 'diedBy']);
     const state = readChoice(given.state, 'state', ['pending', 'dead']);
-    return this.store.purge(readTopic(topic).name, state, readDiedBy(given.diedBy, state));
+    const diedByMs = readDiedBy(given.diedBy, state);
+    return takeAll(this.store, readTopic(topic).name, { action: 'purge', state, diedByMs });
   }
 
   /**
@@ -239,9 +249,9 @@ export class DelayQueueAdmin {
    */
   async removeTopic(topic: TopicRef): Promise<RemoveTopicResult> {
     const { name } = readTopic(topic);
-    const { isEmpty, isWatched } = await this.inspection.describe(name);
-    if (isEmpty && isWatched) return 'in-use';
-    return isEmpty && (await this.store.removeIfEmpty(name)) ? 'removed' : 'not-empty';
+    if (!(await this.store.describe(name)).isEmpty) return 'not-empty';
+    if ((await this.store.audience(name)).isWatched) return 'in-use';
+    return (await this.store.removeIfEmpty(name)) ? 'removed' : 'not-empty';
   }
 
   /**
@@ -266,11 +276,6 @@ export class DelayQueueAdmin {
     const found = await Promise.all([backend.problems(), outbox?.problems() ?? []]);
     const reasons = [...found.flat(), ...consumers.problems()];
     return { status: reasons.length === 0 ? 'up' : 'down', reasons };
-  }
-
-  private get inspection() {
-    this.context.assertOpen();
-    return this.context.backend.inspection;
   }
 
   private get store() {

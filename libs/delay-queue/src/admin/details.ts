@@ -1,5 +1,5 @@
 // Turns what the stores find into what the admin service shows.
-import type { Audience, GroupFacts, IdFacts, TopicFacts } from '../store/inspection-store.js';
+import type { Audience, GroupFacts, IdFacts, TopicFacts } from '../store/admin-store.js';
 import type { FoundMessage } from '../store/queue-store.js';
 import type { Limits } from '../values/limits.js';
 import { errorText } from '../values/log.js';
@@ -28,9 +28,11 @@ function toLimits({ concurrency, rateLimit }: Limits): StoredLimits {
   };
 }
 
-export function toTopicDetails(facts: TopicFacts & Audience): TopicDetails {
-  const { counts, nowMs, settings, hasGroups, hasExpiredLease, isEmpty, consumers, isWatched } =
-    facts;
+export function toTopicDetails(
+  facts: TopicFacts,
+  { consumers, isWatched }: Audience,
+): TopicDetails {
+  const { counts, nowMs, settings, hasGroups, hasExpiredLease, isEmpty } = facts;
   const { perGroup = {}, history } = settings;
   return {
     ...counts,

@@ -23,6 +23,9 @@ export class ConsumerRegistry {
   private readonly context: ConsumerContext;
   private readonly handlers: HandlerConsumer[] = [];
   private readonly repeating = new Map<string, HandlerConsumer>();
+  /** A retry is for these alone: declaring a topic again would undo what calls have done since. */
+  private readonly unrecovered = new Set<HandlerConsumer>();
+  private readonly total = { pending: 0, overdue: 0, recovered: 0 };
   private readonly takers = new Map<string, TakeConsumer>();
   /** What `setConcurrency` was given before the handlers were known. */
   private earlyConcurrency: Map<string, number> | undefined = new Map();
@@ -50,6 +53,7 @@ export class ConsumerRegistry {
     for (const handler of handlers) {
       const consumer = new HandlerConsumer(this.context, handler);
       this.handlers.push(consumer);
+      this.unrecovered.add(consumer);
       if (handler.settings.repeat) this.repeating.set(consumer.name, consumer);
     }
     for (const [topic, concurrency] of early) this.setConcurrency(topic, concurrency);
@@ -67,22 +71,27 @@ export class ConsumerRegistry {
 
   /** The store announces a cancel too, but nobody hears of one that lands as it restarts. */
   cancelling(topic: string, id: string): void {
-    this.repeating.get(topic)?.keeper?.hear(id, true);
+    this.repeating.get(topic)?.declaredSeries?.noteEnded(id);
   }
 
   cancellingAll(topic: string, selection: Selection): void {
-    const id = this.repeating.get(topic)?.keeper?.id;
+    const id = this.repeating.get(topic)?.declaredSeries?.id;
     if (id !== undefined && isSelected(selection, { id })) this.cancelling(topic, id);
   }
 
-  /** Returns some expired leases to each handled topic, declares its settings and series, and says what it found. */
+  /** Stores what each handler declares, returns some expired leases to its topic, and says what it found. */
   async recover(): Promise<void> {
-    const total = { pending: 0, overdue: 0, recovered: 0 };
-    for (const found of await Promise.all(this.handlers.map((one) => one.recover()))) {
+    const { total } = this;
+    const recoveries = [...this.unrecovered].map(async (consumer) => {
+      const found = await consumer.recover();
+      this.unrecovered.delete(consumer);
       total.pending += found?.pending ?? 0;
       total.overdue += found?.overdue ?? 0;
       total.recovered += found?.recovered ?? 0;
-    }
+    });
+    // All have ended before a failure leads to a retry.
+    await Promise.allSettled(recoveries);
+    await Promise.all(recoveries);
     const count = this.handlers.filter(({ handler }) => handler.kind !== 'notice').length;
     const topics = `${count} ${count === 1 ? 'topic' : 'topics'}`;
     this.context.log.log(

@@ -7,8 +7,7 @@ import type { ConsumerContext } from './shared/consumer-context.js';
 import { Executor } from './running/executor.js';
 import type { HandlerSettings } from '../handlers/handler-options.js';
 import type { Handler } from '../handlers/handler.js';
-import { Lead } from './claiming/lead.js';
-import { SeriesRealigner } from './running/series.js';
+import { SeriesRealigner } from './running/series-realigner.js';
 
 /** Takes a topic's messages for this process. A subclass says how many, and who gets them. */
 export abstract class Consumer implements Demand {
@@ -27,21 +26,13 @@ export abstract class Consumer implements Demand {
     kind: Handler['kind'] | 'take',
   ) {
     const acks = new AckBuffer(() => this.loop.poke());
-    const announce = context.store.announceLead?.bind(context.store, name);
-    // The callers of `take` come and go, so it neither leads nor stands by.
-    const lead = announce && kind !== 'take' ? new Lead(context.clock, announce) : undefined;
-    this.loop = new ClaimLoop(context, name, this, acks, lead);
-    // A replica whose handler fails at once is never late, and would use up every message's attempts.
-    this.executor = new Executor(context, name, settings, acks, kind, () => lead?.stepDown());
+    this.loop = new ClaimLoop(context, name, this, acks);
+    this.executor = new Executor(context, name, settings, acks, kind);
     this.series = new SeriesRealigner(context, name, () => this.executor.open);
     // Apart from the watch below, which goes on while the consumer drains.
     this.stopCounting = context.store.watch(name, { isConsumer: true });
     this.unwatch = context.store.watch(name, {
       wake: (atMs) => this.loop.wake(atMs),
-      led: (leader, untilMs) => {
-        lead?.heard(leader, untilMs);
-        this.loop.poke();
-      },
       resync: () => {
         this.executor.resync();
         this.loop.lookNow();

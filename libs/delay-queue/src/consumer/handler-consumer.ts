@@ -1,14 +1,14 @@
 import { sourceOfNotices } from '../store/notices.js';
-import type { Claim, Recovery, StoredSettings } from '../store/queue-store.js';
+import type { Claim, Recovery } from '../store/queue-store.js';
 import { UnsupportedFormatError } from '../values/errors.js';
-import { quote } from '../values/log.js';
+import { errorText, quote } from '../values/log.js';
 import type { Attempt } from './running/attempt.js';
 import { Consumer } from './consumer.js';
 import type { ConsumerContext } from './shared/consumer-context.js';
 import type { Handler } from '../handlers/handler.js';
 import { LateCalls } from './running/late-calls.js';
-import { SeriesKeeper } from './declaring/series-keeper.js';
-import { SettingsKeeper } from './declaring/settings-keeper.js';
+import { Declarer } from './declaring/declarer.js';
+import { HandlerSeries } from './declaring/handler-series.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
@@ -24,20 +24,29 @@ function refuseToCall(): never {
 export class HandlerConsumer extends Consumer {
   private concurrency: number;
   private readonly lateCalls?: LateCalls;
-  keeper?: SeriesKeeper;
-  private readonly settingsKeeper?: SettingsKeeper;
+  readonly declaredSeries?: HandlerSeries;
+  private readonly declarer: Declarer;
+  /** For an `@OnDead` whose app has no handler that would ask its topic for notices. */
+  private readonly sourceDeclarer?: Declarer;
+  /** Why the declarations could not be looked at, until they have been. */
+  private lookError?: Error;
 
   constructor(
     context: ConsumerContext,
     readonly handler: Handler,
   ) {
     super(context, handler.topic.name, handler.settings, handler.kind);
-    const { timeoutMs, concurrency, shared = {}, onDead = false, isApart } = handler.settings;
+    const { timeoutMs, concurrency, shared: settings, onDead, isApart, repeat } = handler.settings;
     this.concurrency = concurrency;
-    const source = sourceOfNotices(this.name);
-    if (!source)
-      this.settingsKeeper = new SettingsKeeper(context, this.name, { settings: shared, onDead });
-    else if (isApart) this.settingsKeeper = new SettingsKeeper(context, source, { onDead: true });
+    const series = (this.declaredSeries = repeat && new HandlerSeries(context, handler, repeat));
+    const looked = (error?: Error) => {
+      this.lookError = error;
+      if (error instanceof UnsupportedFormatError) this.giveUp(error);
+      else this.loop.poke();
+    };
+    this.declarer = new Declarer(context, this.name, { settings, onDead, series, looked });
+    if (isApart)
+      this.sourceDeclarer = new Declarer(context, sourceOfNotices(this.name)!, { onDead: true });
     const allStuck = () => context.log.error(this.problem!);
     if (timeoutMs !== undefined)
       this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
@@ -56,6 +65,8 @@ export class HandlerConsumer extends Consumer {
   }
 
   override get problem(): string | undefined {
+    if (this.lookError && this.revision === undefined)
+      return `Topic ${quote(this.name)}: ${errorText(this.lookError)}`;
     if (!this.lateCalls?.areAllStuck) return super.problem;
     return (
       `Topic ${quote(this.name)}: Every slot is held by a handler call that has outlasted its ` +
@@ -63,72 +74,43 @@ export class HandlerConsumer extends Consumer {
     );
   }
 
-  /**
-   * Stores the handler's settings and series, and returns some expired leases. A topic in a newer format
-   * stops this consumer alone. It rejects, and so fails a boot, if the topic may not move to format 2.
-   */
-  async recover(): Promise<Recovery | undefined> {
-    const { store, admin } = this.context;
-    const { leaseMs, onDead, shared } = this.settings;
-    const stopIfTooNew = (error: unknown) => {
-      if (!(error instanceof UnsupportedFormatError)) throw error;
-      return void this.loop.giveUp(error);
-    };
-    // The deaths that recovery finds must be noted too. The counts only show whether the format is known.
-    const declaresFirst = onDead || shared?.history;
-    if (declaresFirst) {
-      if (!(await admin.counts(this.name).catch(stopIfTooNew))) return undefined;
-      await this.declare(undefined);
-    }
-    const found = await store.recover(this.name, leaseMs).catch(stopIfTooNew);
-    if (!found) return undefined;
-    this.executor.reporter.buried(found.buried);
-    // An `@OnDead` needs no upgrade, so it can only have met a newer format.
-    if (this.handler.kind === 'notice')
-      return void (await this.settingsKeeper?.declare(undefined).catch(stopIfTooNew));
-    if (!declaresFirst) await this.declare(found.stored);
-    this.warnOfStraySeries(found.declared);
-    return found;
+  get revision(): string | undefined {
+    return this.declarer.revision;
   }
 
-  private async declare(stored: StoredSettings | undefined): Promise<void> {
-    const { repeat } = this.settings;
-    const declareSeries = async () => {
-      if (!repeat || this.loop.isStopped) return;
-      await (this.keeper ??= new SeriesKeeper(this.context, this.handler, repeat)).declare();
-    };
-    // What may be refused goes first, so that a boot which fails has changed nothing.
-    const hasEnd = repeat?.rule.endAtMs !== undefined;
+  /**
+   * Stores what the handler declares, and then returns some expired leases, so that any deaths among
+   * them are noted. A topic in a newer format stops this consumer alone.
+   */
+  async recover(): Promise<Recovery | undefined> {
     try {
-      if (hasEnd) await declareSeries();
-      await this.settingsKeeper?.declare(stored);
-      this.loop.poke();
-      if (!hasEnd) await declareSeries();
+      await Promise.all([this.declarer.look(), this.sourceDeclarer?.look()]);
+      const found = await this.context.store.recover(this.name, this.settings.leaseMs);
+      this.executor.reporter.buried(found.buried);
+      return this.handler.kind === 'notice' ? undefined : found;
     } catch (error) {
-      if (error instanceof UnsupportedFormatError) this.loop.giveUp(error);
+      this.lookError = error as Error;
+      if (error instanceof UnsupportedFormatError) return void this.giveUp(error);
       throw error;
     }
   }
 
-  private warnOfStraySeries(stored: readonly string[]): void {
-    const { context, handler, name } = this;
-    if (this.loop.isStopped) return;
-    for (const id of stored.filter((one) => one !== this.keeper?.id)) {
-      context.log.warn(
-        `Series ${quote(id)} of topic ${quote(name)} still fires, although ${handler.label} does not declare it. ` +
-          `Once no running release does, end it with queue.cancel(${quote(name)}, ${quote(id)}), ` +
-          'or keep it by declaring it with `queue.repeat`.',
-      );
-    }
+  private giveUp(error: Error): void {
+    this.loop.giveUp(error);
+    this.declarer.stop();
+    this.sourceDeclarer?.stop();
   }
 
   free(): number {
-    if (this.settingsKeeper?.mayClaim === false) return 0;
+    if (this.revision === undefined) return 0;
     return (this.concurrency - this.running) * (this.settings.maxSize ?? 1);
   }
 
   protected receive(attempts: Attempt[], claim: Claim): void {
-    this.settingsKeeper?.compare(claim.stored);
+    if (claim.isOutdated) {
+      this.declarer.noteOutdated();
+      this.loop.lookNow();
+    }
     if (this.settings.maxSize === undefined) for (const one of attempts) this.enqueue([one]);
     else if (attempts.length > 0) this.enqueue(attempts);
   }
@@ -164,12 +146,14 @@ export class HandlerConsumer extends Consumer {
 
   override stop(): void {
     super.stop();
-    this.keeper?.stop();
-    this.settingsKeeper?.stop();
+    this.declarer.stop();
+    this.sourceDeclarer?.stop();
   }
 
   override close(): void {
     super.close();
+    this.declarer.close();
+    this.sourceDeclarer?.close();
     this.lateCalls?.close();
   }
 }

@@ -1,4 +1,4 @@
-import { DEFAULT_SERIES_ID, type TopicSettings } from '../store/queue-store.js';
+import type { TopicSettings } from '../store/declaration-store.js';
 import { readBoolean, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
@@ -42,7 +42,7 @@ export interface HandlerDefaults {
   keepDead?: { for?: Duration; max?: number } | false;
   /**
    * Remembers each id's last ending for `admin.history`, without its payload. `max` is 100,000 ids by
-   * default. Default `false`. It is stored with the topic, and leaving it out deletes the history.
+   * default. Default `false`. Once no running process has it, recording stops, and what was recorded expires.
    *
    * @example
    * ```ts
@@ -64,7 +64,7 @@ export interface GroupLimits {
 export interface HandlerOptions extends HandlerDefaults {
   /**
    * Limits each group of the topic. Messages with no group count as one group, so on a topic that has
-   * none, these are global limits. They are stored with the topic, and leaving them out clears them.
+   * none, these are global limits. They bind every process, while any that has them runs.
    *
    * @example
    * ```ts
@@ -85,7 +85,7 @@ export interface HandlerOptions extends HandlerDefaults {
   rateLimit?: { max: number; per: Duration };
   /**
    * Runs the handler on a schedule, by declaring a series at every boot. Its `id` is `'repeat'` by
-   * default. Removing this option does not end the stored series: `cancel` does.
+   * default. The series ends within a minute once the handler runs, and no process declares it.
    */
   repeat?: RepeatRule & { id?: string; payload?: unknown };
 }
@@ -181,7 +181,7 @@ function readShared(
 
 function readRepeat(value: unknown) {
   const options = readOptions(value, 'repeat', [...RULE_KEYS, 'id', 'payload']);
-  return { rule: readRule(options), id: options.id ?? DEFAULT_SERIES_ID, payload: options.payload };
+  return { rule: readRule(options), id: options.id ?? 'repeat', payload: options.payload };
 }
 
 /** `overrides` is the topic's entry in the module's `handlers`. */

@@ -82,12 +82,6 @@ export interface DelayQueueOptions {
   shutdownTimeout?: Duration;
   /** Boots without Redis, and recovers when it comes. Default `false`: the boot fails. */
   startWithoutRedis?: boolean;
-  /**
-   * Lets groups, priorities, `perGroup`, `digest` and `endAt` move a topic that version 0.1
-   * created to stored format 2. Default `false`: they are refused there. Set it once no process
-   * runs that release, which cannot use such a topic. There is no way back.
-   */
-  upgradeFormat?: boolean;
   /** The most that a serialized payload may take. Default 1 MiB. Large ones hold Redis up for longer. */
   maxPayloadBytes?: number;
   /**

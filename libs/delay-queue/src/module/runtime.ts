@@ -58,9 +58,10 @@ export class Runtime implements QueueContext {
 
     // A virtual clock loses no wake-ups, and would stop at every recheck on its way.
     const recheckMs = testClock ? Infinity : settings.recheckMs;
-    const { queue: store, admin } = this.backend;
+    const { queue: store, admin, declarations } = this.backend;
+    const stores = { store, admin, declarations };
     this.consumers = new ConsumerRegistry(
-      { store, admin, clock, codec, log, events, telemetry, chain, contextLink, recheckMs },
+      { ...stores, clock, codec, log, events, telemetry, chain, contextLink, recheckMs },
       settings.handlerDefaults,
       settings.shutdownTimeoutMs,
     );
@@ -90,7 +91,7 @@ export class Runtime implements QueueContext {
   private createBackend(): Backend {
     const { settings, clock, log, events } = this;
     const { template, prefix, commandTimeoutMs: timeoutMs, heartbeatMs, duplicates } = settings;
-    const { credentials, startWithoutRedis, upgradeFormat } = settings;
+    const { credentials, startWithoutRedis } = settings;
     const { maxEntries } = duplicates;
     const memory = createMemoryBackend({ clock, log, maxEntries, startSweeper: this.startSweeper });
     if (!template) return memory;
@@ -105,14 +106,13 @@ export class Runtime implements QueueContext {
       log,
       events,
       startWithoutRedis,
-      upgradeFormat,
       usage: () => this.redisUsage(),
     });
-    const { queue, admin, inspection } = { memory, redis }[settings.store];
+    const { queue, admin, declarations } = { memory, redis }[settings.store];
     return {
       queue,
       admin,
-      inspection,
+      declarations,
       duplicates: { memory, redis }[duplicates.store].duplicates,
       open: () => redis.open(),
       problems: () => redis.problems(),

@@ -31,7 +31,6 @@ const KEYS = [
   'recheck',
   'shutdownTimeout',
   'startWithoutRedis',
-  'upgradeFormat',
   'maxPayloadBytes',
   'serializer',
   'duplicates',
@@ -140,7 +139,7 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
   const { prefix = 'dq', consume = true, commandTimeout = '5s', heartbeat = '30s' } = given;
   const { recheck = '10m', startWithoutRedis = false, maxPayloadBytes = 1024 * 1024 } = given;
   // A test that leaves a handler hanging must still close within its runner's 5 s.
-  const { shutdownTimeout = isUnderTest ? '2s' : '8s', upgradeFormat = false } = given;
+  const { shutdownTimeout = isUnderTest ? '2s' : '8s' } = given;
 
   const duplicates = readDuplicates(given.duplicates);
   const store = isUnderTest ? 'memory' : readStore(given);
@@ -162,7 +161,6 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
     recheckMs: readPeriod(recheck, 'recheck'),
     shutdownTimeoutMs: readDuration(shutdownTimeout, 'shutdownTimeout', 0),
     startWithoutRedis: readBoolean(startWithoutRedis, 'startWithoutRedis'),
-    upgradeFormat: readBoolean(upgradeFormat, 'upgradeFormat'),
     maxPayloadBytes: readCount(maxPayloadBytes, 'maxPayloadBytes', { max: MAX_PAYLOAD_BYTES }),
     serializer: readSerializer(given.serializer),
     duplicates: { ...duplicates, store: duplicateStore },

@@ -1,6 +1,7 @@
 import type { TakenMessage } from '../handlers/delayed-message.js';
 import type { DelayQueueEvents } from '../reporting/events.js';
 import type { CancelAllResult } from '../store/admin-store.js';
+import { cancelAll } from '../store/admin-walks.js';
 import type { CancelResult, RescheduleResult, ScheduleResult } from '../store/queue-store.js';
 import { readSeriesId, seriesMessage, START_GRACE_MS } from '../store/series-message.js';
 import { assertProvided, readCount, readOptions, refuse } from '../values/arguments.js';
@@ -129,7 +130,7 @@ export class DelayQueueService {
       store.repeat(checked.name, {
         id,
         placement,
-        hasEnd: rule.endAtMs !== undefined,
+        bytes: (bytes?.length ?? 0) + (headers?.context?.length ?? 0),
         build: (nowMs) => seriesMessage(id, rule, { bytes, headers }, nowMs, START_GRACE_MS),
       }),
     );
@@ -174,7 +175,7 @@ export class DelayQueueService {
     const { name } = readTopic(topic);
     const selection = readSelection(filter, { mustNarrow: true });
     context.consumers.cancellingAll(name, selection);
-    return context.backend.admin.cancelAll(name, selection);
+    return cancelAll(context.backend.admin, name, selection);
   }
 
   /**
@@ -206,9 +207,10 @@ export class DelayQueueService {
     topic: TopicRef<Payload, unknown>,
     id: Id,
   ): Promise<MessageInfo<Payload> | undefined> {
-    const { store, context } = this;
+    const { context } = this;
+    context.assertOpen();
     const { name } = readTopic(topic);
-    const found = await store.get(name, readId(id));
+    const { message: found } = await context.backend.admin.inspect(name, readId(id));
     return found && toInfo(name, found, context.codec.decode(found.body) as Payload);
   }
 

@@ -17,10 +17,7 @@ export type When =
       delay?: undefined;
     };
 
-/**
- * Gives a message a group and a priority. On a topic that version 0.1 created, both need the
- * module's `upgradeFormat`.
- */
+/** Gives a message a group and a priority. */
 export interface GroupOptions {
   /** Whom the message is for, such as a tenant. Groups take turns. Default: none, as is `null`. */
   group?: Id | null;

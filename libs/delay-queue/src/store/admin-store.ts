@@ -1,5 +1,6 @@
 import type { Limits } from '../values/limits.js';
 import { NO_GROUP } from '../values/placement.js';
+import type { TopicSettings } from './declaration-store.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
 
 /** How many messages a topic has in each state, as `counts` tells it. */
@@ -69,28 +70,99 @@ export function isSelected(
   return isInGroup && id.startsWith(idPrefix);
 }
 
-/** What an operator does to a topic. Work on many messages goes in short steps. */
+export interface Search extends Selection {
+  readonly onlySeries?: boolean;
+}
+
+/** The processes that watch a topic. */
+export interface Audience {
+  /** Absent if the store would not tell. */
+  readonly consumers?: number;
+  /** By one of those, or by a process that is draining or only takes its notices. */
+  readonly isWatched: boolean;
+}
+
+export interface TopicFacts {
+  readonly counts: TopicCounts;
+  /** For each offset that was asked for, how many pending messages are due by that long from now. */
+  readonly dueBy: number[];
+  readonly nowMs: number;
+  readonly settings: TopicSettings;
+  /** Something has been written to it since it was last removed. */
+  readonly exists: boolean;
+  /** It has no message and no notice. An attempt that is cancelled, and whose lease has expired, is neither. */
+  readonly isEmpty: boolean;
+  readonly hasGroups: boolean;
+  /** It has had a series, and may still. */
+  readonly hasSeries: boolean;
+  readonly hasExpiredLease: boolean;
+}
+
+export interface IdFacts {
+  readonly nowMs: number;
+  readonly message?: FoundMessage;
+  /** Set if the message's payload was left out, to its size. */
+  readonly omittedBytes?: number;
+  readonly running?: { attempt: number; dueAtMs: number; isCancelled: boolean; leaseEndMs: number };
+  readonly diedAtMs?: number;
+  readonly lastEnding?: HistoryEntry;
+}
+
+export interface GroupFacts extends GroupCounts {
+  readonly own: Limits;
+}
+
+export const isWorthListing = ({ pending, running, own }: GroupFacts) =>
+  pending + running > 0 || Object.keys(own).length > 0;
+
+/** One step of a walk. The last has no cursor. */
+export interface Step<Page> {
+  readonly page: Page;
+  readonly cursor?: string;
+  /** Stands for the run of the server that took the step. Some cursors mean nothing to another. */
+  readonly server?: unknown;
+  readonly needsSameServer?: boolean;
+}
+
+/** What `replayAll` or `purge` takes. */
+export interface Taking {
+  readonly action: 'replay' | 'purge';
+  readonly state: 'pending' | 'dead';
+  /** Spares the letters that died after this millisecond. */
+  readonly diedByMs?: number;
+}
+
+/**
+ * What an operator sees of a topic and does to it. On Redis, each method is one short step, however
+ * large the topic is. `admin-walks.ts` makes the longer work of them. With `isWalk`, the caller
+ * will go on to the end, so a store that blocks nobody else may give it all at once.
+ */
 export interface AdminStore {
   topics(): Promise<string[]>;
-  counts(topic: string): Promise<TopicCounts>;
-  /** Pending messages by due time, running ones by lease end, dead ones oldest first. */
-  list(topic: string, state: MessageState, offset: number, limit: number): Promise<FoundMessage[]>;
-  history(topic: string, id: string): Promise<HistoryEntry | undefined>;
+  describe(topic: string, offsetsMs?: number[]): Promise<TopicFacts>;
+  audience(topic: string): Promise<Audience>;
+  /** It keeps its place among the calls on its id. */
+  inspect(topic: string, id: string, maxPayloadBytes?: number): Promise<IdFacts>;
+  /** Pending ids by due time, running ones by lease end, dead ones oldest first. */
+  listIds(topic: string, state: MessageState, offset: number, limit: number): Promise<string[]>;
+  findIds(
+    topic: string,
+    search: Search,
+    cursor?: string,
+    isWalk?: boolean,
+  ): Promise<Step<string[]>>;
+  group(topic: string, group: string): Promise<GroupFacts>;
+  /** Every group that `isWorthListing`, and perhaps others. */
+  listGroups(topic: string, cursor?: string, isWalk?: boolean): Promise<Step<GroupFacts[]>>;
+
   /** Makes a dead letter due now, with no attempts used. */
   replay(topic: string, id: string): Promise<ReplayResult>;
-  /** Replays the letters that were dead at the call and by the end of `diedByMs`, and counts them. */
-  replayAll(topic: string, diedByMs?: number): Promise<number>;
-  /** Removes at most as many messages as were in the state at the call, and counts them. */
-  purge(topic: string, state: 'pending' | 'dead', diedByMs?: number): Promise<number>;
+  /** Takes some of the first messages in the state, and counts them. */
+  takeSome(topic: string, taking: Taking, most: number): Promise<number>;
+  cancelSome(topic: string, selection: Selection, cursor?: string): Promise<Step<CancelAllResult>>;
   /** Unlists a topic and removes all that it has stored, unless it has a message or a notice. */
   removeIfEmpty(topic: string): Promise<boolean>;
   setPaused(topic: string, paused: boolean): Promise<void>;
-  /** Yields, at least once, each chosen message that exists from its start to its end. */
-  scan(topic: string, selection: Selection): AsyncIterable<FoundMessage>;
-  /** Cancels each chosen message that exists from its start to its end, and perhaps newer ones. */
-  cancelAll(topic: string, selection: Selection): Promise<CancelAllResult>;
-  /** Yields each group that has a pending message or a running attempt, once. */
-  groups(topic: string): AsyncIterable<GroupCounts>;
   /** Replaces a group's own limits. With no field set, the topic's apply again. */
   limitGroup(topic: string, group: string, limits: Limits): Promise<void>;
 }

@@ -1,13 +1,13 @@
 import type { AdminStore } from './admin-store.js';
+import type { DeclarationStore } from './declaration-store.js';
 import type { DuplicateStore } from './duplicate-store.js';
-import type { InspectionStore } from './inspection-store.js';
 import type { QueueStore } from './queue-store.js';
 
 /** One place to keep things, Redis or memory. Its stores work before `open` has been called. */
 export interface Backend {
   readonly queue: QueueStore;
   readonly admin: AdminStore;
-  readonly inspection: InspectionStore;
+  readonly declarations: DeclarationStore;
   readonly duplicates: DuplicateStore;
   /** Resolves once the stores can be used. After a rejection it keeps trying. */
   open(): Promise<void>;

@@ -1,9 +1,8 @@
 import type { RenewResult } from '../timers/lease-keeper.js';
 import type { Due } from '../values/due.js';
-import type { Limits, RateLimit } from '../values/limits.js';
+import type { RateLimit } from '../values/limits.js';
 import type { Body } from '../values/payload.js';
 import type { Placement } from '../values/placement.js';
-import type { Retention } from '../values/retention.js';
 import type { RelayResult, RelayStep } from './relayed.js';
 
 /** Where a message stands: waiting (due or not), being handled, or failed for good. */
@@ -31,8 +30,14 @@ export interface NewSeries {
   /** Returns `undefined` if the rule has no occurrence left. The store then changes nothing. */
   readonly build: (nowMs: number) => NewMessage | undefined;
   readonly placement?: Placement;
-  /** The rule has an `endAt`, which only format 2 can hold. */
-  readonly hasEnd?: boolean;
+  /** What its payload and context take. */
+  readonly bytes: number;
+  /** Set for a handler's series. */
+  readonly declared?: {
+    readonly by: string;
+    /** Stores it only over a live series with this `by` or, if true, only if the store has lost it. */
+    readonly replaces: string | boolean;
+  };
 }
 
 /** What `schedule` or `repeat` did. */
@@ -77,49 +82,16 @@ export interface Owned {
   readonly token: string;
 }
 
-/** What a topic's handler asks of every process. Equal settings have the same JSON. */
-export interface TopicSettings {
-  readonly perGroup?: Limits & { readonly ordered?: true };
-  readonly digest?: true;
-  readonly history?: Retention;
-  readonly keepDead?: Retention;
-}
-
-export const usesGroups = (settings?: TopicSettings) => !!(settings?.perGroup ?? settings?.digest);
-
-/** What a topic has stored. */
-export interface StoredSettings {
-  readonly json?: string;
-  readonly onDead: boolean;
-}
-
-/**
- * - `boot`: store the settings, whatever the topic has.
- * - `keep`: store them if the topic has none, or has a rival's that no process stands by.
- */
-export interface Configuration {
-  /** Absent for a process that only takes notices, and so has no say in these. */
-  readonly settings?: TopicSettings;
-  /** Whether deaths should store notices. A process that wants them has its way in either mode. */
-  readonly onDead?: boolean;
-  readonly mode: 'boot' | 'keep';
-  /** How long the processes behind a rival's settings have to answer for them. */
-  readonly graceMs: number;
-}
-
 export interface ClaimRequest {
   /** Successes to record first, which saves them a call of their own. */
   readonly acks?: readonly Owned[];
   readonly max: number;
   readonly leaseMs: number;
   readonly rateLimit?: RateLimit;
-  /**
-   * The handler's, unless it has none. They are stored first if the topic has lost its own. With
-   * `digest`, the claim takes messages of one group only.
-   */
-  readonly settings?: TopicSettings;
-  /** This process has an `@OnDead` for the topic, which is stored first in the same way. */
-  readonly onDead?: boolean;
+  /** Takes the messages of one group only. */
+  readonly digest?: boolean;
+  /** Takes nothing unless this is the revision of the topic's declarations. */
+  readonly revision?: string;
 }
 
 /** A message that recovery made dead, for having lost too many leases. */
@@ -143,8 +115,10 @@ export interface Claim {
   /** Monotonic: when to claim again. `Infinity` if there is nothing to wait for. */
   readonly wakeAtMs: number;
   readonly buried: readonly Buried[];
-  /** Absent if the topic has no settings that change what it does. */
-  readonly stored?: StoredSettings;
+  /** The request's `revision` is not the topic's. */
+  readonly isOutdated?: boolean;
+  /** The token of the last claim, by any process, that took all that could start; if this one can tell. */
+  readonly winner?: string;
 }
 
 export interface Pause {
@@ -186,49 +160,20 @@ export interface Recovery {
   readonly overdue: number;
   readonly recovered: number;
   readonly buried: readonly Buried[];
-  /** The ids of the live series that some handler's `repeat` has declared. */
-  readonly declared: readonly string[];
-  readonly stored?: StoredSettings;
 }
-
-/** A handler's `repeat`, put to the store at boot and again whenever it may have been undone. */
-export interface Declaration extends NewSeries {
-  /** The same in every process that declares the same rule and payload. */
-  readonly by: string;
-  /**
-   * - `boot`: store the series, whatever the id holds.
-   * - `keep`: store it if the store has lost it, or holds a rival that no process stands by.
-   * - `ended`: the same, for a series that was cancelled and so must not be restored.
-   */
-  readonly mode: 'boot' | 'keep' | 'ended';
-  /** How long the processes behind a rival have to answer for it. */
-  readonly graceMs: number;
-}
-
-/** What a declaration found, or did. */
-export type Standing =
-  | { readonly kind: 'held' | 'restored' | 'taken' | 'ended' | 'overridden' }
-  /** Another handler's series has the id. Its processes have been asked whether they still run. */
-  | { readonly kind: 'contested'; readonly rival: Pick<StoredMessage, 'body' | 'dueAtMs'> }
-  /** The rule has no occurrence left. */
-  | { readonly kind: 'over' }
-  /** No other process can reach this store, so there is nothing to keep watch for. */
-  | { readonly kind: 'alone' };
 
 export interface TopicWatcher {
   /** While it watches, its process counts as one that claims the topic's messages. */
   readonly isConsumer?: boolean;
   /** Something can be claimed at this monotonic time. */
   wake?(atMs: number): void;
-  /** A consumer, perhaps this one, answers the topic's due times until this monotonic time. */
-  led?(leader: string, untilMs: number): void;
   /** Wake-ups may have been missed. */
   resync?(): void;
   cancelled?(id: string, token: string): void;
-  /** A declared series was declared again, questioned, or ended by a call. */
-  declared?(id: string, hasEnded: boolean): void;
-  /** The topic's settings were changed or questioned. */
-  configured?(): void;
+  /** The topic's declarations have changed. */
+  declared?(): void;
+  /** A call has ended what is, or may be, a declared series. */
+  seriesEnded?(id: string): void;
 }
 
 /** The lost lease that makes a message dead. */
@@ -236,9 +181,6 @@ export const MAX_LOST_LEASES = 5;
 export const LOST_LEASES_ERROR = `The lease was lost ${MAX_LOST_LEASES} times: handling this message may kill or block its process.`;
 /** Added to a series' id to name its dead letter. */
 export const FAILED_OCCURRENCE_SUFFIX = ':failed';
-
-/** The id of a handler's series, unless it names one. */
-export const DEFAULT_SERIES_ID = 'repeat';
 
 /** A digest looks no further once it has passed over this many that cannot come early. */
 export const MAX_PASSED_OVER = 500;
@@ -254,12 +196,8 @@ export interface QueueStore {
    * an occurrence that has fallen due and not finished is kept too.
    */
   repeat(topic: string, series: NewSeries): Promise<ScheduleResult | undefined>;
-  declare(topic: string, declaration: Declaration): Promise<Standing>;
-  /** Resolves to whether these settings are in force. If not, their rivals have been asked. */
-  configure(topic: string, configuration: Configuration): Promise<boolean>;
   cancel(topic: string, id: string): Promise<CancelResult>;
   reschedule(topic: string, id: string, due: Due): Promise<RescheduleResult>;
-  get(topic: string, id: string): Promise<FoundMessage | undefined>;
   /** Applies rows of the outbox, and remembers them. Await one step on a topic before the next. */
   relay(topic: string, step: RelayStep): Promise<RelayResult>;
 
@@ -276,8 +214,6 @@ export interface QueueStore {
   ): Promise<SettleResult>;
   /** Recovers some expired leases and counts the topic, once its watchers are listening. */
   recover(topic: string, leaseMs: number): Promise<Recovery>;
-  /** Has the topic's watchers told, if that can be done at once. A store for one process has none. */
-  announceLead?(topic: string, leader: string, forMs: number): void;
   /** Returns a function that stops the watching. */
   watch(topic: string, watcher: TopicWatcher): () => void;
 }

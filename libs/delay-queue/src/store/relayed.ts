@@ -19,7 +19,7 @@ export interface RelayedRow {
   readonly calledAtUs: number;
 }
 
-/** Rows of one kind on one topic. All that `schedule` have a placement, or none has. */
+/** Rows of one kind on one topic. */
 export interface RelayStep {
   /** Names the outbox table, since several may feed one topic. */
   readonly source: string;
@@ -35,7 +35,8 @@ export interface RelayStep {
 
 /** Only `applied` has changed anything. */
 export type RelayResult =
-  | { readonly kind: 'applied' }
+  /** The first `count` rows: all of them, unless that would have made the step too long. */
+  | { readonly kind: 'applied'; readonly count: number }
   /** The store has seen a higher epoch. */
   | { readonly kind: 'deposed' }
   /** Its last step is not `after`. It has applied the rows with these keys. */

@@ -2,6 +2,7 @@ import type { ModuleRef } from '@nestjs/core';
 import { findProvider } from '../module/find-provider.js';
 import { Runtime } from '../module/runtime.js';
 import { type MessageInfo, toInfo } from '../queue/queue-types.js';
+import { list } from '../store/admin-walks.js';
 import { readBoolean, readOptions, refuse } from '../values/arguments.js';
 import { readDue } from '../values/due.js';
 import { type Duration, readDuration } from '../values/duration.js';
@@ -83,7 +84,7 @@ export class DelayQueueTester {
     const { backend, codec, outbox } = this.runtime;
     const { name } = readTopic(topic);
     await outbox?.catchUp();
-    const found = await backend.admin.list(name, 'pending', 0, Infinity);
+    const found = await list(backend.admin, name, 'pending', 0, Infinity);
     return found.map((message) => toInfo(name, message, codec.decode(message.body) as Payload));
   }
 

@@ -81,7 +81,7 @@ export class NonRetryableError extends DelayQueueError {
 
 /**
  * The topic's stored format rules the call out, and nothing was written. Either a newer release has
- * written to it, or the call needs the module's `upgradeFormat`.
+ * written to it.
  */
 export class UnsupportedFormatError extends DelayQueueError {
   /** Makes the error, with the code `UNSUPPORTED_FORMAT`. */

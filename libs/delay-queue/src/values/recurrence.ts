@@ -27,7 +27,7 @@ export type RepeatRule = (
 ) & {
   /** The earliest time at which it fires, written like `at`. With `every`, it fires first then. */
   startAt?: Date | number | string;
-  /** The latest time at which it fires. It needs stored format 2: see the module's `upgradeFormat`. */
+  /** The latest time at which it fires. */
   endAt?: Date | number | string;
 };
 

@@ -1,6 +1,6 @@
 import { Runtime } from '../../../../libs/delay-queue/src/module/runtime.js';
 import { deadHandler, handler } from '../../../support/app.js';
-import { DEAD, storeOf } from '../../../redis/tracked.js';
+import { configure, DEAD, storeOf } from '../../../redis/tracked.js';
 import { sleep, until } from '../../../support/waiting.js';
 import { PLACEMENTS } from '../handling/support.js';
 import { starter } from '../support.js';
@@ -11,7 +11,7 @@ export function removeTopicSuite(options) {
   async function start(settings?, onDead = false) {
     const app = await starter(options)();
     const store = storeOf(app);
-    if (settings) await store.configure('t', { settings, onDead, mode: 'boot', graceMs: 0 });
+    if (settings) await configure(app, settings, onDead, 't');
     async function run(id, more?, leaseMs = 60_000) {
       await app.queue.schedule('t', 1, { id, delay: 0, ...more });
       const { token } = await store.claim('t', { max: 1, leaseMs });

@@ -6,13 +6,15 @@ import { errorText, quote } from '../../values/log.js';
 import type { AckBuffer } from './ack-buffer.js';
 import type { ConsumerContext } from '../shared/consumer-context.js';
 import type { HandlerSettings } from '../../handlers/handler-options.js';
-import type { Lead } from './lead.js';
+import { Gap } from './gap.js';
 
 /** Whoever the loop claims for. */
 export interface Demand {
   readonly settings: HandlerSettings;
   /** The most messages in one claim. */
   readonly claimSize: number;
+  /** Of the topic's declarations, if it has a say in them. */
+  readonly revision?: string;
   /** How many more messages could start now. */
   free(): number;
   /** `look` numbers the claims from 1, in the order in which they began. */
@@ -40,6 +42,7 @@ export class ClaimLoop {
   private failures = 0;
   private pausedUntilMs = -Infinity;
   private isPoked = false;
+  private readonly gap = new Gap();
   private readonly alarm: Alarm;
 
   constructor(
@@ -47,7 +50,6 @@ export class ClaimLoop {
     private readonly topic: string,
     private readonly demand: Demand,
     private readonly acks: AckBuffer,
-    private readonly lead: Lead | undefined,
   ) {
     this.alarm = new Alarm(context.clock, () => this.step());
   }
@@ -68,7 +70,6 @@ export class ClaimLoop {
   stop(): void {
     this.state = 'stopped';
     this.alarm.clear();
-    this.lead?.stepDown();
   }
 
   /** Stops for good, because of the topic's format. */
@@ -85,7 +86,7 @@ export class ClaimLoop {
   }
 
   lookNow(): void {
-    this.pausedUntilMs = this.wakeAtMs = -Infinity;
+    this.pausedUntilMs = this.gap.endMs = this.wakeAtMs = -Infinity;
     this.poke();
   }
 
@@ -109,33 +110,28 @@ export class ClaimLoop {
   }
 
   private claimOrSleep(): void {
-    const tooLateAtMs = this.lead?.keepUpWith(this.wakeAtMs) ?? Infinity;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
     while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
       const free = this.demand.free() - this.reserved;
-      if (free <= 0) return this.alarm.set(tooLateAtMs);
-      const atMs = this.nextClaimAtMs();
+      if (free <= 0) return this.alarm.clear();
+      const { hasBacklog, wakeAtMs, pausedUntilMs, gap } = this;
+      const atMs = hasBacklog ? -Infinity : Math.max(wakeAtMs, pausedUntilMs, gap.endMs);
       if (atMs > this.context.clock.monotonicMs()) return this.alarm.set(atMs);
       void this.claim(Math.min(free, this.demand.claimSize));
     }
   }
 
-  private nextClaimAtMs(): number {
-    if (this.hasBacklog) return -Infinity;
-    // A first look, or one after a failure or a resubscribe, does not stand by for a leader.
-    if (this.wakeAtMs === -Infinity) return this.pausedUntilMs;
-    return Math.max(this.wakeAtMs, this.pausedUntilMs, this.lead?.othersUntilMs ?? -Infinity);
-  }
-
   private async claim(max: number): Promise<void> {
-    const { leaseMs, rateLimit, shared: settings, onDead } = this.demand.settings;
+    const { revision, settings } = this.demand;
+    const { leaseMs, rateLimit } = settings;
+    const digest = settings.shared?.digest;
     const look = ++this.looks;
     this.wakeAtMs = Infinity;
     this.claimsOnTheirWay++;
     this.reserved += max;
     try {
       const claim = await this.acks.rideOn((acks) =>
-        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, settings, onDead, acks }),
+        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, digest, revision, acks }),
       );
       this.planNext(claim);
       this.demand.deliver(claim, look);
@@ -155,7 +151,7 @@ export class ClaimLoop {
     this.failures = 0;
     if (!this.isStopped) this.error = undefined;
     this.hasBacklog = claim.wakeAtMs <= nowMs;
-    if (claim.messages.length > 0 && !this.hasBacklog && !this.isStopped) this.lead?.won(nowMs);
+    this.gap.note(claim, nowMs);
     // A wake-up can overtake a claim's reply, so the earlier of the two times counts.
     this.wakeAtMs = Math.min(this.wakeAtMs, claim.wakeAtMs, nowMs + recheckMs);
   }

@@ -34,8 +34,6 @@ export class Executor {
     private readonly settings: HandlerSettings,
     acks: AckBuffer,
     private readonly kind: Handler['kind'] | 'take',
-    /** Called when an attempt has failed, been snoozed or been handed back. */
-    private readonly faltered: () => void,
   ) {
     const { store, clock } = context;
     this.reporter = new Reporter(context, topic, kind);
@@ -132,7 +130,6 @@ export class Executor {
   private settle(attempt: Attempt, outcome: Outcome, failure?: Failure): void {
     attempt.isEnded = true;
     attempt.stopTimeout?.();
-    if (failure || (outcome.kind !== 'done' && outcome.kind !== 'next')) this.faltered();
     this.settling++;
     this.settler.settle(attempt, outcome, (result) => {
       this.settling--;

@@ -4,6 +4,7 @@ import type { ContextLink } from '../../reporting/context-link.js';
 import type { Events } from '../../reporting/events.js';
 import type { Telemetry } from '../../reporting/telemetry.js';
 import type { AdminStore } from '../../store/admin-store.js';
+import type { DeclarationStore } from '../../store/declaration-store.js';
 import type { QueueStore } from '../../store/queue-store.js';
 import type { Clock } from '../../timers/clock.js';
 import type { Condition } from '../../timers/condition.js';
@@ -15,6 +16,7 @@ import type { StartQueue } from './start-queue.js';
 export interface ConsumerContext {
   readonly store: QueueStore;
   readonly admin: AdminStore;
+  readonly declarations: DeclarationStore;
   readonly clock: Clock;
   readonly codec: PayloadCodec;
   readonly log: Log;

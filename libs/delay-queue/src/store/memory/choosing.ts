@@ -1,4 +1,4 @@
-// Which messages a claim starts. The Lua in store/redis/scripts/groups/choosing.lua.ts does the same.
+// Which messages a claim starts. The Lua in store/redis/lua/lib/groups/choosing.lua does the same.
 import { NO_GROUP } from '../../values/placement.js';
 import { isSeries } from '../../values/recurrence.js';
 import { MAX_PASSED_OVER } from '../queue-store.js';
@@ -27,7 +27,8 @@ export function* asDigest(groups: Groups, nowMs: number, most: number): Generato
 
   let passedOver = 0;
   for (const entry of group.firstPending(most + MAX_PASSED_OVER)) {
-    if (!entry.hasRun && !isSeries(entry.body)) yield entry;
+    // What lost its lease was part of this digest already.
+    if ((!entry.hasRun || entry.lostLeases > 0) && !isSeries(entry.body)) yield entry;
     else if (++passedOver === MAX_PASSED_OVER) return;
   }
 }

@@ -13,23 +13,26 @@ import type { MemoryTopic } from './memory-topic.js';
 
 export function recoverLeases(topic: MemoryTopic, leaseMs: number, nowMs: number) {
   const buried: Buried[] = [];
-  let recovered = 0;
-  for (; topic.running.firstMs <= nowMs; recovered++) {
-    const entry = topic.running.first!;
+  const expired: Entry[] = [];
+  for (const entry of topic.running) {
+    if (entry.placeMs > nowMs) break;
+    expired.push(entry);
+  }
+  for (const entry of expired.sort((a, b) => a.dueAtMs - b.dueAtMs || a.order - b.order)) {
     endAttempt(topic, entry, { kind: 'lost', leaseMs });
     const { id, phase, attempts: attempt, body } = entry;
     if (phase === 'dead') buried.push({ id, attempt, context: body.headers?.context });
   }
-  return { recovered, buried };
+  return { recovered: expired.length, buried };
 }
 
 function* inDueOrder({ pending }: MemoryTopic, nowMs: number): Generator<Entry> {
   for (let entry; (entry = pending.first) && entry.placeMs <= nowMs;) yield entry;
 }
 
-function candidatesOf(topic: MemoryTopic, { max, settings }: ClaimRequest, nowMs: number) {
+function candidatesOf(topic: MemoryTopic, { max, digest }: ClaimRequest, nowMs: number) {
   if (!topic.groups) return inDueOrder(topic, nowMs);
-  return settings?.digest ? asDigest(topic.groups, nowMs, max) : byTurns(topic.groups, nowMs);
+  return digest ? asDigest(topic.groups, nowMs, max) : byTurns(topic.groups, nowMs);
 }
 
 function start(topic: MemoryTopic, entry: Entry, token: string, untilMs: number): ClaimedMessage {
@@ -48,7 +51,7 @@ function start(topic: MemoryTopic, entry: Entry, token: string, untilMs: number)
 
 /** Leases due messages, and says when (epoch ms) to come back. */
 export function lease(topic: MemoryTopic, request: ClaimRequest, token: string, nowMs: number) {
-  const { rateLimit, leaseMs, settings } = request;
+  const { rateLimit, leaseMs, digest } = request;
   const { starts, groups } = topic;
   const monotonicMs = topic.clock.monotonicMs();
   let { max } = request;
@@ -56,13 +59,13 @@ export function lease(topic: MemoryTopic, request: ClaimRequest, token: string, 
     while (starts.shift(monotonicMs - rateLimit.perMs));
     const allowed = rateLimit.max - starts.size;
     // A digest is one start, whatever its size.
-    if (allowed <= 0 || !settings?.digest) max = Math.min(max, allowed);
+    if (allowed <= 0 || !digest) max = Math.min(max, allowed);
   }
 
   const messages: ClaimedMessage[] = [];
   for (const entry of max > 0 ? candidatesOf(topic, request, nowMs) : []) {
     messages.push(start(topic, entry, token, nowMs + leaseMs));
-    if (rateLimit && (messages.length === 1 || !settings?.digest)) {
+    if (rateLimit && (messages.length === 1 || !digest)) {
       starts.add({ placeMs: 0, order: topic.nextOrder() }, monotonicMs);
     }
     if (entry.dueAtMs > nowMs) fallDue(topic, entry, nowMs);

@@ -1,4 +1,6 @@
-// Every way in which an attempt ends. The Lua in store/redis/scripts/ending.lua.ts does the same.
+// Every way in which an attempt ends. The Lua in store/redis/lua/lib/ending.lua does the same.
+import { createHash } from 'node:crypto';
+import { uniqueId } from '../../values/id.js';
 import { isSeries, withoutSeries } from '../../values/recurrence.js';
 import {
   FAILED_OCCURRENCE_SUFFIX,
@@ -98,7 +100,10 @@ function loseLease(topic: MemoryTopic, entry: Entry, leaseMs: number): void {
   entry.attempts--;
   if (entry.lostLeases === 1) return topic.addPending(entry, entry);
   setOccurrence(entry, Math.min(Number(entry.body.headers?.occurrence ?? Infinity), entry.dueAtMs));
-  topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: Math.floor(Math.random() * leaseMs) }));
+  // A random pause parts a message that kills its process from the rest. A digest's share theirs.
+  const seed = topic.settings?.digest ? entry.token! : uniqueId();
+  const random = createHash('sha1').update(seed).digest().readUInt32BE() / 2 ** 32;
+  topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: Math.floor(random * leaseMs) }));
 }
 
 function keepFailedOccurrence(topic: MemoryTopic, series: Entry, error: string): void {

@@ -1,5 +1,5 @@
 import type { Limits, RateLimit } from '../../values/limits.js';
-import { DEFAULT_PRIORITY } from '../../values/placement.js';
+import { DEFAULT_PRIORITY, type Placement } from '../../values/placement.js';
 import { byId, type Entry } from './entry.js';
 import { type Placed, Timeline } from './timeline.js';
 
@@ -45,13 +45,17 @@ export class Group implements Placed {
     return this.queues.reduce((ms, queue) => Math.min(ms, queue?.firstMs ?? Infinity), Infinity);
   }
 
+  queueOf(placement: Placement | undefined): Timeline<Entry> {
+    const priority = placement?.priority ?? DEFAULT_PRIORITY;
+    return (this.queues[priority] ??= new Timeline({ breakTie: byArrival }));
+  }
+
   add(entry: Entry): void {
-    const priority = entry.placement?.priority ?? DEFAULT_PRIORITY;
-    (this.queues[priority] ??= new Timeline({ breakTie: byArrival })).add(entry, entry.dueAtMs);
+    this.queueOf(entry.placement).add(entry, entry.dueAtMs);
   }
 
   remove(entry: Entry): void {
-    this.queues[entry.placement?.priority ?? DEFAULT_PRIORITY]!.remove(entry);
+    this.queueOf(entry.placement).remove(entry);
   }
 
   nextDue(nowMs: number): Entry | undefined {

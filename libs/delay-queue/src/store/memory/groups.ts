@@ -1,11 +1,14 @@
-// The Lua in store/redis/scripts/groups/ does the same.
-import { NO_GROUP } from '../../values/placement.js';
+// The Lua in store/redis/lua/lib/groups/ does the same.
+import { NO_GROUP, type Placement } from '../../values/placement.js';
 import type { Limits } from '../../values/limits.js';
-import type { TopicSettings } from '../queue-store.js';
+import type { TopicSettings } from '../declaration-store.js';
 import { type Entry, groupNameOf, isActive } from './entry.js';
 import { Group, type RateLog } from './group.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { Timeline } from './timeline.js';
+
+/** A time from further ahead was a wrong one, and is not waited for. */
+const MAX_STEP_MS = 3_600_000;
 
 /**
  * A topic's groups, their limits and their turns. A step touches the groups that it changes, and
@@ -19,6 +22,7 @@ export class Groups {
   private readonly logs = new Timeline<RateLog>();
   private readonly touched = new Set<Group>();
   private savedAtMs = -Infinity;
+  private peakMs = -Infinity;
 
   constructor(private readonly topic: MemoryTopic) {
     for (const entry of topic.entries.values()) {
@@ -56,6 +60,18 @@ export class Groups {
   hold(entry: Entry): void {
     if (!this.settings?.perGroup?.ordered || groupNameOf(entry) !== entry.claimedIn) return;
     this.of(entry).holder ??= entry;
+  }
+
+  /**
+   * While the clock is behind its peak: when the last message is due that an earlier call with this
+   * delay may have put in an ordered group.
+   */
+  lastDueMs(placement: Placement | undefined, delayMs: number): number {
+    const nowMs = this.topic.clock.epochMs();
+    if (this.peakMs <= nowMs || this.peakMs > nowMs + MAX_STEP_MS) this.peakMs = nowMs;
+    if (this.peakMs === nowMs || !this.settings?.perGroup?.ordered) return -Infinity;
+    const group = this.byName.get(placement?.group ?? NO_GROUP);
+    return group?.queueOf(placement).lastMsUpTo(this.peakMs + delayMs) ?? -Infinity;
   }
 
   /** When its limits let the group start a message: never, until an attempt ends, if it is full. */

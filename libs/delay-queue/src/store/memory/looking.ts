@@ -1,7 +1,6 @@
-// Reads of a topic that may not exist, for the admin's two stores.
+// Reads of a topic that may not exist.
 import { NO_GROUP } from '../../values/placement.js';
-import type { Selection, TopicCounts } from '../admin-store.js';
-import type { GroupFacts } from '../inspection-store.js';
+import type { GroupFacts, Selection, TopicCounts } from '../admin-store.js';
 import { noticeQueueOf } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
 import { viewOf } from './entry.js';

@@ -3,15 +3,36 @@ import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../../timers/clock.js';
 import type { Limits } from '../../values/limits.js';
 import { NO_GROUP } from '../../values/placement.js';
-import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
+import { isSeries } from '../../values/recurrence.js';
+import {
+  type AdminStore,
+  type IdFacts,
+  isSelected,
+  isWorthListing,
+  type Search,
+  type Selection,
+  type Taking,
+} from '../admin-store.js';
 import { sourceOfNotices } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
-import { type Entry, viewOf } from './entry.js';
+import { type Entry, isActive, viewOf } from './entry.js';
 import { countsOf, entriesIn, expiredIn, groupFactsOf, idsFor, isEmpty } from './looking.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
+import { stepOf } from './paging.js';
 import { cancel } from './producing.js';
 
-const MESSAGES_PER_STEP = 5000;
+const CHANGES_PER_TURN = 5000;
+const IDS_PER_STEP = 1000;
+const GROUPS_PER_STEP = 100;
+
+function revive(topic: MemoryTopic, { id, body, placement }: Entry): void {
+  topic.addPending(topic.create(id, body, placement), topic.timeOf({ kind: 'delay', ms: 0 }));
+}
+
+function isFound(topic: MemoryTopic, search: Search, id: string): boolean {
+  const found = id.startsWith(search.idPrefix) && viewOf(topic.find(id));
+  return !!found && isSelected(search, found) && (!search.onlySeries || isSeries(found.body));
+}
 
 export class MemoryAdminStore implements AdminStore {
   constructor(
@@ -23,16 +44,75 @@ export class MemoryAdminStore implements AdminStore {
     return [...this.all.keys()].filter((name) => !sourceOfNotices(name));
   }
 
-  async counts(name: string) {
-    return countsOf(this.all.get(name), this.clock.epochMs());
+  async describe(name: string, offsetsMs: number[] = []) {
+    const topic = this.all.get(name);
+    const nowMs = this.clock.epochMs();
+    return {
+      counts: countsOf(topic, nowMs),
+      dueBy: offsetsMs.map((ms) => topic?.pending.countUpTo(nowMs + ms) ?? 0),
+      nowMs,
+      settings: topic?.settings ?? {},
+      exists: !!topic,
+      isEmpty: isEmpty(this.all, name, nowMs),
+      hasGroups: !!topic?.groups,
+      hasSeries: !!topic?.hasSeries,
+      hasExpiredLease: (topic?.running.firstMs ?? Infinity) <= nowMs,
+    };
   }
 
-  async list(name: string, state: MessageState, offset: number, limit: number) {
-    return entriesIn(this.all.get(name), state, offset, limit).flatMap((one) => viewOf(one) ?? []);
+  async audience(name: string) {
+    const watchers = [...(this.all.get(name)?.watchers ?? [])];
+    const consumers = Number(watchers.some(({ isConsumer }) => isConsumer));
+    return { consumers, isWatched: watchers.length > 0 };
   }
 
-  async history(name: string, id: string) {
-    return this.all.get(name)?.tracking?.lastEnding(id);
+  async inspect(name: string, id: string, maxPayloadBytes = Infinity): Promise<IdFacts> {
+    const topic = this.all.get(name);
+    const entry = topic?.find(id);
+    const message = viewOf(entry);
+    const bytes = message?.body.bytes?.length ?? 0;
+    return {
+      nowMs: this.clock.epochMs(),
+      message,
+      omittedBytes: bytes > maxPayloadBytes ? bytes : undefined,
+      running:
+        entry && isActive(entry)
+          ? {
+              attempt: entry.attempts,
+              dueAtMs: entry.dueAtMs,
+              isCancelled: entry.phase === 'cancelled',
+              leaseEndMs: entry.placeMs,
+            }
+          : undefined,
+      diedAtMs: entry?.phase === 'dead' ? entry.placeMs : undefined,
+      lastEnding: topic?.tracking?.lastEnding(id),
+    };
+  }
+
+  async listIds(name: string, state: MessageState, offset: number, limit: number) {
+    return entriesIn(this.all.get(name), state, offset, limit).map(({ id }) => id);
+  }
+
+  async findIds(name: string, search: Search, cursor?: string, isWalk = false) {
+    const topic = this.all.get(name);
+    const fits = (id: string) => isFound(topic!, search, id);
+    const first = search.onlySeries && topic ? [...topic.declared.keys()] : [];
+    const isWanted = (id: string) => !first.includes(id) && fits(id);
+    const step = stepOf(idsFor(topic, search), cursor, isWalk ? Infinity : IDS_PER_STEP, isWanted);
+    return cursor ? step : { ...step, page: first.filter(fits).concat(step.page) };
+  }
+
+  async group(name: string, group: string) {
+    return groupFactsOf(this.all.get(name), group);
+  }
+
+  async listGroups(name: string, cursor?: string, isWalk = false) {
+    const topic = this.all.get(name);
+    const names = topic?.groups?.byName.keys() ?? [NO_GROUP];
+    const factsOf = (group: string) => groupFactsOf(topic, group);
+    const most = isWalk ? Infinity : GROUPS_PER_STEP;
+    const step = stepOf(names, cursor, most, (group) => isWorthListing(factsOf(group)));
+    return { ...step, page: step.page.map(factsOf) };
   }
 
   async replay(name: string, id: string) {
@@ -40,16 +120,34 @@ export class MemoryAdminStore implements AdminStore {
     const entry = topic?.find(id);
     if (!topic || entry?.phase !== 'dead') return 'missing';
     topic.lift(entry);
-    this.revive(topic, entry);
+    revive(topic, entry);
     return topic.saving('replayed' as const);
   }
 
-  replayAll(name: string, diedByMs?: number) {
-    return this.takeAll(name, 'dead', diedByMs, (topic, entry) => this.revive(topic, entry));
+  async takeSome(name: string, { action, state, diedByMs = Infinity }: Taking, most: number) {
+    const topic = this.all.get(name);
+    if (!topic) return 0;
+    while (expiredIn(topic, state) > 0) topic.tracking?.sweep();
+    const first = entriesIn(topic, state, 0, Math.min(most, CHANGES_PER_TURN));
+    const taken = first.filter(({ placeMs }) => placeMs <= diedByMs);
+    for (const entry of taken) {
+      topic.lift(entry);
+      topic.saving(action === 'replay' ? revive(topic, entry) : topic.forget(entry));
+    }
+    if (taken.length === CHANGES_PER_TURN) await setImmediate();
+    return taken.length;
   }
 
-  purge(name: string, state: 'pending' | 'dead', diedByMs?: number) {
-    return this.takeAll(name, state, diedByMs, (topic, entry) => topic.forget(entry));
+  async cancelSome(name: string, selection: Selection) {
+    const topic = this.all.get(name);
+    const counts = { cancelled: 0, running: 0, missing: 0 };
+    let seen = 0;
+    // A copy, so that the walk ends however many messages arrive.
+    for (const id of [...idsFor(topic, selection)]) {
+      if (isFound(topic!, selection, id)) counts[topic!.sweeping(cancel(topic!, id))]++;
+      if (++seen % CHANGES_PER_TURN === 0) await setImmediate();
+    }
+    return { page: counts };
   }
 
   async removeIfEmpty(name: string) {
@@ -65,63 +163,9 @@ export class MemoryAdminStore implements AdminStore {
     if (resumes) topic.wake(this.clock.epochMs());
   }
 
-  async *scan(name: string, selection: Selection) {
-    const topic = this.all.get(name);
-    let seen = 0;
-    // A copy, so that the walk ends however many messages arrive.
-    for (const id of [...idsFor(topic, selection)]) {
-      const found = viewOf(topic!.find(id));
-      if (found && isSelected(selection, found)) yield found;
-      if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
-    }
-  }
-
-  async cancelAll(name: string, selection: Selection) {
-    const topic = this.all.get(name);
-    const counts = { cancelled: 0, running: 0, missing: 0 };
-    let seen = 0;
-    for (const id of [...idsFor(topic, selection)]) {
-      const found = viewOf(topic!.find(id));
-      if (found && isSelected(selection, found)) counts[topic!.sweeping(cancel(topic!, id))]++;
-      if (++seen % MESSAGES_PER_STEP === 0) await setImmediate();
-    }
-    return { cancelled: counts.cancelled, running: counts.running };
-  }
-
-  async *groups(name: string) {
-    const topic = this.all.get(name);
-    for (const one of [...(topic?.groups?.byName.keys() ?? [NO_GROUP])]) {
-      const { group, pending, running } = groupFactsOf(topic, one);
-      if (pending + running > 0) yield { group, pending, running };
-    }
-  }
-
   async limitGroup(name: string, group: string, limits: Limits) {
     if (Object.keys(limits).length > 0) this.all.open(name).useGroups();
     const topic = this.all.get(name);
     topic?.saving(topic.groups?.limit(group, limits));
-  }
-
-  private revive(topic: MemoryTopic, { id, body, placement }: Entry): void {
-    topic.addPending(topic.create(id, body, placement), topic.timeOf({ kind: 'delay', ms: 0 }));
-  }
-
-  private async takeAll(
-    name: string,
-    state: 'pending' | 'dead',
-    upToMs = Infinity,
-    use: (topic: MemoryTopic, entry: Entry) => void,
-  ): Promise<number> {
-    const topic = this.all.get(name);
-    if (!topic) return 0;
-    while (expiredIn(topic, state) > 0) topic.tracking?.sweep();
-    const total = topic[state].size;
-    let taken = 0;
-    for (let entry; taken < total && (entry = topic[state].first) && entry.placeMs <= upToMs;) {
-      topic.lift(entry);
-      topic.saving(use(topic, entry));
-      if (++taken % MESSAGES_PER_STEP === 0) await setImmediate();
-    }
-    return taken;
   }
 }

@@ -2,12 +2,9 @@
 import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import { uniqueId } from '../../values/id.js';
-import { noticeQueueOf } from '../notices.js';
 import type {
   Claim,
   ClaimRequest,
-  Configuration,
-  Declaration,
   NewMessage,
   NewSeries,
   Outcome,
@@ -16,7 +13,6 @@ import type {
 } from '../queue-store.js';
 import type { RelayStep } from '../relayed.js';
 import { lease, recoverLeases, renew, settle } from './consuming.js';
-import { viewOf } from './entry.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
 import { cancel, repeat, reschedule, schedule } from './producing.js';
 import { relay } from './relaying.js';
@@ -40,25 +36,17 @@ export class MemoryQueueStore implements QueueStore {
     return topic.saving(messages.map((message) => schedule(topic, message, nowMs)));
   }
 
-  async repeat(name: string, { build, placement, hasEnd }: NewSeries) {
+  async repeat(name: string, { build, placement, declared }: NewSeries) {
     const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
     const message = build(nowMs);
     if (!message) return undefined;
-    if (placement || hasEnd) topic.useGroups();
+    if (placement) topic.useGroups();
+    topic.hasSeries = true;
+    // Nothing is lost here, and no other process has a rival, so `replaces` has nothing to guard.
+    if (declared || topic.declared.has(message.id))
+      topic.declared.set(message.id, declared?.by ?? '');
     return topic.saving(repeat(topic, { ...message, placement }, nowMs));
-  }
-
-  async configure(name: string, { settings, onDead = false }: Configuration) {
-    const topic = this.topics.open(name);
-    if (settings) topic.configure(settings);
-    this.setOnDead(name, onDead);
-    return topic.sweeping(true);
-  }
-
-  async declare(name: string, series: Declaration) {
-    this.topics.open(name).declared.add(series.id);
-    return { kind: (await this.repeat(name, series)) ? 'alone' : 'over' } as const;
   }
 
   async cancel(name: string, id: string) {
@@ -71,10 +59,6 @@ export class MemoryQueueStore implements QueueStore {
     return topic ? topic.saving(reschedule(topic, id, due)) : 'missing';
   }
 
-  async get(name: string, id: string) {
-    return viewOf(this.topics.get(name)?.find(id));
-  }
-
   async relay(name: string, step: RelayStep) {
     const topic = this.topics.open(name);
     return topic.sweeping(relay(topic, step));
@@ -83,8 +67,6 @@ export class MemoryQueueStore implements QueueStore {
   /** As with Redis, the claim is made at once and its answer comes in a later turn of the loop. */
   claim(name: string, request: ClaimRequest): Promise<Claim> {
     const topic = this.topics.open(name);
-    if (request.settings && !topic.settings) topic.configure(request.settings);
-    if (request.onDead) this.setOnDead(name, true);
     const claim = topic.sweeping(this.claimNow(topic, request));
     return new Promise((resolve) => setImmediate(resolve, claim));
   }
@@ -103,20 +85,13 @@ export class MemoryQueueStore implements QueueStore {
     const nowMs = this.clock.epochMs();
     const recovery = topic.sweeping(recoverLeases(topic, leaseMs, nowMs));
     const { pending } = topic;
-    // Nothing here outlives the process that declared it.
-    return { ...recovery, pending: pending.size, overdue: pending.countUpTo(nowMs), declared: [] };
+    return { ...recovery, pending: pending.size, overdue: pending.countUpTo(nowMs) };
   }
 
   watch(name: string, watcher: TopicWatcher) {
     const { watchers } = this.topics.open(name);
     watchers.add(watcher);
     return () => void watchers.delete(watcher);
-  }
-
-  private setOnDead(name: string, isWanted: boolean): void {
-    const topic = this.topics.open(name);
-    if (isWanted) topic.useTracking().notices = this.topics.open(noticeQueueOf(name));
-    else if (topic.tracking) topic.tracking.notices = undefined;
   }
 
   private claimNow(topic: MemoryTopic, request: ClaimRequest): Claim {

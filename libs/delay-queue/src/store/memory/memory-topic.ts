@@ -2,7 +2,8 @@ import type { Clock } from '../../timers/clock.js';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
 import { NO_GROUP, type Placement } from '../../values/placement.js';
-import { type TopicSettings, type TopicWatcher, usesGroups } from '../queue-store.js';
+import { type TopicSettings, usesGroups } from '../declaration-store.js';
+import type { TopicWatcher } from '../queue-store.js';
 import { byId, type DueTime, type Entry, groupNameOf, isActive } from './entry.js';
 import { Groups } from './groups.js';
 import type { RelayMemory } from './relaying.js';
@@ -18,8 +19,10 @@ export class MemoryTopic {
   readonly watchers = new Set<TopicWatcher>();
   /** Recent start times (monotonic) under a rate limit, oldest first. */
   readonly starts = new Timeline<Placed>();
-  /** The ids of the series that a handler has declared. */
-  readonly declared = new Set<string>();
+  /** The `by` of each series that a handler has declared. */
+  readonly declared = new Map<string, string>();
+  declarations: string | undefined;
+  hasSeries = false;
   /** By the name of the outbox. */
   relays = new Map<string, RelayMemory>();
   paused = false;
@@ -47,8 +50,9 @@ export class MemoryTopic {
     // What has expired should not come back under wider limits.
     this.tracking?.sweep();
     this.settings = settings;
+    if (settings.history) this.useTracking().lastHistory = settings.history;
     if (usesGroups(settings)) this.useGroups();
-    if (settings.history || settings.keepDead) this.useTracking();
+    if (settings.keepDead) this.useTracking();
     this.groups?.configure(settings);
   }
 
@@ -83,6 +87,13 @@ export class MemoryTopic {
     return due.kind === 'at'
       ? { dueAtMs: due.ms, order: 0 }
       : { dueAtMs: nowMs + due.ms, order: this.nextOrder() };
+  }
+
+  /** `timeOf` for a call, which must not put its message ahead of an earlier call's in an ordered group. */
+  timeOfCall(due: Due, placement: Placement | undefined, nowMs?: number): DueTime {
+    const time = this.timeOf(due, nowMs);
+    if (!this.groups || due.kind === 'at') return time;
+    return { ...time, dueAtMs: Math.max(time.dueAtMs, this.groups.lastDueMs(placement, due.ms)) };
   }
 
   /** A new entry with no history, on no timeline yet. One that it replaces must have been lifted. */

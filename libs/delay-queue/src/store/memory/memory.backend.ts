@@ -1,7 +1,7 @@
 import type { Backend } from '../backend.js';
 import { MemoryAdminStore } from './memory-admin.store.js';
+import { MemoryDeclarationStore } from './memory-declaration.store.js';
 import { type MemoryDuplicateOptions, MemoryDuplicateStore } from './memory-duplicate.store.js';
-import { MemoryInspectionStore } from './memory-inspection.store.js';
 import { MemoryQueueStore } from './memory-queue.store.js';
 import { MemoryTopics } from './memory-topic.js';
 
@@ -11,7 +11,7 @@ export function createMemoryBackend(options: MemoryDuplicateOptions): Backend {
   return {
     queue: new MemoryQueueStore(topics, options.clock),
     admin: new MemoryAdminStore(topics, options.clock),
-    inspection: new MemoryInspectionStore(topics, options.clock),
+    declarations: new MemoryDeclarationStore(topics),
     duplicates,
     open: () => Promise.resolve(),
     problems: () => Promise.resolve([]),

@@ -14,7 +14,7 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
     return { id, dueAt: new Date(known.dueAtMs), status: 'kept' };
   }
 
-  let time = topic.timeOf(message.due, nowMs);
+  let time = topic.timeOfCall(message.due, placement, nowMs);
   if (message.maxWaitMs !== undefined) {
     const { cap = { ...time, dueAtMs: nowMs + message.maxWaitMs } }: Partial<DueTime> =
       entry?.successor ?? entry ?? {};
@@ -121,7 +121,8 @@ export function reschedule(
   const state = viewOf(entry)?.state;
   if (!entry || state !== 'pending') return state === 'running' ? 'running' : 'missing';
 
-  if (entry.successor) entry.successor = topic.timeOf(due, nowMs);
-  else topic.move(entry, topic.timeOf(due, nowMs), entry.placement);
+  const time = topic.timeOfCall(due, entry.placement, nowMs);
+  if (entry.successor) entry.successor = time;
+  else topic.move(entry, time, entry.placement);
   return 'rescheduled';
 }

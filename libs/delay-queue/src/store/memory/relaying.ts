@@ -2,7 +2,7 @@ import type { RelayResult, RelayStep } from '../relayed.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { cancel, reschedule, schedule } from './producing.js';
 
-/** What a topic remembers of one outbox. `scripts/relay.ts` keeps the same. */
+/** What a topic remembers of one outbox. `lua/relay.lua` keeps the same. */
 export interface RelayMemory {
   readonly epoch: number;
   readonly mark: string;
@@ -37,5 +37,5 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
   }
   const keys = [...(known && !step.forgets ? known.keys : []), ...rows.map(({ key }) => key)];
   topic.relays.set(source, { epoch, mark, keys, latest });
-  return { kind: 'applied' };
+  return { kind: 'applied', count: rows.length };
 }

@@ -39,6 +39,12 @@ export class Timeline<Item extends Placed> {
     return this.tree.back()?.[1].placeMs ?? Infinity;
   }
 
+  /** `-Infinity` if no item is placed that early. */
+  lastMsUpTo(ms: number): number {
+    const last = this.tree.reverseLowerBound({ placeMs: ms, order: Infinity });
+    return last.equals(this.tree.end()) ? -Infinity : last.pointer[1].placeMs;
+  }
+
   add(item: Item, placeMs: number): void {
     item.placeMs = placeMs;
     this.tree.setElement(item, item);
@@ -66,12 +72,16 @@ export class Timeline<Item extends Placed> {
     return this.tree.find(item).index;
   }
 
+  *[Symbol.iterator](): Generator<Item> {
+    for (const [, item] of this.tree) yield item;
+  }
+
   slice(offset: number, limit: number): Item[] {
     const items: Item[] = [];
-    const end = this.tree.end();
     let skipped = 0;
-    for (const at = this.tree.begin(); !at.equals(end) && items.length < limit; at.next()) {
-      if (skipped++ >= offset) items.push(at.pointer[1]);
+    for (const item of this) {
+      if (items.length >= limit) break;
+      if (skipped++ >= offset) items.push(item);
     }
     return items;
   }

@@ -1,4 +1,4 @@
-// The Lua in store/redis/scripts/tracking.lua.ts does the same.
+// The Lua in store/redis/lua/lib/tracking.lua does the same.
 import { withoutSeries } from '../../values/recurrence.js';
 import type { Retention } from '../../values/retention.js';
 import type { HistoryEntry } from '../admin-store.js';
@@ -20,6 +20,8 @@ interface Ending extends Placed {
 export class Tracking {
   /** The queue that gets a notice of each death, if one is wanted. */
   notices: MemoryTopic | undefined;
+  /** What was recorded keeps these limits once `history` is no longer declared. */
+  lastHistory: Retention | undefined;
   private readonly byId = new Map<string, Ending>();
   private readonly ended = new Timeline<Ending>({ counted: true });
 
@@ -84,7 +86,7 @@ export class Tracking {
   }
 
   private get expiredEndings(): number {
-    return this.countExpired(this.ended, this.topic.settings?.history ?? { max: 0 });
+    return this.countExpired(this.ended, this.lastHistory);
   }
 
   /** Those that have expired are the first on their timeline. */

@@ -1,4 +1,4 @@
-import type { Audience } from '../inspection-store.js';
+import type { Audience } from '../admin-store.js';
 import { sourceOfNotices } from '../notices.js';
 import type { Gateway } from './gateway.js';
 import type { Keys } from './keys.js';
@@ -8,8 +8,6 @@ interface Presence {
   consumers: number;
   leaveAside?: () => void;
 }
-
-const SILENT = { message() {}, resync() {} };
 
 /**
  * Tells who consumes a topic, with no heartbeat: Redis counts the subscribers of its channel. A
@@ -50,7 +48,8 @@ export class Audiences {
     });
     await Promise.all(asking);
     const consumers = Math.max(0, watchers - aside);
-    const isWatched = watchers > 0 || this.isWatchedHere(topic);
+    const isSeen = watchers > 0 || this.isWatchedHere(topic);
+    const isWatched = isSeen || (!isWhole && (await this.gateway.isHeard(channels[0]!)));
     return { consumers: isWhole || consumers > 0 ? consumers : undefined, isWatched };
   }
 
@@ -62,7 +61,7 @@ export class Audiences {
     else this.here.delete(topic);
 
     if (presence.watchers > 0 && presence.consumers === 0) {
-      presence.leaveAside ??= this.gateway.listen(this.keys.asideChannel(topic), SILENT);
+      presence.leaveAside ??= this.gateway.listen(this.keys.asideChannel(topic));
     } else {
       presence.leaveAside?.();
       presence.leaveAside = undefined;

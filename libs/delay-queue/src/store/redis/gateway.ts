@@ -5,7 +5,8 @@ import { Condition } from '../../timers/condition.js';
 import { QueueClosedError, StoreUnavailableError } from '../../values/errors.js';
 import type { Log } from '../../values/log.js';
 import { CallLimit } from './lanes/call-limit.js';
-import { Lane, type LaneHost, type Target } from './lanes/lane.js';
+import { Lane, type LaneHost } from './lanes/lane.js';
+import type { Target } from './lanes/operation.js';
 import { ClusterTopology } from './connection/cluster-topology.js';
 import { Credentials, type CredentialsProvider } from './connection/credentials.js';
 import { OutageReporter } from './connection/outage-reporter.js';
@@ -83,7 +84,7 @@ export class Gateway implements LaneHost {
     return lane;
   }
 
-  listen(channel: string, listener: ChannelListener): () => void {
+  listen(channel: string, listener: ChannelListener = { message() {}, resync() {} }): () => void {
     if (this.isClosed) throw new QueueClosedError();
     const { topology } = this;
     this.subscriber ??= new Subscriber(() => topology.subscriberTemplate(), this);
@@ -123,6 +124,16 @@ export class Gateway implements LaneHost {
 
   listening(channel: string): Promise<void> {
     return this.waitFor(() => !!this.subscriber?.isLive(channel));
+  }
+
+  /**
+   * Whether any process listens to a channel, as one may if some master does not answer. Each node of
+   * a Cluster counts only its own clients. Listeners ignore an empty message.
+   */
+  async isHeard(channel: string): Promise<boolean> {
+    const masters = await this.triedMasters();
+    const counts = masters.map(({ send }) => send('publish', [channel, '']).catch(() => 1));
+    return (await Promise.all(counts)).some((count) => Number(count) > 0);
   }
 
   changed(isUp: boolean): void {

@@ -1,4 +1,10 @@
-import { noticeQueueOf, sourceOfNotices } from '../notices.js';
+import { sourceOfNotices } from '../notices.js';
+
+const TOPIC_PARTS = [
+  ...['meta', 'due', 'leases', 'dead', 'data', 'state', 'starts'],
+  ...['times', 'index', 'places', 'claimed', 'turns', 'groups', 'windows'],
+  ...['history', 'ended', 'notices:due', 'notices:data', 'notices:meta'],
+];
 
 /** Duplicate records are spread over this many hash tags, so that a Cluster can batch them. */
 const BUCKETS = 256;
@@ -27,18 +33,9 @@ export class Keys {
     this.runChannelPrefix = `${root}:ended:${db}:`;
   }
 
-  /** In the order in which topic scripts name them. */
-  topic(name: string, format: 1 | 2 = 1): string[] {
-    const parts = ['due', 'data', 'state', 'leases', 'dead', 'meta', 'starts'];
-    if (format === 2)
-      parts.push('times', 'index', 'places', 'claimed', 'turns', 'groups', 'windows');
-    return parts.map((part) => this.part(name, part));
-  }
-
-  /** What the scripts of a tracked topic take after those. */
-  tracking(name: string): string[] {
-    const notices = ['due', 'data', 'meta'].map((part) => this.part(noticeQueueOf(name), part));
-    return [this.part(name, 'history'), this.part(name, 'ended'), ...notices];
+  /** What every script on a topic takes, in the order of lua/lib/keys.lua and its two siblings. */
+  topic(name: string): string[] {
+    return TOPIC_PARTS.map((part) => this.part(name, part));
   }
 
   topicChannel(name: string): string {
@@ -49,6 +46,11 @@ export class Keys {
   /** Nothing is published here. Its subscribers are those of the topic's channel that do not consume. */
   asideChannel(name: string): string {
     return this.part(name, `aside:wake:${this.db}`);
+  }
+
+  /** Nothing is published here but a roll call. Its subscribers are the processes of one generation. */
+  generationChannel(name: string, generation: number): string {
+    return this.part(name, `declaring:${this.db}:${generation}`);
   }
 
   mark(key: string): string {

@@ -1,123 +1,101 @@
-import { StoreUnavailableError } from '../../values/errors.js';
 import type { Limits } from '../../values/limits.js';
-import { type AdminStore, isSelected, type Selection } from '../admin-store.js';
+import type { AdminStore, Search, Selection, Taking } from '../admin-store.js';
+import { fromCursor } from '../cursor.js';
 import type { MessageState } from '../queue-store.js';
 import type { Audiences } from './audience.js';
-import { walk } from './lanes/paging.js';
+import * as operations from './operations/admin.js';
+import { inspect } from './operations/inspect.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
-import {
-  counts,
-  listIds,
-  purgeSome,
-  replay,
-  replaySome,
-  replicatedCounts,
-  setPaused,
-} from './operations/admin.js';
-import { limitGroup, listGroups, unlimitGroup } from './operations/groups/admin.js';
-import { history } from './operations/history.js';
-import { exists, removeIfEmpty } from './operations/inspection.js';
-import { cancelSome, selectSome } from './operations/selection.js';
 import type { TopicRegistry } from './topic-registry.js';
 
 /** No message's id starts with a lone surrogate. */
 const GROUP_CALL = '\ud800';
+
+const isHashCursor = (text: string) => /^h\d{1,19}$/.test(text);
+
+function readIdCursor({ group }: Selection, cursor: string | undefined): Buffer {
+  const row = group !== undefined && `r${Buffer.from(group).toString('latin1')}\xff`;
+  return fromCursor(cursor, (text) => isHashCursor(text) || (!!row && text.startsWith(row)));
+}
 
 export class RedisAdminStore implements AdminStore {
   constructor(
     private readonly queue: RedisQueueStore,
     private readonly registry: TopicRegistry,
     private readonly audiences: Audiences,
-    private readonly waitsForReplicas: boolean,
   ) {}
 
   topics() {
     return this.registry.list(this.isInUse);
   }
 
-  counts(topic: string) {
-    return this.queue.lane(topic).call(counts, []);
+  describe(topic: string, offsetsMs: number[] = []) {
+    return this.queue.lane(topic).call(operations.describe, { args: offsetsMs });
   }
 
-  /** Each record is read by its own script, since a page of them can be a hundred megabytes. */
-  async list(topic: string, state: MessageState, offset: number, limit: number) {
-    const ids = await this.queue.lane(topic).call(listIds, [state, offset, limit]);
-    const found = await Promise.all(ids.map((id) => this.queue.get(topic, id)));
-    // Some have moved on since their ids were read. A running id shows as its successor, as in `get`.
-    const states = state === 'running' ? ['running', 'pending'] : [state];
-    return found.flatMap((message) => (message && states.includes(message.state) ? message : []));
+  audience(topic: string) {
+    return this.audiences.count(topic);
   }
 
-  history(topic: string, id: string) {
-    return this.queue.lane(topic).call(history, id, id);
+  inspect(topic: string, id: string, maxPayloadBytes = 2 ** 30) {
+    return this.queue.lane(topic).call(inspect, { id, maxPayloadBytes }, id);
+  }
+
+  listIds(topic: string, ...args: [state: MessageState, offset: number, limit: number]) {
+    return this.queue.lane(topic).call(operations.listIds, { args });
+  }
+
+  findIds(topic: string, search: Search, cursor?: string) {
+    const { idPrefix, group = false, onlySeries = false } = search;
+    return this.queue.lane(topic).call(operations.findIds, {
+      args: [idPrefix, group, onlySeries],
+      blob: readIdCursor(search, cursor),
+    });
+  }
+
+  group(topic: string, group: string) {
+    return this.queue.lane(topic).call(operations.describeGroup, { args: [group] });
+  }
+
+  listGroups(topic: string, cursor?: string) {
+    const blob = fromCursor(cursor, (text) => isHashCursor(text) || text.startsWith('('));
+    return this.queue.lane(topic).call(operations.listGroups, { args: [], blob });
   }
 
   replay(topic: string, id: string) {
-    return this.queue.lane(topic).call(replay, [id], id);
+    return this.queue.lane(topic).call(operations.replay, { args: [id] }, id);
   }
 
-  replayAll(topic: string, diedByMs?: number) {
-    return this.inSteps(topic, 'dead', (most) =>
-      this.queue.lane(topic).call(replaySome, [most, diedByMs ?? false]),
-    );
+  takeSome(topic: string, { action, state, diedByMs }: Taking, most: number) {
+    return this.queue
+      .lane(topic)
+      .call(operations.takeSome, { args: [action, state, most, diedByMs ?? false] });
   }
 
-  purge(topic: string, state: 'pending' | 'dead', diedByMs?: number) {
-    return this.inSteps(topic, state, (most) =>
-      this.queue.lane(topic).call(purgeSome, [most, diedByMs ?? false, state]),
-    );
+  cancelSome(topic: string, selection: Selection, cursor?: string) {
+    return this.queue.lane(topic).call(operations.cancelSome, {
+      args: [selection.idPrefix, selection.group ?? false],
+      blob: readIdCursor(selection, cursor),
+    });
   }
 
   async removeIfEmpty(topic: string) {
-    const isRemoved = await this.queue.lane(topic).call(removeIfEmpty, undefined);
+    const isRemoved = await this.queue.lane(topic).call(operations.removeIfEmpty, { args: [] });
     if (isRemoved) await this.registry.remove(topic, this.isInUse);
     return isRemoved;
   }
 
   async setPaused(topic: string, paused: boolean) {
     // Under the one id that no message has, so that pausing and resuming keep their order.
-    await this.listing(topic, () => this.queue.lane(topic).call(setPaused, [paused], ''));
+    const write = () => this.queue.lane(topic).call(operations.setPaused, { args: [paused] }, '');
+    await this.listing(topic, write);
   }
 
-  async *scan(topic: string, selection: Selection) {
-    for await (const ids of walk(() => this.queue.lane(topic), selectSome, selection)) {
-      for (const found of await Promise.all(ids.map((id) => this.queue.get(topic, id)))) {
-        if (found && isSelected(selection, found)) yield found;
-      }
-    }
-  }
-
-  async cancelAll(topic: string, selection: Selection) {
-    const total = { cancelled: 0, running: 0 };
-    try {
-      for await (const step of walk(() => this.queue.lane(topic), cancelSome, selection)) {
-        total.cancelled += step.cancelled;
-        total.running += step.running;
-      }
-      return total;
-    } catch (error) {
-      const done = total.cancelled + total.running;
-      if (done === 0 || !(error instanceof StoreUnavailableError)) throw error;
-      throw new StoreUnavailableError(
-        `Redis failed after ${done} messages had been cancelled. Repeat the call for the rest.`,
-        { outcome: 'unknown', cause: error },
-      );
-    }
-  }
-
-  async *groups(topic: string) {
-    for await (const page of walk(() => this.queue.lane(topic), listGroups, undefined)) {
-      for (const { group, pending, running } of page) {
-        if (pending + running > 0) yield { group, pending, running };
-      }
-    }
-  }
-
-  async limitGroup(topic: string, group: string, limits: Limits) {
-    const isEmpty = Object.keys(limits).length === 0;
-    const operation = isEmpty ? unlimitGroup : limitGroup;
-    const write = () => this.queue.lane(topic).call(operation, [group, limits], GROUP_CALL + group);
-    await (isEmpty ? write() : this.listing(topic, write));
+  async limitGroup(topic: string, ...args: [group: string, limits: Limits]) {
+    const [group, limits] = args;
+    const write = () =>
+      this.queue.lane(topic).call(operations.limitGroup, { args }, GROUP_CALL + group);
+    await (Object.keys(limits).length === 0 ? write() : this.listing(topic, write));
   }
 
   /** For a write that may make its topic. It is listed afterwards too, so that no earlier removal hides it. */
@@ -129,27 +107,8 @@ export class RedisAdminStore implements AdminStore {
   /** A topic that cannot be read may well be. */
   private readonly isInUse = async (topic: string) =>
     this.audiences.isWatchedHere(topic) ||
-    this.queue
-      .lane(topic)
-      .call(exists, undefined)
-      .catch(() => true);
-
-  /** Stops at the count that it started with, so that it ends while messages keep arriving. */
-  private async inSteps(
-    topic: string,
-    state: MessageState,
-    step: (most: number) => Promise<number>,
-  ) {
-    let total = (await this.counts(topic))[state];
-    if (total === 0 && this.waitsForReplicas) {
-      total = (await this.queue.lane(topic).call(replicatedCounts, []))[state];
-    }
-    let done = 0;
-    while (done < total) {
-      const taken = await step(total - done);
-      if (taken === 0) break;
-      done += taken;
-    }
-    return done;
-  }
+    this.describe(topic).then(
+      ({ exists }) => exists,
+      () => true,
+    );
 }

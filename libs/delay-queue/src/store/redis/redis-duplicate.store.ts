@@ -1,7 +1,8 @@
 import { uniqueId } from '../../values/id.js';
 import type { Body } from '../../values/payload.js';
 import { type DuplicateKey, type DuplicateStore, nameOf } from '../duplicate-store.js';
-import type { Lane, Target } from './lanes/lane.js';
+import type { Lane } from './lanes/lane.js';
+import type { Target } from './lanes/operation.js';
 import type { Gateway } from './gateway.js';
 import { bucketOf, type Keys } from './keys.js';
 import { begin, endRun, forget, mark, type Named, renewRun } from './operations/duplicates.js';

@@ -6,11 +6,10 @@ import { Gateway, type GatewayOptions } from './gateway.js';
 import { dbOf, isCluster, keyPrefixOf } from './connection/redis-source.js';
 import { Keys } from './keys.js';
 import { RedisAdminStore } from './redis-admin.store.js';
+import { RedisDeclarationStore } from './redis-declaration.store.js';
 import { RedisDuplicateStore } from './redis-duplicate.store.js';
-import { RedisInspectionStore } from './redis-inspection.store.js';
 import { RedisQueueStore } from './redis-queue.store.js';
 import { checkServer, type Findings, type Usage } from './server-check.js';
-import { TopicFormats } from './topic-formats.js';
 import { TopicRegistry } from './topic-registry.js';
 
 interface RedisBackendOptions extends GatewayOptions {
@@ -19,28 +18,26 @@ interface RedisBackendOptions extends GatewayOptions {
   readonly usage?: () => Usage;
   /** What the server refuses is then logged, and does not fail `open`. */
   readonly startWithoutRedis?: boolean;
-  readonly upgradeFormat?: boolean;
 }
 
 export class RedisBackend implements Backend {
   readonly queue: RedisQueueStore;
   readonly admin: RedisAdminStore;
-  readonly inspection: RedisInspectionStore;
+  readonly declarations: RedisDeclarationStore;
   readonly duplicates: RedisDuplicateStore;
   private readonly gateway: Gateway;
   private readonly registry: TopicRegistry;
   private findings?: Findings;
 
   constructor(private readonly options: RedisBackendOptions) {
-    const { template, prefix, upgradeFormat = false } = options;
+    const { template, prefix } = options;
     const keys = new Keys(keyPrefixOf(template) + prefix, dbOf(template));
     this.gateway = new Gateway(options, keys.registry);
     const registry = (this.registry = new TopicRegistry(this.gateway, keys));
-    const formats = new TopicFormats(keys, upgradeFormat);
     const audiences = new Audiences(this.gateway, keys);
-    this.queue = new RedisQueueStore(this.gateway, keys, registry, formats, audiences);
-    this.admin = new RedisAdminStore(this.queue, registry, audiences, this.gateway.replicas > 0);
-    this.inspection = new RedisInspectionStore(this.queue, audiences);
+    this.queue = new RedisQueueStore(this.gateway, keys, registry, audiences);
+    this.admin = new RedisAdminStore(this.queue, registry, audiences);
+    this.declarations = new RedisDeclarationStore(this.queue, this.gateway, keys);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
   }
 

@@ -2,14 +2,8 @@ import { createHash } from 'node:crypto';
 import { meaningOf } from './connection/error-replies.js';
 import { sanitize } from './connection/redis-source.js';
 import type { Send } from './connection/shards.js';
-import { claim } from './operations/claim.js';
-import * as duplicateOperations from './operations/duplicates.js';
-import { RATE_LIMIT_LUA } from './operations/rate-limit.lua.js';
-import { recover } from './operations/recover.js';
-import { renew } from './operations/renew.js';
-import { checkedAtBoot, type Script } from './operations/script.js';
-import { settle } from './operations/settle.js';
-import { featuresOf, trialOf } from './operations/trials.js';
+import * as lua from './lua/bundle.generated.js';
+import { featuresOf, trialOf } from './trials.js';
 
 /** What an app's configuration has Redis do. */
 export interface Usage {
@@ -29,16 +23,13 @@ export interface Findings {
 const TEXT = 'their text';
 const NOTHING = 'return 1';
 const NOTHING_SHA = createHash('sha1').update(NOTHING).digest('hex');
-const DUPLICATE_SCRIPTS = Object.values(duplicateOperations).map(({ script }) => script);
-const HANDLER_SCRIPTS = [claim, recover, renew, settle].map(({ script }) => script);
 
 const BY_ACL = /\bNOPERM\b|ACL failure|The user executing the script/;
 
-function scriptsFor({ queue, duplicates, handlers }: Usage): Script[] {
-  return checkedAtBoot.filter((script) => {
-    if (DUPLICATE_SCRIPTS.includes(script)) return duplicates;
-    return HANDLER_SCRIPTS.includes(script) ? handlers : queue;
-  });
+function scriptsFor({ queue, duplicates }: Usage): string[] {
+  return Object.entries(lua).flatMap(([name, source]) =>
+    (name.startsWith('duplicates') ? duplicates : queue) ? source : [],
+  );
 }
 
 /** An ACL may be cut to the calls that an app makes. No app of this kind can do without these. */
@@ -47,7 +38,7 @@ function vitalCommands({ queue, handlers, rateLimit }: Usage): string[] {
     'EVAL EVALSHA TIME',
     !queue && 'GET SET',
     handlers && 'HDEL HMGET HSET ZADD ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZREM ZREMRANGEBYRANK',
-    rateLimit && 'HGET LINDEX LLEN LPUSH LTRIM',
+    rateLimit && 'LINDEX LLEN LPUSH LTRIM',
   ].flatMap((names) => (names ? names.split(' ') : []));
 }
 
@@ -77,9 +68,8 @@ export async function checkServer(
     if (verdict === 'unsure') isSure = false;
     return verdict === 'refused' ? [{ name, reason: error!.message }] : [];
   };
-  const sources = scriptsFor(usage).map(({ source }) => source);
-  const lua = sources.join('');
-  const features = featuresOf(usage.rateLimit ? lua : lua.replace(RATE_LIMIT_LUA, ''));
+  const sources = scriptsFor(usage);
+  const features = featuresOf(sources.join(''));
   const outcomes = await Promise.all([
     attempt('EVAL', 'eval', NOTHING),
     attempt('EVALSHA', 'evalsha', NOTHING_SHA),

@@ -39,7 +39,7 @@ export class TopicRegistry {
     const names = new Set(known.filter(([, one]) => !one.isConfirmed).map(([name]) => name));
     let cursor = '0';
     do {
-      const [next, some] = await this.lane().call(scanRegistry, cursor);
+      const [next, some] = await this.lane().call(scanRegistry, { args: [cursor] });
       for (const name of some) names.add(name);
       cursor = next;
     } while (cursor !== '0');
@@ -60,7 +60,7 @@ export class TopicRegistry {
   async remove(topic: string, isInUse: (topic: string) => Promise<boolean>): Promise<void> {
     this.known.delete(topic);
     try {
-      await this.lane().call(unregister, topic, topic);
+      await this.lane().call(unregister, { args: [topic] }, topic);
       if (await isInUse(topic)) await this.send(topic);
     } catch (error) {
       this.add(topic);
@@ -70,7 +70,7 @@ export class TopicRegistry {
 
   /** One short script, however many topics there are. */
   async probe(): Promise<void> {
-    await this.lane().call(scanRegistry, '0');
+    await this.lane().call(scanRegistry, { args: ['0'] });
   }
 
   private async send(topic: string): Promise<void> {

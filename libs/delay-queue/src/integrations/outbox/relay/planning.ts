@@ -1,5 +1,5 @@
 // Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
-import type { RelayedRow, Write } from '../../../store/relayed.js';
+import type { RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
 import type { Row } from '../rows.js';
 
@@ -91,9 +91,6 @@ function withFinalTimes(rows: ReadyRow[], isDue: (row: Row) => boolean): ReadyRo
   return moved.reverse();
 }
 
-const scriptOf = (write: Write) =>
-  write.kind === 'schedule' && write.placement ? 'placed' : write.kind;
-
 /** Gathers rows into steps of one kind. The rows of an id keep their order, and so do those of a kind. */
 export function intoSteps(rows: readonly ReadyRow[]): ReadyRow[][] {
   const steps: { at: number; rows: ReadyRow[]; bytes: number }[] = [];
@@ -101,11 +98,11 @@ export function intoSteps(rows: readonly ReadyRow[]): ReadyRow[][] {
   const lastOfId = new Map<string, number>();
   for (const row of rows) {
     const { bytes } = row;
-    let step = lastOfKind.get(scriptOf(row.write));
+    let step = lastOfKind.get(row.write.kind);
     const hasRoom = step && step.rows.length < STEP.rows && step.bytes + bytes <= STEP.bytes;
     if (!step || !hasRoom || step.at < (lastOfId.get(row.id) ?? 0)) {
       steps.push((step = { at: steps.length, rows: [], bytes: 0 }));
-      lastOfKind.set(scriptOf(row.write), step);
+      lastOfKind.set(row.write.kind, step);
     }
     step.rows.push(row);
     step.bytes += bytes;

@@ -65,8 +65,9 @@ export class TopicRelay {
           return this.apply(ready);
         case 'applied':
           this.lastMark = mark;
-          for (const { key } of rows) this.applied.add(key);
-          context.relayed(rows.length);
+          for (const { key } of rows.slice(0, result.count)) this.applied.add(key);
+          context.relayed(result.count);
+          if (result.count < rows.length) return this.apply(ready);
           break;
         case 'refused':
           for (const row of rows) {

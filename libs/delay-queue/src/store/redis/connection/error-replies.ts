@@ -1,15 +1,13 @@
 /** What an error reply says of the script that got it. The first pattern that matches decides. */
 const MEANINGS = [
-  ['other-format', /^FORMAT /],
-  ['no-upgrade', /^UPGRADE /],
+  // The scripts raise these themselves, and each server has its own way to wrap that.
+  ['other-format', /\bFORMAT /],
+  ['busy', /\b(LATE \d|FENCED\b)/],
   ['rerouted', /^(MOVED|ASK|CLUSTERDOWN)\b/],
   // Those behind a colon come from inside a script, and can only come from its first write.
   ['demoted', /(^|: -?)READONLY\b/],
   ['full', /(^|: -?)OOM\b/],
-  [
-    'busy',
-    /^(LATE|NOAUTH|NOSCRIPT|LOADING|BUSY|MASTERDOWN|TRYAGAIN)\b|(^|: -?)(NOREPLICAS|MISCONF)\b/,
-  ],
+  ['busy', /^(NOAUTH|NOSCRIPT|LOADING|BUSY|MASTERDOWN|TRYAGAIN)\b|(^|: -?)(NOREPLICAS|MISCONF)\b/],
   ['cross-slot', /^(ERR )?CROSSSLOT\b|^ERR .*keys must (be )?in same slot/],
   ['refused', /^NOPERM\b(?!.*\bscript:)|\bREFUSED [A-Z]+: /],
   // The script never started.

@@ -3,7 +3,7 @@ import type { Redis } from 'ioredis';
 import { systemClock } from '../../../timers/clock.js';
 import { ServerClock } from '../../../timers/server-clock.js';
 import { SendWindow } from './send-window.js';
-import type { Script } from '../operations/script.js';
+import type { Script } from './script.js';
 import type { Credentials } from './credentials.js';
 import { meaningOf } from './error-replies.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
@@ -18,12 +18,11 @@ export class ScriptFailure extends Error {
     /**
      * - `busy`: not applied, and worth sending again.
      * - `refused`: not applied, and final.
-     * - `other-format`: not applied, since the script is not for the topic's format.
-     * - `no-upgrade`: not applied, since the topic may not move to the format that it needs.
+     * - `other-format`: not applied, since the topic's format is newer than the script.
      * - `broken`: failed part of the way through.
      * - `lost`: no reply, so it may have run or may still run.
      */
-    readonly kind: 'busy' | 'refused' | 'other-format' | 'no-upgrade' | 'broken' | 'lost',
+    readonly kind: 'busy' | 'refused' | 'other-format' | 'broken' | 'lost',
     readonly reason: Error,
   ) {
     super(reason.message);
@@ -31,7 +30,7 @@ export class ScriptFailure extends Error {
 
   /** An answer in the ordinary course of resending, which says nothing of what is wrong. */
   get isRoutine(): boolean {
-    return /^(LATE|NOSCRIPT|FORMAT)\b/.test(this.message);
+    return /^NOSCRIPT\b|\bLATE \d/.test(this.message);
   }
 }
 
@@ -170,7 +169,7 @@ export class Master {
         keys,
         args,
         isLone,
-      })) as [nowUs: number, values: Buffer | number, records?: (Buffer | null)[]];
+      })) as [nowUs: number, values: Buffer, records?: (Buffer | null)[]];
       this.clock.observe(reply[0], sentAtMs);
       return reply;
     } catch (error) {
@@ -179,7 +178,8 @@ export class Master {
       if (reason.name !== 'ReplyError') throw new ScriptFailure('lost', reason);
       // This one only: another, sent whole, would overtake its runs that are about to be refused.
       if (text.startsWith('NOSCRIPT')) this.sent.delete(script);
-      if (text.startsWith('LATE ')) this.clock.observe(parseInt(text.slice(5)), sentAtMs);
+      const lateAtUs = /\bLATE (\d+)/.exec(text)?.[1];
+      if (lateAtUs) this.clock.observe(Number(lateAtUs), sentAtMs);
 
       const kind = this.diagnose(reason, client, wasSharded);
       // It may have been given shards just now, and say so in words that are not known here.

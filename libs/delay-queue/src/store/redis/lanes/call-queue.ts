@@ -1,5 +1,5 @@
 import type { Call } from './call.js';
-import type { Target } from './lane.js';
+import type { Target } from './operation.js';
 import { ScriptRun } from './script-run.js';
 
 /** Redis works through this many in a few milliseconds, so a flood cannot hold up other calls. */

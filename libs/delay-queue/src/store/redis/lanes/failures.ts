@@ -2,7 +2,6 @@ import { StoreUnavailableError, UnsupportedFormatError } from '../../../values/e
 import { quote } from '../../../values/log.js';
 import { meaningOf } from '../connection/error-replies.js';
 import type { ScriptFailure } from '../connection/master.js';
-import { FORMAT_VERSION } from '../operations/topic.lua.js';
 import type { AnyOperation } from './call.js';
 
 /** The call's time ran out, or Redis gave an error for good. */
@@ -37,22 +36,13 @@ export function overLimit(message: string, confirmed?: number): StoreUnavailable
   return new StoreUnavailableError(message, { outcome: 'not-applied', confirmed });
 }
 
-/** The format that a script found its topic in, if it was not its own; or 'tracked'. */
-export const formatIn = ({ message }: ScriptFailure) => /^FORMAT (\d+|tracked)$/.exec(message)?.[1];
-
 /** Why the topic's format rules a call out, if that is what Redis said. */
-export function formatRefusal(topic: string, failure: ScriptFailure): Error | undefined {
-  if (failure.kind === 'no-upgrade') {
-    return new UnsupportedFormatError(
-      `Topic ${quote(topic)} was created by an earlier release, and groups, priorities, \`perGroup\`, ` +
-        '`digest` and `endAt` need stored format 2, which that release cannot use. Nothing was changed. Once no ' +
-        'process runs it, pass `upgradeFormat: true` to DelayQueueModule. There is no way back.',
-    );
-  }
-  if (failure.kind !== 'other-format') return undefined;
+export function formatRefusal(topic: string, { kind, message }: ScriptFailure): Error | undefined {
+  if (kind !== 'other-format') return undefined;
+  const format = /\bFORMAT (\d+)/.exec(message)?.[1] ?? 'unknown';
   return new UnsupportedFormatError(
-    `Topic ${quote(topic)} is stored in format ${formatIn(failure) ?? 'unknown'}, and this release ` +
-      `knows formats up to ${FORMAT_VERSION}. Nothing was changed. Upgrade nestjs-delay-queue.`,
+    `Topic ${quote(topic)} is stored in format ${format}, and this release knows formats up to 2. ` +
+      'Nothing was changed. Upgrade nestjs-delay-queue.',
   );
 }
 

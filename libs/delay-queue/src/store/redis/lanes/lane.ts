@@ -3,26 +3,14 @@ import type { Clock } from '../../../timers/clock.js';
 import { QueueClosedError } from '../../../values/errors.js';
 import { type Master, ScriptFailure } from '../connection/master.js';
 import type { Topology } from '../connection/topology.js';
-import type { TopicFormat } from '../topic-formats.js';
 import { type CallLimit, objectionToId } from './call-limit.js';
 import { type AnyOperation, Call } from './call.js';
 import { afterTick, deferOnce } from '../../../timers/defer-once.js';
-import { formatIn, formatRefusal, overLimit, unavailable, unreplicated } from './failures.js';
-import type { Operation } from './operation.js';
+import { formatRefusal, overLimit, unavailable, unreplicated } from './failures.js';
+import type { Operation, Target } from './operation.js';
 import { OpenCalls } from './open-calls.js';
 import type { ScriptRun } from './script-run.js';
 import type { SendWindow } from '../connection/send-window.js';
-
-/** What all of a lane's scripts are given. The keys share a Cluster slot. */
-export interface Target {
-  readonly name: string;
-  readonly keys: readonly string[];
-  readonly channel: string;
-  /** Set for a topic. */
-  readonly format?: TopicFormat;
-  /** If the lane's calls are in many slots: the target for one of them, where that matters. */
-  narrow?(input: unknown): Target;
-}
 
 export interface LaneHost {
   readonly address: string;
@@ -223,6 +211,7 @@ export class Lane {
   private received({ queue, calls, replicated }: ScriptRun, results: unknown[]): void {
     queue.answeredAtMs = this.timer.nowMs();
     queue.refusal = undefined;
+    for (const call of calls.splice(results.length)) queue.add(call);
     if (!replicated)
       return calls.forEach((call, at) => this.remove(call).resolve(results[at] as never));
 
@@ -245,10 +234,10 @@ export class Lane {
     const nowMs = this.timer.nowMs();
     if (!failure.isRoutine) queue.refusal = reason;
     if (kind === 'lost') this.lastLostNumber = Math.max(this.lastLostNumber, run.number);
-    if (kind === 'lost') operation.replyLost?.(this.target.name);
+    if (kind === 'lost' && operation.mayCreate) this.target.mayBeNew?.();
     if (kind === 'lost' || kind === 'busy') this.resumeAtMs = nowMs + RETRY_PAUSE_MS;
 
-    if (kind === 'busy' || this.learnFormat(failure, nowMs)) {
+    if (kind === 'busy') {
       run.putBackRefused();
     } else if (kind === 'lost' && (operation.effect ?? 'write') !== 'write') {
       run.putBackLost();
@@ -263,17 +252,6 @@ export class Lane {
       for (const call of calls) this.remove(call).reject(final);
     }
     this.expire(nowMs);
-  }
-
-  /** Returns whether the topic is in another format that is known here, so that its script can go. */
-  private learnFormat(failure: ScriptFailure, nowMs: number): boolean {
-    const { format } = this.target;
-    const found = formatIn(failure);
-    if (!format || (found !== '1' && found !== '2' && found !== 'tracked')) return false;
-    if (found === 'tracked') format.noteTracked();
-    else format.isSecond = found === '2';
-    this.resumeAtMs ??= nowMs;
-    return true;
   }
 
   /** Fails the calls whose time is up, and sets the timer for the rest. */

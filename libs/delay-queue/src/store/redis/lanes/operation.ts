@@ -1,6 +1,17 @@
 import type { ServerClock } from '../../../timers/server-clock.js';
-import type { Argument } from '../connection/script-command.js';
-import type { Script } from '../operations/script.js';
+import type { Script } from '../connection/script.js';
+
+/** What all of a lane's scripts are given. The keys share a Cluster slot. */
+export interface Target {
+  readonly name: string;
+  readonly keys: readonly string[];
+  readonly channel: string;
+  readonly isTopic?: boolean;
+  /** Called when a script has made the topic, or may have. */
+  readonly mayBeNew?: () => void;
+  /** If the lane's calls are in many slots: the target for one of them, where that matters. */
+  narrow?(input: unknown): Target;
+}
 
 /** What is known of a run at the moment that it is sent. */
 export interface Sending {
@@ -22,8 +33,7 @@ export interface Request {
 }
 
 export interface Reply<Values> {
-  /** Of the lane. */
-  readonly name: string;
+  readonly target: Target;
   readonly values: Values;
   readonly records: readonly (Buffer | null)[];
   readonly nowUs: number;
@@ -38,14 +48,6 @@ export interface Reply<Values> {
 /** A script with its typed caller. One run of it serves many calls. */
 export interface Operation<Input, Result, Values = never> {
   readonly script: Script;
-  /** What to run in its place on a topic in format 2. */
-  readonly format2?: Script;
-  /** It moves a topic to format 2, if that is allowed. */
-  readonly needsFormat2?: boolean;
-  /** What to run in place of those two on a tracked topic, if that makes a difference. */
-  readonly tracked?: { readonly script: Script; readonly format2: Script };
-  /** It may begin the tracking of a topic. */
-  readonly needsTracking?: boolean;
   /** The most calls in one run. Default 1. */
   readonly maxBatch?: number;
   /** It is sent at once, behind all the calls that are queued. */
@@ -56,16 +58,10 @@ export interface Operation<Input, Result, Values = never> {
   readonly effect?: 'read' | 'repeatable' | 'write';
   /** Under `waitForReplicas`, it is answered only once they have it. Default: for a topic's writes. */
   readonly awaitsReplicas?: boolean;
-  /** For a call that goes alone to `script`, if that has a shortcut. */
-  readonly shortcut?: {
-    /** What follows the channel in ARGV, unless the call needs the whole script. */
-    encode(input: Input): Argument[] | undefined;
-    /** If the shortcut was taken, its reply has a number in place of the packed values. */
-    decode(reply: Reply<number>, input: Input): Result;
-  };
+  /** It can store a topic's first message. */
+  readonly mayCreate?: boolean;
   /** With no request, nothing is sent and each call resolves to `undefined`. */
   encode(inputs: Input[], sending: Sending): Request | undefined;
+  /** A result for each call, or for the first few if the script left the rest to another run. */
   decode(reply: Reply<Values>, inputs: Input[]): Result[];
-  /** Called with the lane's name when a run may have applied, and `decode` will never hear of it. */
-  readonly replyLost?: (name: string) => void;
 }

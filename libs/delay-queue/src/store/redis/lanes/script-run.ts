@@ -3,8 +3,7 @@ import type { Master } from '../connection/master.js';
 import type { Argument } from '../connection/script-command.js';
 import type { AnyOperation, Call } from './call.js';
 import type { CallQueue } from './call-queue.js';
-import type { Target } from './lane.js';
-import type { Reply, Sending } from './operation.js';
+import type { Target } from './operation.js';
 
 /** Keeps a script well under 10 ms. One larger message goes alone. */
 const MAX_RUN_BYTES = 256 * 1024;
@@ -87,63 +86,30 @@ export class ScriptRun {
     { sentAtMs, leftMs, lastLost }: { sentAtMs: number; leftMs: number; lastLost: number },
   ): Promise<unknown[]> {
     const { operation, target, isResent } = this;
-    const { format } = target;
     const { clock, connection } = master;
     const inputs = this.calls.map(({ input }) => input);
     const serverNowMs = clock.toServerMs(sentAtMs);
     const deadline = String(Math.floor(serverNowMs + leftMs - DEADLINE_MARGIN_MS));
     const sending = { serverNowMs, clock, number: this.number, lastLost: isResent ? lastLost : 0 };
-    const command = this.toCommand(inputs, sending);
-    if (!command) return [];
+    const request = operation.encode(inputs, sending);
+    if (!request) return inputs.map(() => undefined);
 
-    const argv = [deadline, target.channel, ...command.args];
+    const keys = request.keys ? target.keys.concat(request.keys) : target.keys;
+    const argv: Argument[] = [deadline, target.channel, wire.pack(request.args)];
+    if (request.blob) argv.push(request.blob);
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(command.script, command.keys, argv, inputs.length === 1);
+      reply = await master.run(operation.script, keys, argv, inputs.length === 1);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }
-    if (format && operation.needsFormat2) format.isSecond = true;
-    if (master.replicas && format && awaitsReplicas(operation)) {
-      this.replicated = master.replicas.confirm(connection, command.keys[0]!);
+    if (master.replicas && target.isTopic && awaitsReplicas(operation)) {
+      this.replicated = master.replicas.confirm(connection, keys[0]!);
     }
     const [nowUs, packed, records = NO_RECORDS] = reply;
-    const values = typeof packed === 'number' ? packed : (wire.unpack(packed) as unknown);
-    const read = {
-      name: target.name,
-      values,
-      records,
-      nowUs,
-      sentAtMs,
-      clock,
-      connection,
-      isResent,
-    };
-    if (typeof packed !== 'number') return operation.decode(read, inputs);
-    return [operation.shortcut!.decode(read as Reply<number>, inputs[0])];
-  }
-
-  /** Chooses the script for the topic's format, with its keys and what follows the channel in ARGV. */
-  private toCommand(inputs: unknown[], sending: Sending) {
-    const { operation, target } = this;
-    const { format } = target;
-    const tracked = (operation.needsTracking || format?.isTracked) && operation.tracked;
-    const isSecond = format && (operation.needsFormat2 || format.isSecond);
-    const short =
-      inputs.length === 1 && !isSecond && !tracked && operation.shortcut?.encode(inputs[0]);
-    if (short) return { script: operation.script, keys: target.keys, args: short };
-
-    const request = operation.encode(inputs, sending);
-    if (!request) return undefined;
-    const args: Argument[] = [wire.pack(request.args)];
-    if (isSecond) args.push(request.blob ?? '', operation.needsFormat2 ? format.upgrades : '');
-    else if (request.blob) args.push(request.blob);
-
-    const scripts = tracked || operation;
-    let keys = request.keys ? target.keys.concat(request.keys) : target.keys;
-    if (isSecond) keys = format.format2Keys;
-    if (tracked) keys = keys.concat(format!.trackingKeys);
-    return { script: isSecond ? scripts.format2! : scripts.script, keys, args };
+    const values = wire.unpack(packed) as unknown;
+    const read = { target, values, records, nowUs, sentAtMs, clock, connection, isResent };
+    return operation.decode(read, inputs);
   }
 }

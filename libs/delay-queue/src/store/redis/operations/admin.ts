@@ -1,129 +1,89 @@
-import type { ReplayResult, TopicCounts } from '../../admin-store.js';
+import type { Limits, RateLimit } from '../../../values/limits.js';
+import type {
+  CancelAllResult,
+  GroupFacts,
+  ReplayResult,
+  Step,
+  Taking,
+  TopicFacts,
+} from '../../admin-store.js';
+import { toCursor } from '../../cursor.js';
+import { parseSettings } from '../../declaration-store.js';
 import type { MessageState } from '../../queue-store.js';
-import type { Operation } from '../lanes/operation.js';
-import { ANNOUNCE_ENDED_LUA } from './declarations.lua.js';
-import { FORGET_LUA } from './ending.lua.js';
-import { splitTexts } from './script.js';
-import { CREATE_TOPIC_LUA, defineTopicScripts } from './topic.lua.js';
-import { EXPIRY_LUA, TRACKING_LUA } from './tracking.lua.js';
+import type { Reply } from '../lanes/operation.js';
+import * as lua from '../lua/bundle.generated.js';
+import { splitTexts, toMs } from './replies.js';
+import { single } from './single.js';
 
-/** Removing a letter would otherwise make room under `keepDead.max` for one that has expired. */
-const SWEEP_FIRST_LUA = `${TRACKING_LUA} sweepBoth()`;
+type DescribeValues = Omit<TopicFacts, 'nowMs' | 'settings'> & { settings: string | false };
 
-/** An operation on a topic that takes one call at a time, and whose values are its result. */
-function single<Args extends unknown[], Result>(
-  effect: 'read' | 'write',
-  lua: string,
-): Omit<Operation<Args, Result, Result>, 'shortcut'> {
-  return {
-    ...defineTopicScripts(SHARED_LUA + lua, {
-      tracking: effect === 'read' ? EXPIRY_LUA : SWEEP_FIRST_LUA,
-    }),
-    effect,
-    encode: ([args]) => ({ args: args! }),
-    decode: ({ values }) => [values],
-  };
+export const describe = single<number[], TopicFacts, DescribeValues>(
+  lua.adminDescribe,
+  'read',
+  ({ values, nowUs }) => ({
+    ...values,
+    nowMs: toMs(nowUs),
+    settings: parseSettings(values.settings || undefined),
+  }),
+);
+
+export const listIds = single<[state: MessageState, offset: number, limit: number], string[]>(
+  lua.adminListIds,
+  'read',
+  ({ records }) => splitTexts(records[0]),
+);
+
+type Filter = [idPrefix: string, group: string | false];
+
+/** Another run of Redis orders a hash in another way, so there a cursor of HSCAN would skip fields. */
+function stepOf<Page>({ records: [cursor], connection }: Reply<unknown>, page: Page): Step<Page> {
+  const isInHash = cursor!.toString('latin1', 0, 1) === 'h';
+  return { page, cursor: toCursor(cursor!), server: connection, needsSameServer: isInHash };
 }
 
-export const COUNTS_LUA = `
-local function expiredLetters() return TRACKED and countExpired(DEAD, keepDead) or 0 end
-
-local function countAll()
-  local pending, due = countPending()
-  return {
-    pending = pending, due = due, running = call('ZCARD', LEASES), dead = call('ZCARD', DEAD) - expiredLetters(),
-    oldestDueAgeMs = math.floor(math.max(0, now - firstPendingAt()) / 1000), paused = paused ~= false,
-  }
-end
-`;
-
-const SHARED_LUA = `${FORGET_LUA}${COUNTS_LUA}
-local function list(state, first, count)
-  if state == 'pending' then return listPending(first, first + count - 1) end
-  if state == 'dead' then first = first + expiredLetters() end
-  return call('ZRANGE', state == 'dead' and DEAD or LEASES, int(first), int(first + count - 1))
-end
-
--- The first ids in a state: as many as one short step allows.
-local function listStep(state, wanted, diedByMs)
-  if diedByMs then
-    wanted = math.min(wanted, call('ZCOUNT', DEAD, '-inf', int(diedByMs * 1000 + 999)) - expiredLetters())
-  end
-  return wanted > 0 and list(state, 0, math.min(wanted, large and 50 or 500)) or {}
-end
-
--- Makes dead letters due now, in their order and with no history.
-local function revive(ids)
-  local times = {}
-  for i = 1, #ids do times[i] = now + i - 1 end
-  allowWhenFull()
-  addPending(ids, times)
-  call('HDEL', STATE, unpack(ids))
-  call('ZREM', DEAD, unpack(ids))
-end
-`;
-
-export const counts = single<[], TopicCounts>('read', `return reply(countAll())`);
-
-/** For a write that finds nothing to do: an earlier try may have done it, on the master alone. */
-export const replicatedCounts: typeof counts = { ...counts, awaitsReplicas: true };
-
-export const listIds: Operation<
-  [state: MessageState, offset: number, limit: number],
-  string[],
-  unknown
-> = {
-  ...single('read', `return reply({}, { joinTexts(list(unpack(args))) })`),
-  decode: ({ records }) => [splitTexts(records[0])],
-};
-
-export const replay = single<[id: string], ReplayResult>(
-  'write',
-  `
-if not call('ZSCORE', DEAD, args[1]) or TRACKED and isExpired(DEAD, keepDead, args[1]) then
-  return reply('missing')
-end
-revive(args)
-return reply('replayed')
-`,
+export const findIds = single<[...Filter, onlySeries: boolean], Step<string[]>>(
+  lua.adminFindIds,
+  'read',
+  (reply) => stepOf(reply, splitTexts(reply.records[1])),
 );
 
-/** These two resolve to how many messages they took. */
-export const replaySome = single<[most: number, diedByMs: number | false], number>(
+export const cancelSome = single<Filter, Step<CancelAllResult>, CancelAllResult>(
+  lua.adminCancelSome,
   'write',
-  `
-local ids = listStep('dead', unpack(args))
-if #ids > 0 then revive(ids) end
-return reply(#ids)
-`,
+  (reply) => stepOf(reply, reply.values),
 );
 
-export const purgeSome = single<
-  [most: number, diedByMs: number | false, state: MessageState],
+type GroupValues = [
+  shieldedName: string,
+  pending: number,
+  running: number,
+  concurrency?: number | false,
+  rateLimit?: RateLimit,
+];
+
+function decodeGroup([name, pending, running, concurrency = false, rateLimit]: GroupValues) {
+  const own = { ...(concurrency !== false && { concurrency }), ...(rateLimit && { rateLimit }) };
+  return { group: name.slice(1) || null, pending, running, own };
+}
+
+export const describeGroup = single<[group: string], GroupFacts, GroupValues>(
+  lua.adminDescribeGroup,
+  'read',
+  ({ values }) => decodeGroup(values),
+);
+
+export const listGroups = single<[], Step<GroupFacts[]>, GroupValues[]>(
+  lua.adminListGroups,
+  'read',
+  ({ values, records }) => ({ page: values.map(decodeGroup), cursor: toCursor(records[0]!) }),
+);
+
+export const takeSome = single<
+  [action: Taking['action'], state: MessageState, most: number, diedByMs: number | false],
   number
->(
-  'write',
-  `
-local most, diedByMs, state = unpack(args)
-local ids = listStep(state, most, diedByMs)
-if #ids == 0 then return reply(0) end
-if state == 'pending' then removePending(ids) else call('ZREM', DEAD, unpack(ids)) end
-forget(ids)
-${ANNOUNCE_ENDED_LUA}
-return reply(#ids)
-`,
-);
+>(lua.adminTakeSome, 'write');
 
-export const setPaused = single<[paused: boolean], unknown>(
-  'write',
-  `
-if args[1] then
-  allowWhenFull()
-  ${CREATE_TOPIC_LUA}
-  call('HSET', META, 'paused', '1')
-elseif call('HDEL', META, 'paused') == 1 then
-  publishWake(now)
-end
-return reply({})
-`,
-);
+export const replay = single<[id: string], ReplayResult>(lua.adminReplay, 'write');
+export const setPaused = single<[paused: boolean], unknown>(lua.adminSetPaused, 'write');
+export const limitGroup = single<[group: string, Limits], unknown>(lua.adminLimitGroup, 'write');
+export const removeIfEmpty = single<[], boolean>(lua.adminRemoveIfEmpty, 'write');

@@ -17,9 +17,6 @@ function headOf({ bytes, headers }: Body): Buffer {
   return head;
 }
 
-export const toRecord = (body: Body): Buffer =>
-  body.bytes ? Buffer.concat([headOf(body), body.bytes]) : headOf(body);
-
 /** Records end to end, with their sizes. One argument costs Redis far less than many. */
 export function joinRecords(bodies: readonly Body[]): { blob: Buffer; sizes: number[] } {
   const heads = bodies.map(headOf);
@@ -51,20 +48,3 @@ export function readRecord(record: Buffer | null | undefined): Body {
   }
   return { bytes: flags & NO_VALUE ? undefined : record.subarray(start), headers };
 }
-
-/** For scripts that look into a record's headers. */
-export const RECORD_LUA = `
--- Returns a record's headers (empty if it has none that can be read) and where its payload starts.
-local function headersOf(record)
-  if not record or #record < 5 or string.byte(record) % 2 == 0 then return {}, 2 end
-  local size = struct.unpack('>I4', record, 2)
-  local ok, headers = pcall(cjson.decode, string.sub(record, 6, 5 + size))
-  return ok and type(headers) == 'table' and headers or {}, 6 + size
-end
-
-local function withHeaders(record, headers)
-  local _, start = headersOf(record)
-  local flags, json = bit.bor(string.byte(record), ${HAS_HEADERS}), cjson.encode(headers)
-  return struct.pack('>BI4', flags, #json) .. json .. string.sub(record, start)
-end
-`;

@@ -1,0 +1,28 @@
+-- Takes one step of a search for ids. Series that handlers have declared come in the first.
+--
+-- args:    an id prefix; a group, or false; whether to find only series
+-- blob:    the cursor: see selecting.lua
+-- records: the next cursor; the ids, as in list-ids.lua
+local script, topic, record = require('lib/script'), require('lib/topic'), require('lib/record')
+local declared = require('lib/declared').byId
+local prefix, name, onlySeries = unpack(script.args)
+
+local function isSeries(bytes)
+  return bytes and string.find(bytes, '"repeat":', 6, true) and record.headersOf(bytes)['repeat']
+end
+
+local function isUndeclaredSeries(id, bytes) return not declared[id] and isSeries(bytes) end
+
+local found = {}
+for id in pairs(onlySeries and ARGV[4] == '' and declared or {}) do
+  local isInGroup = not name or name == (topic.isGrouped and require('lib/groups/members').groupOf(id) or '')
+  if string.sub(id, 1, #prefix) == prefix and isInGroup and isSeries(record.load(id)) then found[#found + 1] = id end
+end
+
+local ids, cursor = require('lib/selecting')(prefix, name, ARGV[4], onlySeries and isUndeclaredSeries)
+local expiry = topic.isTracked and require('lib/expiry')
+local hasExpired = expiry and expiry.countLetters() > 0
+for _, id in ipairs(ids) do
+  if not (hasExpired and expiry.isExpiredLetter(id)) then found[#found + 1] = id end
+end
+return script.reply({}, { cursor, table.concat(found, '\255') })

@@ -1,0 +1,11 @@
+-- Stores messages. On a topic with large records, it may take only the first few.
+--
+-- args:   ids; due codes (see due-times.lua); record sizes; then keep flags, labels and longest waits,
+--         each false if no message has one
+-- blob:   the records
+-- values: whether the topic is new; a status for each, or one for all; the due time of each that it took
+local script = require('lib/script')
+local labels = script.args[5]
+
+if labels then require('lib/groups/upgrade') end
+return script.reply(require('lib/scheduling')(script.args, ARGV[4]))

@@ -1,0 +1,58 @@
+// The calls that renew and end attempts.
+import type { Outcome, Owned, RenewResult, SettleResult } from '../../queue-store.js';
+import { Script } from '../connection/script.js';
+import type { Operation } from '../lanes/operation.js';
+import * as lua from '../lua/bundle.generated.js';
+import { codeAt, type Codes, valuesAsResults } from './replies.js';
+
+const RESULTS = ['lost', 'applied', 'discarded'] as const;
+
+function encodeOutcome(outcome: Outcome) {
+  if (outcome.kind === 'done') return false;
+  if (outcome.kind === 'release') return ['release', 0, ''];
+  if (outcome.kind === 'dead') return ['dead', 0, outcome.error];
+  const { kind, occurrenceMs = false } = outcome;
+  const error = ('error' in outcome && outcome.error) || '';
+  if (kind !== 'next') return [kind, outcome.delayMs, error, outcome.fromUs ?? false, occurrenceMs];
+  return [kind, outcome.atMs === Infinity ? -1 : outcome.atMs, error, false, occurrenceMs];
+}
+
+/** Their ids, and their tokens or the one that they share. */
+export function encodeOwned(owned: readonly Owned[]) {
+  const token = owned[0]?.token ?? '';
+  const isOneClaim = owned.every((one) => one.token === token);
+  return [owned.map(({ id }) => id), isOneClaim ? token : owned.map((one) => one.token)];
+}
+
+export function decodeSettled(codes: Codes, owned: readonly Owned[], isResent: boolean) {
+  return owned.map((_, at): SettleResult => {
+    const result = RESULTS[codeAt(codes, at)];
+    return result === 'lost' && isResent ? 'unknown' : result;
+  });
+}
+
+export const settle: Operation<Owned & { outcome: Outcome }, SettleResult, [Codes, number]> = {
+  script: new Script(lua.settle),
+  maxBatch: 128,
+  isForLease: true,
+  encode(inputs) {
+    const outcomes = inputs.map(({ outcome }) => encodeOutcome(outcome));
+    return { args: [...encodeOwned(inputs), outcomes.some(Boolean) && outcomes] };
+  },
+  decode: ({ values: [codes, count], isResent }, inputs) =>
+    decodeSettled(codes, inputs.slice(0, count), isResent),
+};
+
+/** Where no caller needs the true answer, it can be sent again at once: its token fences a copy. */
+export const settleUnawaited: typeof settle = { ...settle, effect: 'repeatable' };
+
+type Renewal = [id: string, token: string, leaseMs: number];
+
+export const renew: Operation<Renewal, RenewResult, RenewResult[]> = {
+  script: new Script(lua.renew),
+  maxBatch: 128,
+  isForLease: true,
+  effect: 'repeatable',
+  encode: (args) => ({ args }),
+  decode: valuesAsResults,
+};

@@ -1,0 +1,30 @@
+/** What follows the key, so that each command changes nothing, or nothing that `UNDO` leaves. */
+const ARGUMENTS: Record<string, string[] | undefined> = {
+  ...{ DEL: [], EXISTS: [], GET: [], HLEN: [], LLEN: [], PTTL: [], UNLINK: [], ZCARD: [] },
+  ...{ PEXPIRE: ['1'], PUBLISH: ['x'], SET: ['x', 'XX'] },
+  ...{ HDEL: ['x'], HEXISTS: ['x'], HGET: ['x'], HMGET: ['x'], HSET: ['x', 'x'], HSTRLEN: ['x'] },
+  ...{ LINDEX: ['0'], LPUSH: ['x'], LRANGE: ['0', '0'], LTRIM: ['1', '0'] },
+  ...{ HSCAN: ['0'], SADD: ['x'], SREM: ['x'], SSCAN: ['0'], ZLEXCOUNT: ['-', '+'] },
+  ...{ ZADD: ['XX', '0', 'x'], ZCOUNT: ['0', '0'], ZMSCORE: ['x'], ZRANGE: ['0', '0'] },
+  ...{ ZRANGEBYSCORE: ['0', '0'], ZREM: ['x'], ZREMRANGEBYRANK: ['0', '0'], ZSCORE: ['x'] },
+};
+const UNDO: Record<string, string | undefined> = { HSET: 'HDEL', LPUSH: 'LTRIM', SADD: 'SREM' };
+
+const FEATURE =
+  /(?<=\b(?:read|write|writeAny)\('|(?:undo|end|write), ')[A-Z]+(?=')|\b(?:cmsgpack|cjson|struct|bit)\.\w+|\bredis\.sha1hex/g;
+
+/** The commands that some Lua runs, and the functions that it expects of Redis's libraries. */
+export const featuresOf = (lua: string): string[] => [...new Set(lua.match(FEATURE))];
+
+function callOf(command: string): string {
+  const rest = ARGUMENTS[command]?.map((text) => `, '${text}'`).join('');
+  return `redis.call('${command}'${rest === undefined ? '' : `, KEYS[1]${rest}`})`;
+}
+
+/** A script that fails if the server refuses the feature. KEYS: one that does not exist. */
+export function trialOf(feature: string): string {
+  if (feature.includes('.')) return `assert(${feature}, 'there is no such function')`;
+  const undo = UNDO[feature];
+  if (!undo) return callOf(feature);
+  return `if pcall(function() ${callOf(undo)} end) then ${callOf(feature)} ${callOf(undo)} end`;
+}

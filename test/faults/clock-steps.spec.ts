@@ -64,6 +64,39 @@ describe.each([
     );
   });
 
+  it.each([
+    ['with no delay', (queue, at) => queue.schedule(TOPIC, at, { group: 'shop' })],
+    ['with one delay', (queue, at) => queue.schedule(TOPIC, at, { group: 'shop', delay: 50 })],
+    [
+      'for one time',
+      (queue, at) =>
+        queue.schedule(TOPIC, at, { id: 9 - at, group: 'shop', at: '2020-01-01T00:00Z' }),
+    ],
+    ['that move messages', (queue, at) => queue.reschedule(TOPIC, `later ${at}`, NOW)],
+  ])('back, awaited calls %s keep their order in an ordered group', async (_how, call) => {
+    const order = [];
+    const { queue, admin } = await startApp(options(), [
+      handler(TOPIC, (payload) => order.push(payload), { perGroup: { ordered: true } }),
+    ]);
+    await admin.pause(TOPIC);
+    for (const at of range(6)) {
+      await queue.schedule(TOPIC, at, { id: `later ${at}`, group: 'shop', ...LATER });
+    }
+
+    for (const at of range(6)) {
+      if (at === 3) step(-2);
+      await call(queue, at);
+    }
+    const idle = await queue.schedule(TOPIC, 'idle', { group: 'other' });
+    await queue.cancel(TOPIC, idle.id);
+    expect(idle.dueAt - (await admin.describe(TOPIC)).readAt).toBeLessThan(1000);
+    step(2);
+    await admin.resume(TOPIC);
+
+    await until(() => order.length === 6);
+    expect(order).toEqual(range(6));
+  });
+
   it('back, a group that was waiting for its turn is served', async () => {
     const { queue } = await startApp(options());
     await queue.schedule(TOPIC, 'overdue', { at: '2020-01-01T00:00Z', group: 'shop' });
@@ -125,6 +158,42 @@ describe.each([
     await until(() => started.items.some((one) => dueAt - one.dueAt > 1_800_000), 5000);
     expect(await times()).toEqual(before);
   });
+});
+
+it.each([
+  ['an ordered group', { group: 'shop' }],
+  ['a plain topic', {}],
+])(
+  'awaited calls keep their order on %s, although the clock counts coarsely',
+  async (_, placement) => {
+    const { queue, admin } = await startApp(onRedis());
+    // Far coarser than the whole milliseconds of some servers, so that many calls share a tick.
+    stepRedis(0, 100_000);
+    const ids = range(40).map((at) => String(99 - at));
+    for (const id of ids) await queue.schedule(TOPIC, null, { id, ...placement, ...LATER });
+    expect(await admin.listIds(TOPIC, { state: 'pending' })).toEqual(ids);
+
+    for (const id of ids) await queue.reschedule(TOPIC, id, { delay: '2h' });
+    expect(await admin.listIds(TOPIC, { state: 'pending' })).toEqual(ids);
+  },
+);
+
+it("a step back of Redis's clock reads no message of a topic that has no series", async () => {
+  const { queue, calls, run } = await startScripted(onRedis(), { concurrency: 1 });
+  const first = await run('first');
+  await queue.scheduleMany(
+    TOPIC,
+    range(2000).map(() => ({ payload: null, delay: '1s' })),
+  );
+
+  stepRedis(-2);
+  await redis.resetCounts();
+  first.resolve();
+  (await run('second')).resolve();
+  await run('third');
+
+  expect(calls.items).toHaveLength(3);
+  expect((await redis.counts()).hget ?? 0).toBeLessThan(10);
 });
 
 describe("when Redis's clock steps forward", () => {

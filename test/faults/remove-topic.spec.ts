@@ -32,10 +32,10 @@ it.each([
   const { proxy, near, far, isListed } = await start();
   // A removal also describes the topic before it begins.
   let isUnlisted = step !== describing;
-  const stall = proxy.stallRequests((chunk) => {
+  const stall = proxy.stallRequests((...request) => {
     const wasUnlisted = isUnlisted;
-    isUnlisted ||= running(unregister)(chunk);
-    return wasUnlisted && running(step)(chunk);
+    isUnlisted ||= running(unregister)(...request);
+    return wasUnlisted && running(step)(...request);
   });
   const removal = far.admin.removeTopic('jobs');
   await stall.hit;

@@ -1,7 +1,9 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { startApp } from '../support/app.js';
-import { LATER, range } from '../support/scripted.js';
+import { LATER, range, startScripted } from '../support/scripted.js';
 import { sleep } from '../support/waiting.js';
-import { block, cleanUpAfterEach, startRig, timed, TIMEOUT_MS } from './support/rig.js';
+import { afterTest, block, cleanUpAfterEach, startRig, timed, TIMEOUT_MS } from './support/rig.js';
 
 cleanUpAfterEach();
 
@@ -69,6 +71,39 @@ describe('over a slow link', () => {
   });
 });
 
+/** A link to Redis that carries `bytesPerMs` of requests. Resolves to its URL. */
+async function startNarrowLink(port, bytesPerMs) {
+  const link = createServer(async (client) => {
+    const server = connect(port, '127.0.0.1').on('error', () => {});
+    server.pipe(client.on('error', () => {}).on('close', () => server.destroy()));
+    let freeAtMs = 0;
+    client.on('data', async (chunk) => {
+      client.pause();
+      freeAtMs = Math.max(freeAtMs, performance.now() - 50) + chunk.length / bytesPerMs;
+      await sleep(Math.max(0, freeAtMs - performance.now()));
+      server.write(chunk);
+      client.resume();
+    });
+  });
+  await once(link.listen(0, '127.0.0.1'), 'listening');
+  afterTest(() => void link.close());
+  return `redis://127.0.0.1:${link.address().port}`;
+}
+
+it('a flood of large series on a narrow link is stored, and costs no other topic its lease', async () => {
+  const { redis } = await startRig();
+  const options = { redis: await startNarrowLink(redis.port, 5000), commandTimeout: '3s' };
+  const { queue, admin, run } = await startScripted(options, { lease: '4s' });
+  const { message } = await run('held');
+
+  const payload = 'x'.repeat(500_000);
+  const calls = range(60).map((id) => queue.repeat('feeds', payload, { id, every: '1h' }));
+
+  expect((await failuresOf(calls)).slice(0, 1)).toEqual([]);
+  expect(await admin.counts('feeds')).toMatchObject({ pending: 60 });
+  expect(message.signal.aborted).toBe(false);
+});
+
 it('a process that blocks for longer than commandTimeout does not blame Redis', async () => {
   const { queue, admin } = await startOverLink(0);
   const outages = [];
@@ -85,6 +120,7 @@ it('a process that blocks for longer than commandTimeout does not blame Redis', 
 
 it('sends a call again that a block of this process made late', async () => {
   const { queue, proxy, client } = await startOverLink(0);
+  await client.config('RESETSTAT');
   const stall = proxy.stallRequests('target');
   const call = queue.schedule('jobs', 1, { id: 'target', ...LATER });
   await stall.hit;
@@ -93,5 +129,5 @@ it('sends a call again that a block of this process made late', async () => {
   stall.release();
 
   expect(await call).toMatchObject({ status: 'created' });
-  expect(await client.info('errorstats')).toContain('errorstat_LATE');
+  expect(await client.info('commandstats')).toMatch(/cmdstat_evalsha:.*failed_calls=1/);
 });

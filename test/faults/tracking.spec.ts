@@ -1,7 +1,6 @@
 import { MAX_LOST_LEASES } from '../../libs/delay-queue/src/store/queue-store.js';
 import { boom } from '../conformance/features/support.js';
 import {
-  ageQuestions,
   configure,
   DEAD,
   DONE,
@@ -231,6 +230,6 @@ describe('damaged data', () => {
     await redis.client.hset(keyOf('meta'), 'settings', '{"hist');
     await queue.schedule(TOPIC, 1, { id: 'a' });
     expect(await notices.next()).toMatchObject({ id: 'a' });
-    await until(async () => (await ageQuestions(redis.client), (await settings()) === sound));
+    await until(async () => (await settings()) === sound);
   });
 });

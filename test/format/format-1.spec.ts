@@ -116,7 +116,7 @@ describe('data stored in format 1', () => {
 
   it('keeps headers, known or not', async () => {
     const { queue } = await open();
-    const { body } = await queue.context.backend.queue.get('orders', 'with-headers');
+    const { body } = (await queue.context.backend.admin.inspect('orders', 'with-headers')).message;
     expect(body.headers).toEqual({
       traceparent: `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`,
       unknown: 'é/"',

@@ -18,7 +18,7 @@ const forbidding = (command) => ({
 /** Tair's check, which wants each command's key to be written as KEYS[n]. */
 const TAIR = {
   checkText: (source) =>
-    /call\('\w+', (?!KEYS\[\d+\])/.test(source) &&
+    /(read|write)\('\w+', (?!KEYS\[\d+\])/.test(source) &&
     'ERR bad lua script for redis cluster, all the keys that the script uses should be passed using the KEYS array',
 };
 const LIMITED = { rateLimit: { max: 100, per: '1s' } };

@@ -113,16 +113,19 @@ describe('in an outage', () => {
     expect(steps.count).toBeLessThan(10 * 1001);
   });
 
-  it.each(['LATE', 'NOSCRIPT'])('names the refusal, although later tries got %s', async (text) => {
-    master.mood = MOODS.busy;
-    const call = world.call('schedule', 'a');
-    await clock.pass(TIMEOUT_MS / 2);
+  it.each(['LATE 0', 'NOSCRIPT'])(
+    'names the refusal, although later tries got %s',
+    async (text) => {
+      master.mood = MOODS.busy;
+      const call = world.call('schedule', 'a');
+      await clock.pass(TIMEOUT_MS / 2);
 
-    master.mood = () => ['busy', text];
-    await clock.pass(TIMEOUT_MS);
+      master.mood = () => ['busy', text];
+      await clock.pass(TIMEOUT_MS);
 
-    expect(call.ending.error.message).toContain('BUSY');
-  });
+      expect(call.ending.error.message).toContain('BUSY');
+    },
+  );
 
   it('refused calls go again ahead of newer ones, however slow the link', async () => {
     master.oneWayMs = 100;

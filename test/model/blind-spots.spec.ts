@@ -54,6 +54,32 @@ describe.each(STORES)('the %s store', (_name, open) => {
     expect(occurrenceMsOf((await claim('series')).messages[0])).toBe(occurrenceMs);
   });
 
+  it.each([20, 300])(
+    'keeps a digest of %i whole, however often it loses its lease',
+    async (size) => {
+      const topic = `digest-${size}`;
+      const ids = Array.from({ length: size }, (_, at) => `${999 - at}`);
+      const placement = { group: 'shop', priority: 3 };
+      await storeSettings(store.backend, topic, { digest: true });
+      await queue.scheduleMany(
+        topic,
+        ids.map((id) => ({ ...now, id, placement })),
+      );
+      await store.pass(5);
+
+      for (let losses = 0; losses < 4; losses++) {
+        let messages = [];
+        while (messages.length === 0) {
+          await store.pass(2);
+          ({ messages } = await queue.claim(topic, { max: 500, leaseMs: 100, digest: true }));
+        }
+        const found = messages.map(({ id }) => id);
+        // Recovery takes a hundred at a time, and keeps the order within those.
+        expect(size > 100 ? found.sort().reverse() : found).toEqual(ids);
+      }
+    },
+  );
+
   it('does not bring back an expired dead letter when keepDead is lifted', async () => {
     const boot = (settings) => storeSettings(store.backend, 'letters', settings);
     await boot({ keepDead: { forMs: HOUR_MS } });

@@ -1,7 +1,8 @@
 import { expectMessage, expectNone, same } from './comparisons.js';
 import { groupOf, isEarlier, isSurelyDue, outranks } from './order.js';
 
-const mayComeEarly = ({ hasRun, body }) => !hasRun && !body.headers?.repeat;
+const mayComeEarly = ({ hasRun, lostLeases, body }) =>
+  (!hasRun || lostLeases > 0) && !body.headers?.repeat;
 
 /** Which messages start is partly the store's choice. This checks it, and tells the model. */
 export class ClaimJudge {

@@ -46,11 +46,7 @@ describe('a topic', () => {
     for (const call of calls.items) call.resolve();
     await settled();
     expect(await keys()).toEqual(['dq:topics', key('meta')]);
-    expect((await redis.client.hkeys(key('meta'))).sort()).toEqual([
-      'format',
-      'stamp',
-      'upgradable',
-    ]);
+    expect((await redis.client.hkeys(key('meta'))).sort()).toEqual(['format', 'stamp', 'winner']);
   });
 
   it('is not made by looking at it', async () => {

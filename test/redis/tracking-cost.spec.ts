@@ -47,15 +47,15 @@ describe('an idle tracked topic', () => {
 });
 
 describe.each(FORMATS)('in format %i', (_format, placement) => {
-  /** Boots a handler, and resolves to the most that one script removed from a set, once that is empty. */
-  async function sweep(part, settings) {
+  /** Boots a handler, and resolves to the most that one script removed from a set, once only `left` are. */
+  async function sweep(part, settings, left = 0) {
     const monitor = await redis.monitor();
     const steps = [];
     monitor.on('monitor', (_, [name, key, , last]) => {
       if (name === 'ZREMRANGEBYRANK' && key === keyOf(part)) steps.push(Number(last) + 1);
     });
     try {
-      const total = await size(part);
+      const total = (await size(part)) - left;
       await startApp(options(), [handler(TOPIC, () => {}, settings)]);
       await until(() => steps.reduce((sum, step) => sum + step, 0) === total);
     } finally {
@@ -82,9 +82,9 @@ describe.each(FORMATS)('in format %i', (_format, placement) => {
   });
 
   it.each([
-    ['has expired', { history: { for: 1 } }, '1'],
-    ['has been turned off', {}, null],
-  ])('a consumer removes in bounded steps a history that %s', async (_, settings, mark) => {
+    ['has expired', { history: { for: 1 } }, 0],
+    ['has been cut short', { history: { for: '1h', max: 1 } }, 1],
+  ])('a consumer removes in bounded steps a history that %s', async (_, settings, left) => {
     const app = await startApp(options());
     await app.queue.schedule(TOPIC, 1, { ...placement, ...LATER });
     await configure(app, { history: { forMs: 3_600_000, max: 100_000 } });
@@ -94,9 +94,8 @@ describe.each(FORMATS)('in format %i', (_format, placement) => {
     await redis.client.hset(keyOf('history'), ...ids.flatMap((id) => [id, '1|0|1']));
     await app.admin.pause(TOPIC);
 
-    expect(await sweep('ended', settings)).toBe(2000);
-    expect(await redis.client.exists(keyOf('history'))).toBe(0);
-    expect(await redis.client.hget(keyOf('meta'), 'tracked')).toBe(mark);
+    expect(await sweep('ended', settings, left)).toBe(2000);
+    expect(await redis.client.hlen(keyOf('history'))).toBe(left);
   });
 
   it('every key levels off under a steady load, and no notice leaves data behind', async () => {

@@ -2,12 +2,14 @@ import { createHash } from 'node:crypto';
 import { jest } from '@jest/globals';
 import { Redis } from 'ioredis';
 
-const shifted = (source, seconds) => `
+const shifted = (source, seconds, tickUs) => `
 local real = redis
 local function shift(call)
   return function(name, ...)
     local result = call(name, ...)
-    if name == 'TIME' then result[1] = tostring(result[1] + ${seconds}) end
+    if name == 'TIME' then
+      result = { tostring(result[1] + ${seconds}), tostring(result[2] - result[2] % ${tickUs}) }
+    end
     return result
   end
 end
@@ -16,12 +18,13 @@ ${source}`;
 
 /**
  * Steps a real Redis's clock, as this process's clients and their scripts see it, which takes no
- * privileges. Call once in a file. Returns a function that moves the clock by whole seconds.
+ * privileges. Call once in a file. Returns a function that moves the clock by whole seconds, and
+ * can make it count in larger ticks than a microsecond.
  */
 export function useSteppingClock() {
   const sources = new Map();
   const { sendCommand } = Redis.prototype;
-  let offsetSeconds, spy;
+  let offsetSeconds, tickUs, spy;
 
   function sourceOf({ name, args: [first] }) {
     if (name === 'eval') sources.set(createHash('sha1').update(first).digest('hex'), first);
@@ -29,12 +32,15 @@ export function useSteppingClock() {
   }
 
   beforeEach(() => {
-    offsetSeconds = 0;
+    [offsetSeconds, tickUs] = [0, 1];
     spy = jest.spyOn(Redis.prototype, 'sendCommand').mockImplementation(function (command, stream) {
       const source = sourceOf(command);
       if (source) {
         const rest = command.name === 'time' ? ['0'] : command.args.slice(1);
-        Object.assign(command, { name: 'eval', args: [shifted(source, offsetSeconds), ...rest] });
+        Object.assign(command, {
+          name: 'eval',
+          args: [shifted(source, offsetSeconds, tickUs), ...rest],
+        });
         // So that ioredis writes the changed arguments, binary ones too.
         delete command.toWritable;
         command.bufferMode = true;
@@ -43,5 +49,8 @@ export function useSteppingClock() {
     });
   });
   afterEach(() => spy.mockRestore());
-  return (seconds) => void (offsetSeconds += seconds);
+  return (seconds, newTickUs = tickUs) => {
+    offsetSeconds += seconds;
+    tickUs = newTickUs;
+  };
 }

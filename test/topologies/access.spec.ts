@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Cluster, Redis } from 'ioredis';
 import * as lua from '../../libs/delay-queue/src/store/redis/lua/bundle.generated.js';
 import { featuresOf } from '../../libs/delay-queue/src/store/redis/trials.js';

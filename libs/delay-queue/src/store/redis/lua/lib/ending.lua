@@ -76,10 +76,11 @@ function endings.next(id, state, ms, failure, moment)
     keepFailedOccurrence(id, state, failure, moment)
   end
   if ms < 0 then return forget({ id }) end
-  if not topic.hasSeries then topic.hasSeries = write('HSET', keys.META, 'series', '1') end
   setOccurrence(id, ms)
   pending.add({ id }, { ms * 1000 })
   write('HDEL', keys.STATE, id)
+  -- A series that an earlier release stored has not set this.
+  pcall(write, 'HSET', keys.META, 'series', '1')
 end
 
 function endings.lost(id, state, leaseMs, _, moment)
@@ -99,7 +100,7 @@ function endings.lost(id, state, leaseMs, _, moment)
   -- messages share theirs. Redis 6.2 seeds math.random alike for every script.
   local seed = members and require('lib/settings').digest and state.token or id .. int(now)
   local random = tonumber(string.sub(redis.sha1hex(seed), 1, 6), 16) / 0x1000000
-  requeue(id, state, moment + math.floor(random * leaseMs * 1000))
+  requeue(id, state, math.min(moment + math.floor(random * leaseMs * 1000), now + leaseMs * 1000))
 end
 
 -- An occurrence whose rule changed while it ran, and that has yet to finish.

@@ -66,8 +66,8 @@ class DuplicateModel {
 }
 
 async function send(store, scope, { op, key: id, token, value }, ms) {
-  if (op === 'mark' || op === 'forget') return store[op]({ scope, id }, ms);
-  const key = nameOf({ scope, id });
+  const key = nameOf(scope, id);
+  if (op === 'mark' || op === 'forget') return store[op](key, ms);
   if (op === 'renew') return store.renew(key, token, ms);
   if (op === 'end') {
     const body = { bytes: value === 'void' ? undefined : Buffer.from(value) };

@@ -33,7 +33,7 @@ describe('the sweeper', () => {
 
   it('frees what has expired each `clearPeriod`, and touches nothing else', async () => {
     const { duplicates } = await start({ ttl: '3s' });
-    const visits = jest.spyOn(ExpiringMap.prototype, 'dropExpired');
+    const visits = jest.spyOn(ExpiringMap.prototype, 'dropFirst');
     useFakeTimers();
     for (const id of range(1000)) await duplicates.isDuplicate(id, id < 10 ? {} : { ttl: '1h' });
     jest.advanceTimersByTime(4999);

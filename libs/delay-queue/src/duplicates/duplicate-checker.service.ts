@@ -1,5 +1,5 @@
 import type { Telemetry } from '../reporting/telemetry.js';
-import { type DuplicateKey, type DuplicateStore, nameOf } from '../store/duplicate-store.js';
+import { type DuplicateStore, nameOf } from '../store/duplicate-store.js';
 import { assertProvided, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
 import { type Id, readId } from '../values/id.js';
@@ -45,10 +45,10 @@ const FORGET_KEYS = ['scope'] as const;
 const CHECK_KEYS = ['scope', 'ttl'] as const;
 const ONCE_KEYS = ['scope', 'ttl', 'wait', 'timeout'] as const;
 
-function keyOf(id: unknown, scope: unknown): DuplicateKey | undefined {
+function keyOf(id: unknown, scope: unknown): string | undefined {
   const name = scope === undefined || scope === '' ? '' : readId(scope, 'scope');
   if (id === undefined || id === null || id === '') return undefined;
-  return { scope: name, id: readId(id) };
+  return nameOf(name, readId(id));
 }
 
 /**
@@ -117,7 +117,7 @@ export class DuplicateCheckerService {
     if (key === undefined)
       return { value: await work(new AbortController().signal), duplicate: false };
     const limits = { ttlMs, waitMs, timeoutMs, abortsAtTimeout: timeout !== undefined };
-    const result = await runner.once(nameOf(key), work, limits);
+    const result = await runner.once(key, work, limits);
     telemetry.instruments?.checkedForDuplicate('once', result.duplicate);
     return result;
   }

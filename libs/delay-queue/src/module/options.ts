@@ -101,7 +101,7 @@ export interface DelayQueueOptions {
     ttl?: Duration;
     /** How often the memory store frees expired entries. Default `'5s'`. Expiry is exact anyway. */
     clearPeriod?: Duration;
-    /** The most ids in the memory store. Default 1,000,000. Past it, the oldest are forgotten early. */
+    /** The most ids in the memory store. Default 1,000,000. Past it, the soonest to expire go early. */
     maxEntries?: number;
     /** Where ids are kept. Default: the module's `store`. In `'memory'`, each process has its own. */
     store?: 'redis' | 'memory';

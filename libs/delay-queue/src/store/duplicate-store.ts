@@ -1,13 +1,10 @@
 import type { Body } from '../values/payload.js';
 
-/** The scope may be empty, and the id may not. */
-export interface DuplicateKey {
-  readonly scope: string;
-  readonly id: string;
-}
-
-/** Led by the scope's length, so that no two keys have one name. */
-export const nameOf = ({ scope, id }: DuplicateKey) => `${scope.length}:${scope}:${id}`;
+/**
+ * What an id's records go by. It is led by the scope's length, so that no two ids have one name.
+ * `join` copies the id, where `+` would keep alive the whole request that it was cut from.
+ */
+export const nameOf = (scope: string, id: string) => [scope.length, scope, id].join(':');
 
 export type BeginResult =
   /** The caller holds the lease, from this monotonic time at the latest. */
@@ -16,15 +13,12 @@ export type BeginResult =
   | { readonly kind: 'running'; readonly untilMs: number }
   | { readonly kind: 'done'; readonly body: Body };
 
-/**
- * A key has two separate records: a mark, for `isDuplicate`, and a run, for `once`. Runs go by the
- * key's name. Marks do not, since building the name costs more than a whole check in memory.
- */
+/** A name has two separate records: a mark, for `isDuplicate`, and a run, for `once`. */
 export interface DuplicateStore {
-  /** Marks the key unless it is marked, and says whether it was. In memory, it says so at once. */
-  mark(key: DuplicateKey, ttlMs: number): boolean | Promise<boolean>;
+  /** Marks the name unless it is marked, and says whether it was. In memory, it says so at once. */
+  mark(name: string, ttlMs: number): boolean | Promise<boolean>;
   /** Removes both records, and says whether there was one. */
-  forget(key: DuplicateKey): Promise<boolean>;
+  forget(name: string): Promise<boolean>;
 
   begin(name: string, token: string, leaseMs: number): Promise<BeginResult>;
   /** Says whether the token still owned the run. */

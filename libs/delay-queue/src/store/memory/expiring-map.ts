@@ -1,92 +1,83 @@
-import { Cohort } from './cohort.js';
-import { HashIndex } from './hash-index.js';
-import type { HashedKey } from './hashed-key.js';
-import { Timeline } from './timeline.js';
+import { type Placed, Timeline } from './timeline.js';
 
-/** A map whose entries expire exactly, and which can give up its oldest. */
+/** Keys that came in a row, share a value and expire in one millisecond. They share a place too. */
+interface Cohort<Value> extends Placed {
+  readonly value: Value;
+  /** The oldest first. */
+  readonly keys: string[];
+}
+
+/** `delete` searches a cohort from end to end, so it is kept short. */
+const MAX_COHORT_KEYS = 64;
+/** A `Map` that is fuller than this throws once enough of its keys have come and gone. */
+const MAX_MAP_KEYS = 2 ** 23;
+
+/** A map whose entries expire exactly, and which can give up the one that expires soonest. */
 export class ExpiringMap<Value> {
-  private readonly index = new HashIndex();
-  /** By their `order`, which is the number that the index knows them by. */
-  private readonly byAge = new Map<number, Cohort<Value>>();
+  private readonly byKey = new Map<string, Cohort<Value>>();
+  /** For the keys that `byKey` has no room for. */
+  private readonly overflow = new Map<string, Cohort<Value>>();
   private readonly byExpiry = new Timeline<Cohort<Value>>();
   private newest?: Cohort<Value>;
-  private oldest?: Cohort<Value>;
-  /** A new iterator would step over every deleted slot at the front of the map, each time. */
-  private elders?: Iterator<Cohort<Value>, undefined>;
-  private lastNumber = 0;
+  private lastOrder = 0;
 
+  /** With the expired entries that have not been dropped yet. */
   get size(): number {
-    return this.index.size;
+    return this.byKey.size + this.overflow.size;
   }
 
-  get(key: HashedKey, nowMs: number): Value | undefined {
+  /** When the entry that expires soonest does so. `Infinity` if there is none. */
+  get firstMs(): number {
+    return this.byExpiry.firstMs;
+  }
+
+  get(key: string, nowMs: number): Value | undefined {
     const cohort = this.find(key);
     if (!cohort || cohort.placeMs > nowMs) return cohort?.value;
-    this.remove(cohort, cohort.positionOf(key));
+    this.remove(key, cohort);
     return undefined;
   }
 
   /** The key must be absent. */
-  add(key: HashedKey, value: Value, expiresAtMs: number): void {
+  add(key: string, value: Value, expiresAtMs: number): void {
     const placeMs = Math.ceil(expiresAtMs);
-    if (!this.newest?.accepts(value, placeMs)) {
-      this.newest?.seal();
-      this.newest = new Cohort(value, placeMs, this.freeNumber());
-      this.byAge.set(this.newest.order, this.newest);
-      this.byExpiry.add(this.newest, placeMs);
+    let cohort = this.newest;
+    const isAlike = cohort?.placeMs === placeMs && cohort.value === value;
+    if (cohort && isAlike && cohort.keys.length < MAX_COHORT_KEYS) {
+      cohort.keys.push(key);
+    } else {
+      cohort = this.newest = { placeMs, order: ++this.lastOrder, value, keys: [key] };
+      this.byExpiry.add(cohort, placeMs);
     }
-    this.newest.add(key);
-    this.index.add(key.hash, this.newest.order);
+    (this.byKey.size < MAX_MAP_KEYS ? this.byKey : this.overflow).set(key, cohort);
   }
 
   /** Says whether an entry that had not expired was there. */
-  delete(key: HashedKey, nowMs: number): boolean {
+  delete(key: string, nowMs: number): boolean {
     const cohort = this.find(key);
-    if (cohort) this.remove(cohort, cohort.positionOf(key));
+    if (cohort) this.remove(key, cohort);
     return !!cohort && cohort.placeMs > nowMs;
   }
 
-  /** Removes the entries that expired first, if any have. */
-  dropExpired(nowMs: number): boolean {
-    const cohort = this.byExpiry.first;
-    if (!cohort || cohort.placeMs > nowMs) return false;
-    while (cohort.size > 0) this.remove(cohort);
-    return true;
-  }
-
-  /** Needs an entry. */
-  dropOldest(): void {
-    if (!this.oldest?.size) this.oldest = (this.elders ??= this.byAge.values()).next().value;
-    this.remove(this.oldest!);
+  /** Removes the entry that expires soonest, and of several the oldest. There must be one. */
+  dropFirst(): void {
+    const cohort = this.byExpiry.first!;
+    this.remove(cohort.keys[0]!, cohort);
   }
 
   sweep(nowMs: number): void {
-    // An iterator at rest keeps the map's earlier tables alive.
-    this.elders = this.oldest = undefined;
-    while (this.dropExpired(nowMs));
+    while (this.firstMs <= nowMs) this.dropFirst();
   }
 
-  private find(key: HashedKey): Cohort<Value> | undefined {
-    const { index } = this;
-    for (let slot = index.seek(key.hash); slot >= 0; slot = index.seek(key.hash, slot)) {
-      const cohort = this.byAge.get(index.numberAt(slot))!;
-      if (cohort.positionOf(key) >= 0) return cohort;
-    }
-    return undefined;
+  private find(key: string): Cohort<Value> | undefined {
+    return this.byKey.get(key) ?? this.overflow.get(key);
   }
 
-  /** The index holds 32 bits, so the numbers go round. */
-  private freeNumber(): number {
-    do this.lastNumber = (this.lastNumber + 1) | 0;
-    while (this.byAge.has(this.lastNumber));
-    return this.lastNumber;
-  }
-
-  /** With no position, the cohort's oldest entry. */
-  private remove(cohort: Cohort<Value>, position?: number): void {
-    this.index.remove(cohort.remove(position), cohort.order);
-    if (cohort.size > 0) return;
-    this.byAge.delete(cohort.order);
+  private remove(key: string, cohort: Cohort<Value>): void {
+    if (!this.byKey.delete(key)) this.overflow.delete(key);
+    cohort.keys.splice(cohort.keys.indexOf(key), 1);
+    if (cohort.keys.length > 0) return;
     this.byExpiry.remove(cohort);
+    if (cohort === this.newest) this.newest = undefined;
   }
 }

@@ -2,14 +2,8 @@
 import type { Clock } from '../../timers/clock.js';
 import type { Log } from '../../values/log.js';
 import type { Body } from '../../values/payload.js';
-import {
-  type BeginResult,
-  type DuplicateKey,
-  type DuplicateStore,
-  nameOf,
-} from '../duplicate-store.js';
+import type { BeginResult, DuplicateStore } from '../duplicate-store.js';
 import { ExpiringMap } from './expiring-map.js';
-import { type HashedKey, hashKey } from './hashed-key.js';
 
 export interface MemoryDuplicateOptions {
   readonly clock: Clock;
@@ -21,8 +15,8 @@ export interface MemoryDuplicateOptions {
 
 const WARNING_PERIOD_MS = 60_000;
 
-/** No mark has an empty id, so this keeps runs' values apart from marks. */
-const valueKey = (name: string) => hashKey(name, '');
+/** A mark goes by its name, which starts with a digit. This keeps runs' values apart from marks. */
+const valueKey = (name: string) => `=${name}`;
 
 export class MemoryDuplicateStore implements DuplicateStore {
   private readonly finished = new ExpiringMap<Body | true>();
@@ -36,19 +30,17 @@ export class MemoryDuplicateStore implements DuplicateStore {
     this.clock = options.clock;
   }
 
-  mark({ scope, id }: DuplicateKey, ttlMs: number) {
-    const key = hashKey(scope, id);
+  mark(name: string, ttlMs: number) {
     const nowMs = this.clock.monotonicMs();
-    if (this.finished.get(key, nowMs)) return true;
-    this.remember(key, true, nowMs, ttlMs);
+    if (this.finished.get(name, nowMs)) return true;
+    this.remember(name, true, nowMs, ttlMs);
     return false;
   }
 
-  async forget(key: DuplicateKey) {
-    const name = nameOf(key);
+  async forget(name: string) {
     const nowMs = this.clock.monotonicMs();
     const known = [
-      this.finished.delete(hashKey(key.scope, key.id), nowMs),
+      this.finished.delete(name, nowMs),
       this.finished.delete(valueKey(name), nowMs),
       !!this.liveRun(name, nowMs),
     ];
@@ -108,20 +100,20 @@ export class MemoryDuplicateStore implements DuplicateStore {
     for (const changed of this.watchers.get(name) ?? []) changed();
   }
 
-  private remember(key: HashedKey, value: Body | true, nowMs: number, ttlMs: number): void {
+  private remember(key: string, value: Body | true, nowMs: number, ttlMs: number): void {
     const { finished } = this;
     const { maxEntries, startSweeper, log } = this.options;
     this.stopSweeper ??= startSweeper(() => finished.sweep(this.clock.monotonicMs()));
-    if (finished.size >= maxEntries && !finished.dropExpired(nowMs)) {
-      finished.dropOldest();
-      if (nowMs - this.warnedAtMs >= WARNING_PERIOD_MS) {
-        this.warnedAtMs = nowMs;
-        log.warn(
-          `The duplicate checker is full at ${maxEntries} entries, and forgets the oldest before ` +
-            'their time. Raise `duplicates.maxEntries`, shorten `ttl`, or use Redis.',
-        );
-      }
-    }
+    // First, since the new entry may itself be the one that expires soonest.
     finished.add(key, value, nowMs + ttlMs);
+    if (finished.size <= maxEntries) return;
+    if (finished.firstMs > nowMs && nowMs - this.warnedAtMs >= WARNING_PERIOD_MS) {
+      this.warnedAtMs = nowMs;
+      log.warn(
+        `The duplicate checker is full at ${maxEntries} entries, and forgets early those that ` +
+          'expire soonest. Raise `duplicates.maxEntries`, shorten `ttl`, or use Redis.',
+      );
+    }
+    finished.dropFirst();
   }
 }

@@ -1,6 +1,6 @@
 import { uniqueId } from '../../values/id.js';
 import type { Body } from '../../values/payload.js';
-import { type DuplicateKey, type DuplicateStore, nameOf } from '../duplicate-store.js';
+import type { DuplicateStore } from '../duplicate-store.js';
 import type { Lane, Target } from './lanes/lane.js';
 import type { Gateway } from './gateway.js';
 import { bucketOf, type Keys } from './keys.js';
@@ -17,14 +17,12 @@ export class RedisDuplicateStore implements DuplicateStore {
     private readonly isCluster: boolean,
   ) {}
 
-  mark(key: DuplicateKey, ttlMs: number) {
-    const name = nameOf(key);
+  mark(name: string, ttlMs: number) {
     const input = { name, key: this.keys.mark(name), token: uniqueId(), ms: ttlMs };
     return this.lane(name).call(mark, input, name);
   }
 
-  forget(key: DuplicateKey) {
-    const name = nameOf(key);
+  forget(name: string) {
     const input = { name, mark: this.keys.mark(name), run: this.keys.run(name) };
     return this.lane(name).call(forget, input, name);
   }

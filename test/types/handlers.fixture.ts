@@ -11,6 +11,7 @@ import {
   OnDead,
   OnDelayed,
   RetryAfterError,
+  type ScheduleOptions,
 } from 'nestjs-delay-queue';
 import { z } from 'zod';
 
@@ -29,6 +30,7 @@ const lengths = defineTopic('lengths', { schema: z.string().transform(({ length 
 await queue.schedule(orders, { id: 1 });
 await queue.schedule(orders, { id: 1 }, { id: 1, group: 'shop' });
 await queue.schedule(orders, { id: 1 }, { id: 1, delay: '1m', maxWait: '5m' });
+await queue.schedule(orders, { id: 1 }, { id: 1 } satisfies ScheduleOptions);
 await queue.scheduleMany(orders, [{ payload: { id: 1 } }, { payload: { id: 2 }, delay: 5 }]);
 // @ts-expect-error -- a wrong payload, with no options
 await queue.schedule(orders, {});

@@ -16,7 +16,6 @@ import { encodePayload, readItems, readMessage, readWhen, withHeaders } from './
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
-  type OptionsOrNow,
   type RepeatOptions,
   type ScheduleItem,
   type ScheduleOptions,
@@ -44,18 +43,11 @@ export class DelayQueueService {
    * await queue.schedule('order.expire', { id }, { id, delay: '30m' });
    * ```
    */
-  schedule<Payload = unknown>(
+  async schedule<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
-    options?: OptionsOrNow,
-  ): Promise<ScheduleResult>;
-  /** Stores a message for the given time. This form is last, so that typed mocks see it. */
-  schedule<Payload = unknown>(
-    topic: TopicRef<Payload, unknown>,
-    payload: Given<Payload>,
-    options: ScheduleOptions,
-  ): Promise<ScheduleResult>;
-  async schedule(topic: TopicRef, payload: unknown, options?: unknown): Promise<ScheduleResult> {
+    options?: ScheduleOptions,
+  ): Promise<ScheduleResult> {
     const { store, context } = this;
     const checked = readTopic(topic);
     const message = readMessage(checked, payload, options, context);
@@ -74,16 +66,10 @@ export class DelayQueueService {
    * await queue.scheduleMany('order.expire', ids.map((id) => ({ payload: { id }, id, delay: '30m' })));
    * ```
    */
-  scheduleMany<Payload = unknown>(
-    topic: TopicRef<Payload, unknown>,
-    items: readonly (OptionsOrNow & { payload: Given<Payload> })[],
-  ): Promise<ScheduleResult[]>;
-  /** Stores a list of messages, each for its given time. */
-  scheduleMany<Payload = unknown>(
+  async scheduleMany<Payload = unknown>(
     topic: TopicRef<Payload, unknown>,
     items: readonly ScheduleItem<Given<Payload>>[],
-  ): Promise<ScheduleResult[]>;
-  async scheduleMany(topic: TopicRef, items: unknown): Promise<ScheduleResult[]> {
+  ): Promise<ScheduleResult[]> {
     const { store, context } = this;
     const checked = readTopic(topic);
     const messages = readItems(checked, items, context);

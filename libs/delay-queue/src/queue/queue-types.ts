@@ -28,8 +28,8 @@ export interface GroupOptions {
   priority?: number;
 }
 
-/** The options of `schedule`: when the message is due, and what names it. */
-export type ScheduleOptions = When &
+/** The options of `schedule`: when the message is due, by default now, and what names it. */
+export type ScheduleOptions = (When | { delay?: never; at?: never }) &
   GroupOptions & {
     /** Names the message within its topic. Default: a generated one. */
     id?: Id;
@@ -50,10 +50,6 @@ export type ScheduleItem<Payload = unknown> = ScheduleOptions & {
   /** What the handler gets. It is copied at the call. */
   payload: Payload;
 };
-
-/** The options of `schedule`, in which leaving out both `delay` and `at` means now. */
-export type OptionsOrNow =
-  ScheduleOptions | (Omit<ScheduleOptions, keyof When> & { delay?: never; at?: never });
 
 /** The options of `repeat`: the series' rule and its id. */
 export type RepeatOptions = RepeatRule &

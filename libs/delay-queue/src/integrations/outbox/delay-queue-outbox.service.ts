@@ -1,6 +1,6 @@
 import type { OutboxBacklog } from '../../module/outbox-link.js';
 import { readItems, readMessage, readWhen, withHeaders } from '../../queue/new-message.js';
-import type { OptionsOrNow, When } from '../../queue/queue-types.js';
+import type { ScheduleItem, ScheduleOptions, When } from '../../queue/queue-types.js';
 import type { NewMessage } from '../../store/queue-store.js';
 import { readOptions } from '../../values/arguments.js';
 import { type Duration, readDuration } from '../../values/duration.js';
@@ -39,7 +39,7 @@ export class DelayQueueOutbox {
     tx: OutboxTransaction,
     topic: TopicRef<Payload, unknown>,
     payload: Given<Payload>,
-    options?: OptionsOrNow,
+    options?: ScheduleOptions,
   ): Promise<{ id: string }> {
     const { runtime } = this.outboxFor(tx);
     const checked = readTopic(topic);
@@ -51,7 +51,7 @@ export class DelayQueueOutbox {
   async scheduleMany<Payload = unknown>(
     tx: OutboxTransaction,
     topic: TopicRef<Payload, unknown>,
-    items: readonly (OptionsOrNow & { payload: Given<Payload> })[],
+    items: readonly ScheduleItem<Given<Payload>>[],
   ): Promise<{ id: string }[]> {
     const { runtime } = this.outboxFor(tx);
     const checked = readTopic(topic);

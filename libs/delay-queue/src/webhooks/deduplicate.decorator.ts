@@ -2,7 +2,7 @@ import { UseInterceptors } from '@nestjs/common';
 import { InvalidArgumentError } from '../values/errors.js';
 import { DeduplicateInterceptor } from './deduplicate.interceptor.js';
 import { checkOptions, type DeduplicateOptions, type WebhookRequest } from './options.js';
-import { watchEndingsOf } from './reply/outermost.js';
+import { watchEndingsOf } from './outermost.js';
 import { DEDUPLICATE, type Marking } from './route.js';
 
 /**

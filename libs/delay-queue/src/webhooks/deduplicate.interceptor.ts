@@ -24,15 +24,14 @@ import {
   DuplicateCheckerService,
   type OnceOptions,
 } from '../duplicates/duplicate-checker.service.js';
-import { type Delivery, isRemembered, readDelivery, senderOf } from './delivery.js';
+import { BadBodyError, type Delivery, isRemembered, readDelivery, senderOf } from './delivery.js';
 import { hashOf, toId } from './keys.js';
 import type { DeduplicateOptions, WebhookRequest } from './options.js';
+import { endingOf, watchEndings } from './outermost.js';
 import { FirstTry, NotRemembered } from './reply/first-try.js';
-import { endingOf, watchEndings } from './reply/outermost.js';
 import { replay } from './reply/replay.js';
 import { type PlatformResponse, rawOf, type StoredReply } from './reply/response.js';
 import { DEDUPLICATE, type Marking, repliesByItself, routeScope } from './route.js';
-import { BadBodyError } from './senders/body.js';
 
 const RETRY_AFTER_SECONDS = '5';
 const DEFAULT_TIMEOUT = '5m';

@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from '../values/errors.js';
 import type { DeduplicateOptions, Reply, WebhookRequest } from './options.js';
 import { type StoredReply, textOf } from './reply/response.js';
 
@@ -19,6 +20,16 @@ export interface Delivery {
   minTtlMs?: number;
   /** For a kind that is acknowledged in the body. It applies on top of the sender's rule. */
   isAcknowledged?: BodyRule;
+}
+
+/** The sender's mistake, not the app's. Its message never quotes the body, and nor does a cause. */
+export class BadBodyError extends InvalidArgumentError {
+  constructor(
+    message: string,
+    readonly httpStatus = 400,
+  ) {
+    super(message);
+  }
 }
 
 /** The part of a preset that is no option. */

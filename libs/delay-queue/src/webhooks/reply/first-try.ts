@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { type CallHandler, StreamableFile } from '@nestjs/common';
 import { lastValueFrom, type Subscriber, tap } from 'rxjs';
 import type { Log } from '../../values/log.js';
-import type { Ending } from './outermost.js';
 import { Recorder, type SentReply } from './recorder.js';
 import {
   keptHeaders,
@@ -12,6 +11,9 @@ import {
   rawOf,
   type StoredReply,
 } from './response.js';
+
+/** How a request left the last of its interceptors. */
+export type Ending = 'error' | 'passed';
 
 /** Makes `once` forget a try whose caller needs no error. */
 export class NotRemembered extends Error {}

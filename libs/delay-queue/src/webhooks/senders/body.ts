@@ -1,21 +1,12 @@
 import { isUint8Array } from 'node:util/types';
 import { XMLParser } from 'fast-xml-parser';
 import { InvalidArgumentError } from '../../values/errors.js';
+import { BadBodyError } from '../delivery.js';
 
 export type Fields = Record<string, unknown>;
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 32;
-
-/** The sender's mistake, not the app's. Its message never quotes the body, and nor does a cause. */
-export class BadBodyError extends InvalidArgumentError {
-  constructor(
-    message: string,
-    readonly httpStatus = 400,
-  ) {
-    super(message);
-  }
-}
 
 export const tooLarge = () =>
   new BadBodyError(`The body is over the limit of ${MAX_BODY_BYTES} bytes.`, 413);

@@ -1,9 +1,8 @@
 import { isUint8Array } from 'node:util/types';
 import { stringify } from 'safe-stable-stringify';
 import { parseItem } from 'structured-headers';
-import type { Delivery } from '../delivery.js';
+import { BadBodyError, type Delivery } from '../delivery.js';
 import { hashOf } from '../keys.js';
-import { BadBodyError } from './body.js';
 import {
   hasNoBody,
   isUnparsed,

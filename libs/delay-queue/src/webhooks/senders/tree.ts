@@ -1,12 +1,5 @@
-import {
-  BadBodyError,
-  type Fields,
-  isFields,
-  MAX_BODY_BYTES,
-  MAX_DEPTH,
-  readBody,
-  tooLarge,
-} from './body.js';
+import { BadBodyError } from '../delivery.js';
+import { type Fields, isFields, MAX_BODY_BYTES, MAX_DEPTH, readBody, tooLarge } from './body.js';
 
 /** A message in the one form that all parsers' outputs reduce to. */
 type Tree = string | null | Tree[] | Message;

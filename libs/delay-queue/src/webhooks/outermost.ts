@@ -1,10 +1,8 @@
 import type { ExecutionContext, NestInterceptor } from '@nestjs/common';
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
 import { finalize, tap } from 'rxjs';
-import { DEDUPLICATE } from '../route.js';
-
-/** How a request left the last of its interceptors. */
-export type Ending = 'error' | 'passed';
+import type { Ending } from './reply/first-try.js';
+import { DEDUPLICATE } from './route.js';
 
 /** Nest's metadata key. */
 const INTERCEPTORS = '__interceptors__';

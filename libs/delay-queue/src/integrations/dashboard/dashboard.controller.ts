@@ -2,8 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { Get, Inject, Post, Req, Res } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { isZone } from '../../values/time-zone.js';
-import { readAddress } from './address.js';
 import { type Answer, Dashboard } from './dashboard.js';
+import { readAddress } from './shared/address.js';
 
 /** What Express's and Fastify's requests share. */
 interface Request {

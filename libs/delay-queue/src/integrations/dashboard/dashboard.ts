@@ -1,7 +1,6 @@
 import type { OnModuleInit } from '@nestjs/common';
 import { DelayQueueError } from '../../index.js';
 import { perform } from './actions/actions.js';
-import type { Address } from './address.js';
 import { ASSETS } from './assets/assets.js';
 import { confirmationPage } from './pages/confirmation.js';
 import { groupPage } from './pages/group.js';
@@ -12,7 +11,8 @@ import { actionFailedPage, problemPage, READ_ONLY_PAGE } from './pages/problems.
 import { searchPage } from './pages/search.js';
 import { topicPage } from './pages/topic.js';
 import { Survey } from './reading/survey.js';
-import type { Page, Visit } from './visit.js';
+import type { Page, Visit } from './reading/visit.js';
+import type { Address } from './shared/address.js';
 
 export interface Answer {
   readonly status: number;

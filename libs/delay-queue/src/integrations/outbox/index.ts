@@ -6,7 +6,7 @@ export type {
   DelayQueueOutboxOptions,
   DelayQueueOutboxOptionsFactory,
 } from './options.js';
-export { outboxTableSql } from './sql.js';
+export { outboxTableSql } from './postgres/sql.js';
 export {
   fromDrizzle,
   fromKnex,

@@ -6,12 +6,12 @@ import { systemClock } from '../../timers/clock.js';
 import { Condition } from '../../timers/condition.js';
 import { DelayQueueError } from '../../values/errors.js';
 import { errorText } from '../../values/log.js';
-import { Database } from './database.js';
+import { Database } from './postgres/database.js';
+import type { Fields } from './postgres/rows.js';
+import { Table } from './postgres/table.js';
 import { Candidate } from './relay/candidate.js';
 import { refusalText } from './relay/relay.js';
-import type { Fields } from './rows.js';
 import type { OutboxSettings } from './settings.js';
-import { Table } from './table.js';
 import { type OutboxTransaction, withoutSecrets } from './transactions.js';
 import { WakeUps } from './wake-ups.js';
 

@@ -1,17 +1,15 @@
 import { MIN_PERIOD_MS } from '../../module/settings.js';
 import { readBoolean, readOptions } from '../../values/arguments.js';
 import { readDuration } from '../../values/duration.js';
-import { readPostgres } from './connection-options.js';
-import { DEFAULT_TABLE, readTableName, type TableName } from './sql.js';
+import { readPostgres } from './postgres/connection-options.js';
+import { DEFAULT_TABLE, readTableName } from './postgres/sql.js';
+import type { TableSettings } from './postgres/table.js';
 
 const KEYS = ['postgres', 'table', 'createTable', 'relay', 'notify', 'recheck'] as const;
 
-export interface OutboxSettings {
+export interface OutboxSettings extends TableSettings {
   readonly postgres: ReturnType<typeof readPostgres>;
-  readonly table: TableName;
-  readonly createTable: boolean;
   readonly relay: boolean;
-  readonly notify: boolean;
   readonly recheckMs: number;
 }
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
 import type { Result } from './results.js';
 
 /** Something that an operator can do to a message, a topic or a group. */

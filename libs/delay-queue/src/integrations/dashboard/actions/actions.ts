@@ -1,7 +1,7 @@
 import { readChoice } from '../../../values/arguments.js';
-import { link } from '../address.js';
 import { isInHeldGroup } from '../reading/rows.js';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
+import { link } from '../shared/address.js';
 import type { Action } from './action.js';
 import { GROUP_ACTIONS, type GroupSubject } from './group-actions.js';
 import { MESSAGE_ACTIONS, type MessageSubject } from './message-actions.js';

@@ -1,6 +1,6 @@
 import type { GroupDetails, TopicDetails } from '../../../index.js';
-import { amount, number } from '../format.js';
 import { isHeld } from '../reading/rows.js';
+import { amount, number } from '../shared/format.js';
 import type { Action } from './action.js';
 import { whyNothingStarts } from './topic-actions.js';
 

@@ -1,6 +1,6 @@
 import type { IdDetails, ListedMessage, TopicDetails } from '../../../index.js';
-import { clockTime, fromNow, ruleText } from '../format.js';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
+import { clockTime, fromNow, ruleText } from '../shared/format.js';
 import type { Action } from './action.js';
 import { askForTime, pickedTime } from './picked-time.js';
 import { OVERTAKEN } from './results.js';

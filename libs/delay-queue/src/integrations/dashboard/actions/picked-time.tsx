@@ -2,9 +2,8 @@ import { DateTime } from 'luxon';
 import { InvalidArgumentError } from '../../../index.js';
 import { refuse } from '../../../values/arguments.js';
 import { readZone } from '../../../values/time-zone.js';
-import { type Address, link } from '../address.js';
-import { Notice } from '../pages/parts.js';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
+import { type Address, link } from '../shared/address.js';
 
 const FORMAT = "yyyy-MM-dd'T'HH:mm:ss";
 
@@ -43,7 +42,7 @@ export function askForTime(dueAt: Date, { address, zone }: Visit) {
   const shown = time ?? DateTime.fromJSDate(dueAt, { zone }).setLocale('en-US').toFormat(FORMAT);
   return (
     <form class="fields">
-      {problem && <Notice level="bad">{problem}</Notice>}
+      {problem && <p class="notice bad">{problem}</p>}
       <input type="hidden" name="of" value={link({ action, topic, id })} />
       <label>
         New due time

@@ -1,4 +1,4 @@
-import { amount } from '../format.js';
+import { amount } from '../shared/format.js';
 
 /** An address carries only a result's name and count, so no link can put its own words on a page. */
 const RESULTS = {

@@ -1,7 +1,7 @@
 import type { TopicDetails } from '../../../index.js';
 import { readCount } from '../../../values/arguments.js';
-import { amount, clockTime } from '../format.js';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
+import { amount, clockTime } from '../shared/format.js';
 import type { Action } from './action.js';
 import { OVERTAKEN } from './results.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { link } from '../address.js';
+import { link } from '../shared/address.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
 

@@ -1,5 +1,5 @@
-import { link } from '../address.js';
-import { amount, number } from '../format.js';
+import { link } from '../shared/address.js';
+import { amount, number } from '../shared/format.js';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 

@@ -1,6 +1,6 @@
 import { findAction } from '../actions/actions.js';
-import { link } from '../address.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
+import { link } from '../shared/address.js';
 import { Name, Notice, Trail } from './parts.js';
 
 /** Its form has no fields, so that acting needs no body parser, whichever the app has. */

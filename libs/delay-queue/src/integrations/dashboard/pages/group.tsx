@@ -1,11 +1,11 @@
 import type { GroupDetails, TopicDetails } from '../../../index.js';
 import { readGroup } from '../actions/actions.js';
 import { GROUP_ACTIONS } from '../actions/group-actions.js';
-import { link } from '../address.js';
-import { number, rateText, visible } from '../format.js';
 import { isHeld } from '../reading/rows.js';
 import { Search } from '../reading/search.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
+import { link } from '../shared/address.js';
+import { number, rateText, visible } from '../shared/format.js';
 import { FindingsTable, refreshFor } from './message-table.js';
 import { Facts, Lookup, Name, Offers, Signs, Table, Trail } from './parts.js';
 import type { Tab } from './topic.js';

@@ -1,7 +1,7 @@
 import { renderToString } from 'preact-render-to-string';
 import { resultText } from '../actions/results.js';
 import { assetLink } from '../assets/assets.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
 import { Lookup, Notice, Time, Zone } from './parts.js';
 
 /** The script replaces what is in `main`, and leaves the rest as it is. */

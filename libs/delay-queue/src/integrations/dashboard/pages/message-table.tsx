@@ -1,11 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import type { IdDetails } from '../../../index.js';
-import { type Address, link } from '../address.js';
-import { amount, fromNow, payloadPreview, ruleText } from '../format.js';
 import { isAbandoned, ROWS_PER_PAGE } from '../reading/rows.js';
 import type { Findings, Match } from '../reading/search.js';
 import type { Sign } from '../reading/trouble.js';
-import type { Page } from '../visit.js';
+import type { Page } from '../reading/visit.js';
+import { type Address, link } from '../shared/address.js';
+import { amount, fromNow, payloadPreview, ruleText } from '../shared/format.js';
 import { Name, Signs, Table, Time } from './parts.js';
 
 const ENDINGS = { completed: 'Completed', cancelled: 'Cancelled', dead: 'Died' };

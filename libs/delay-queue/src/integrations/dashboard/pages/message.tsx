@@ -2,9 +2,9 @@ import type { ComponentChildren } from 'preact';
 import type { ListedMessage } from '../../../index.js';
 import { readMessage } from '../actions/actions.js';
 import { MESSAGE_ACTIONS, type MessageSubject, whyItWaits } from '../actions/message-actions.js';
-import { payloadText, ruleText, visible } from '../format.js';
 import { isAbandoned, isKnown } from '../reading/rows.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
+import { payloadText, ruleText, visible } from '../shared/format.js';
 import { stateOf } from './message-table.js';
 import { Facts, Name, Notice, Offers, Signs, Time, Trail } from './parts.js';
 

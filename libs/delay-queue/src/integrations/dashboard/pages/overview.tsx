@@ -1,8 +1,8 @@
 import { readCount } from '../../../values/arguments.js';
-import { amount, number, span } from '../format.js';
 import { MAX_READING_AGE_MS, TOPICS_PER_PAGE } from '../reading/survey.js';
 import { figuresOf, type Reading, signsOf } from '../reading/trouble.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
+import { amount, number, span } from '../shared/format.js';
 import { Lookup, Name, Notice, Pager, Signs, Table } from './parts.js';
 
 const COLUMNS = ['Topic', 'Status', 'Behind', 'Due', 'Later', 'Running', 'Dead', 'Consumers'];

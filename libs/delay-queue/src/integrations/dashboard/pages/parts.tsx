@@ -1,9 +1,9 @@
 import { type ComponentChildren, createContext } from 'preact';
 import type { Action } from '../actions/action.js';
-import { type Address, link } from '../address.js';
-import { clockTime, fromNow, number, visible } from '../format.js';
 import type { Sign } from '../reading/trouble.js';
-import type { Visit } from '../visit.js';
+import type { Visit } from '../reading/visit.js';
+import { type Address, link } from '../shared/address.js';
+import { clockTime, fromNow, number, visible } from '../shared/format.js';
 
 type Children = { children: ComponentChildren };
 

@@ -1,6 +1,6 @@
 import type { DelayQueueError } from '../../../index.js';
-import { link } from '../address.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
+import { link } from '../shared/address.js';
 import { Notice, Trail } from './parts.js';
 
 const isPassing = ({ code }: DelayQueueError) =>

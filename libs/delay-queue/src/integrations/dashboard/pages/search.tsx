@@ -1,6 +1,6 @@
 import { MAX_ID_BYTES, readId } from '../../../values/id.js';
 import { Search } from '../reading/search.js';
-import type { Page, Visit } from '../visit.js';
+import type { Page, Visit } from '../reading/visit.js';
 import { type Column, FindingsTable, refreshFor } from './message-table.js';
 import { Name, Trail } from './parts.js';
 import { plainPage } from './problems.js';

@@ -6,7 +6,7 @@ import {
 } from '../../../index.js';
 import { readCount } from '../../../values/arguments.js';
 import { errorText } from '../../../values/log.js';
-import type { Address } from '../address.js';
+import type { Address } from '../shared/address.js';
 import { isKnown, readRow, ROWS_PER_PAGE } from './rows.js';
 
 /** What one request may spend. A look-up or a small topic costs 1, and a step in a large topic more. */

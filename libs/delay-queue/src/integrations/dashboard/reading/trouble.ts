@@ -1,5 +1,5 @@
 import type { TopicDetails } from '../../../index.js';
-import { age, amount } from '../format.js';
+import { age, amount } from '../shared/format.js';
 
 /** A topic as it was read, or why it could not be. */
 export type Reading = { topic: string } & (

@@ -1,7 +1,7 @@
 // Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
 import type { RelayedRow, Write } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
-import type { Row } from '../rows.js';
+import type { Row } from '../postgres/rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
 const STEP = { rows: 128, bytes: 256 * 1024 };

@@ -2,8 +2,8 @@ import { backoffMs } from '../../../timers/backoff.js';
 import { systemClock } from '../../../timers/clock.js';
 import { Condition } from '../../../timers/condition.js';
 import { errorText, quote } from '../../../values/log.js';
-import type { Row } from '../rows.js';
-import { type Batch, batchesIn, type Term } from '../table.js';
+import type { Row } from '../postgres/rows.js';
+import { type Batch, batchesIn, type Term } from '../postgres/table.js';
 import { HELD_UP } from './planning.js';
 import { type RelayContext, TopicRelay } from './topic-relay.js';
 

@@ -1,8 +1,8 @@
 import type { QueueStore } from '../../../store/queue-store.js';
 import type { Clock } from '../../../timers/clock.js';
 import { uniqueId } from '../../../values/id.js';
-import type { Row } from '../rows.js';
-import type { Table, Term } from '../table.js';
+import type { Row } from '../postgres/rows.js';
+import type { Table, Term } from '../postgres/table.js';
 import { intoSteps, type ReadyRow, sortOut } from './planning.js';
 
 /** A row that is due within this could start before the cancel behind it has landed. */

@@ -1,7 +1,7 @@
 import pg from 'pg';
-import { kindOf } from '../../values/arguments.js';
-import { InvalidArgumentError } from '../../values/errors.js';
-import { errorText } from '../../values/log.js';
+import { kindOf } from '../../../values/arguments.js';
+import { InvalidArgumentError } from '../../../values/errors.js';
+import { errorText } from '../../../values/log.js';
 
 /** A connection that is silent for this long is replaced. */
 const TIMEOUT_MS = 10_000;

@@ -1,6 +1,6 @@
 // How a write is kept in a row of the table. This is a stored format.
-import type { RelayedRow, Write } from '../../store/relayed.js';
-import type { NewMessage } from '../../store/queue-store.js';
+import type { NewMessage } from '../../../store/queue-store.js';
+import type { RelayedRow, Write } from '../../../store/relayed.js';
 import { KEY_TIME_RANGE } from './sql.js';
 
 /** The column `options`, as JSON. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
-import type { DelayQueueAdmin, DelayQueueService } from '../../index.js';
-import type { Address } from './address.js';
-import type { Survey } from './reading/survey.js';
+import type { DelayQueueAdmin, DelayQueueService } from '../../../index.js';
+import type { Address } from '../shared/address.js';
+import type { Survey } from './survey.js';
 
 /** One request, and what there is to answer it with. */
 export interface Visit {

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { DateTime, Duration } from 'luxon';
-import type { MessageInfo, StoredLimits } from '../../index.js';
+import type { MessageInfo, StoredLimits } from '../../../index.js';
 
 const MAX_PAYLOAD_CHARS = 20_000;
 const MAX_PREVIEW_CHARS = 120;

@@ -1,6 +1,5 @@
-import { quote } from '../../values/log.js';
+import { quote } from '../../../values/log.js';
 import { type Database, DatabaseError } from './database.js';
-import type { OutboxSettings } from './settings.js';
 import { SQLSTATE, statementsFor, type TableName } from './sql.js';
 
 /**
@@ -9,7 +8,8 @@ import { SQLSTATE, statementsFor, type TableName } from './sql.js';
  */
 export async function findTables(
   database: Database,
-  { table, createTable }: OutboxSettings,
+  table: TableName,
+  createTable: boolean,
 ): Promise<TableName> {
   const sql = statementsFor(table);
   const { noTable, noSchema, noColumn } = SQLSTATE;

@@ -1,18 +1,23 @@
 import { createHash } from 'node:crypto';
-import type { OutboxBacklog } from '../../module/outbox-link.js';
-import type { Write } from '../../store/relayed.js';
-import { type Clock, systemClock } from '../../timers/clock.js';
-import { ServerClock } from '../../timers/server-clock.js';
-import { InvalidArgumentError } from '../../values/errors.js';
-import { uniqueId } from '../../values/id.js';
+import type { OutboxBacklog } from '../../../module/outbox-link.js';
+import type { Write } from '../../../store/relayed.js';
+import { type Clock, systemClock } from '../../../timers/clock.js';
+import { ServerClock } from '../../../timers/server-clock.js';
+import { InvalidArgumentError } from '../../../values/errors.js';
+import { uniqueId } from '../../../values/id.js';
 import type { Database } from './database.js';
 import { findTables } from './find-tables.js';
 import { type Columns, type Fields, type Row, toRow, toValues } from './rows.js';
-import type { OutboxSettings } from './settings.js';
 import * as sql from './sql.js';
 
 /** One statement carries a whole list, and its text must fit in a string. */
 const MAX_LIST_BYTES = 256 * 1024 * 1024;
+
+export interface TableSettings {
+  readonly table: sql.TableName;
+  readonly createTable: boolean;
+  readonly notify: boolean;
+}
 
 /** A process's time as the relay. */
 export interface Term {
@@ -41,7 +46,7 @@ export class Table {
 
   constructor(
     private readonly database: Database,
-    private readonly settings: OutboxSettings,
+    private readonly settings: TableSettings,
     private readonly prefix: string,
     private readonly testClock: Clock | undefined,
   ) {
@@ -50,7 +55,8 @@ export class Table {
   }
 
   async open(): Promise<void> {
-    this.statements = sql.statementsFor(await findTables(this.database, this.settings));
+    const { table, createTable } = this.settings;
+    this.statements = sql.statementsFor(await findTables(this.database, table, createTable));
   }
 
   /** The one statement that stores these writes, and the values that are secret. */

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { DelayQueueError, QueueClosedError } from '../../values/errors.js';
+import { DelayQueueError, QueueClosedError } from '../../../values/errors.js';
 import { SQLSTATE } from './sql.js';
 
 /** What `pg` has for cancelling, and does not declare. */

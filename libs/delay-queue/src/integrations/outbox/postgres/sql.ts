@@ -1,5 +1,5 @@
 // All of the outbox's SQL, which is PostgreSQL's.
-import { refuse } from '../../values/arguments.js';
+import { refuse } from '../../../values/arguments.js';
 
 export const DEFAULT_TABLE = 'delay_queue_outbox';
 export const BATCH = { rows: 1000, bytes: 8 * 1024 * 1024 };

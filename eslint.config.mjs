@@ -6,11 +6,29 @@ import ts from 'typescript-eslint';
 const LIBRARY = 'libs/delay-queue/src';
 
 const folders = (names, message) => ({ regex: `^(\\.\\.?/)+(${names.join('|')})/`, message });
-const above = (...names) =>
-  folders(
-    names,
-    'Imports point one way: module → queue, consumer, duplicates → store → reporting → values → timers.',
+
+/** From the top down. A folder may import those of later lines, and no others. */
+const LAYERS = [
+  ['module'],
+  ['admin', 'webhooks'],
+  ['queue', 'duplicates'],
+  ['consumer'],
+  ['handlers'],
+  ['store'],
+  ['reporting'],
+  ['values'],
+  ['timers'],
+];
+const ONE_WAY = `Imports point one way: ${LAYERS.map((names) => names.join(', ')).join(' → ')}.`;
+
+/** The other folders of a folder's layer, and all above it. */
+function above(folder) {
+  const upper = LAYERS.slice(0, LAYERS.findIndex((names) => names.includes(folder)) + 1).flat();
+  return folders(
+    upper.filter((name) => name !== folder),
+    ONE_WAY,
   );
+}
 
 const ENTRY_POINTS = folders(['integrations', 'testing'], 'The core must load without these.');
 const OPTIONAL_PEERS = {
@@ -25,27 +43,38 @@ const NEST = {
 const A_STORE = folders(['(store/)?(memory|redis)'], 'Use the store interfaces.');
 
 const INTERNALS = folders(
-  ['queue', 'consumer', 'duplicates', 'store', 'reporting'],
+  ['admin', 'webhooks', 'queue', 'duplicates', 'consumer', 'handlers', 'store', 'reporting'],
   'The dashboard knows the queue only by its public API, from index.js.',
 );
 const RUNTIME = { regex: '/module/runtime', message: INTERNALS.message };
 
 const CORE = [ENTRY_POINTS, OPTIONAL_PEERS];
-const SERVICE = [...CORE, IOREDIS, A_STORE, above('module')];
-const STORE = [...CORE, NEST, above('module', 'queue', 'consumer', 'duplicates')];
+const SERVICE = [...CORE, IOREDIS, A_STORE];
+const PLAIN = [...SERVICE, NEST];
+const CONSUMER = [...PLAIN, above('consumer')];
+const room = (...names) =>
+  folders(names, 'In consumer/, running → claiming → shared, and declaring → shared.');
 
 /** What each part of the library may not import. A later line replaces an earlier one. */
 const FORBIDDEN_IMPORTS = {
   '**': [...CORE, IOREDIS],
   '{integrations,testing}/**': [IOREDIS],
   'integrations/dashboard/**': [IOREDIS, OPTIONAL_PEERS, INTERNALS, RUNTIME],
-  '{queue,admin,duplicates,webhooks}/**': SERVICE,
-  '{consumer,handlers}/**': [...SERVICE, NEST, above('queue', 'duplicates')],
-  'store/**': [...STORE, IOREDIS, A_STORE],
-  'store/redis/**': [...STORE, A_STORE],
-  'reporting/**': [...STORE, IOREDIS, above('store')],
-  'values/**': [...STORE, IOREDIS, above('store', 'reporting')],
-  'timers/**': [...STORE, IOREDIS, above('store', 'reporting', 'values')],
+  'admin/**': [...SERVICE, above('admin')],
+  'webhooks/**': [...SERVICE, above('webhooks')],
+  'queue/**': [...SERVICE, above('queue')],
+  'duplicates/**': [...SERVICE, above('duplicates')],
+  'consumer/**': CONSUMER,
+  'consumer/running/**': [...CONSUMER, room('declaring')],
+  'consumer/claiming/**': [...CONSUMER, room('running', 'declaring')],
+  'consumer/declaring/**': [...CONSUMER, room('running', 'claiming')],
+  'consumer/shared/**': [...CONSUMER, room('running', 'claiming', 'declaring')],
+  'handlers/**': [...PLAIN, above('handlers')],
+  'store/**': [...PLAIN, above('store')],
+  'store/redis/**': [...CORE, NEST, A_STORE, above('store')],
+  'reporting/**': [...PLAIN, above('reporting')],
+  'values/**': [...PLAIN, above('values')],
+  'timers/**': [...PLAIN, above('timers')],
 };
 
 export default defineConfig(

@@ -1,12 +1,16 @@
 import { type BatchObservableResult, diag, type Meter } from '@opentelemetry/api';
 import type { Runtime } from '../../module/runtime.js';
 import { DelayQueueAdmin } from '../../admin/delay-queue-admin.service.js';
+import { within } from '../../timers/within.js';
 import { errorText } from '../../values/log.js';
 import { type MakeGauge, type Reading, TopicGauges } from './topic-gauges.js';
 import { TotalGauges } from './total-gauges.js';
 
 /** A collection carries all of the app's metrics, so it must not wait out a Redis outage. */
 const MAX_WAIT_MS = 2000;
+
+const skip = (error: unknown) =>
+  void diag.warn(`nestjs-delay-queue could not read its backlog: ${errorText(error)}`);
 
 /** Reads the store whenever metrics are collected, and at no other time. Returns how to stop. */
 export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
@@ -20,7 +24,9 @@ export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
   const up = gauge('up', '1 while this process could deliver a due message.');
 
   const collect = async (result: BatchObservableResult) => {
-    const { inTime, clear } = deadline(MAX_WAIT_MS);
+    const untilMs = performance.now() + MAX_WAIT_MS;
+    /** `undefined` for a read that fails, or that outlasts the collection's one deadline. */
+    const inTime = <T>(read: Promise<T>) => within(untilMs - performance.now(), read.catch(skip));
     const readTopic = async (topic: string): Promise<Reading[]> => {
       const counts = await inTime(admin.counts(topic));
       return counts ? [{ topic, counts }] : [];
@@ -37,24 +43,9 @@ export function observeBacklog(meter: Meter, runtime: Runtime): () => void {
       result.observe(oldestRow, waiting.oldestAgeMs / 1000);
     }
     result.observe(up, Number((await health)?.status === 'up'));
-    clear();
   };
 
   const gauges = [...topicGauges.gauges, ...totalGauges.gauges, outboxRows, oldestRow, up];
   meter.addBatchObservableCallback(collect, gauges);
   return () => meter.removeBatchObservableCallback(collect, gauges);
-}
-
-/** `inTime` gives `undefined` for a read that fails, or that outlasts the one shared deadline. */
-function deadline(waitMs: number) {
-  let timer: NodeJS.Timeout;
-  const passed = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), waitMs);
-  });
-  const skip = (error: unknown) =>
-    void diag.warn(`nestjs-delay-queue could not read its backlog: ${errorText(error)}`);
-  return {
-    inTime: <T>(read: Promise<T>) => Promise.race([read.catch(skip), passed]),
-    clear: () => clearTimeout(timer),
-  };
 }

@@ -4,6 +4,7 @@ import type { Write } from '../../store/relayed.js';
 import { backoffMs } from '../../timers/backoff.js';
 import { systemClock } from '../../timers/clock.js';
 import { Condition } from '../../timers/condition.js';
+import { within } from '../../timers/within.js';
 import { DelayQueueError } from '../../values/errors.js';
 import { errorText } from '../../values/log.js';
 import { Database } from './postgres/database.js';
@@ -23,14 +24,6 @@ const STUCK_MS = 15_000;
 const HEALTH_PATIENCE_MS = 1000;
 const MAX_CLOSE_MS = 1000;
 const QUIET_MS = 60_000;
-
-/** Resolves to `undefined` if the work outlasts `ms`. */
-function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const cancel = systemClock.callAt(performance.now() + ms, () => resolve(undefined));
-    work.then(resolve, reject).finally(cancel).catch(reject);
-  });
-}
 
 /** The parts of one app's outbox, wired together. Making them opens no socket and sets no timer. */
 export class Outbox implements OutboxLink {

@@ -30,8 +30,8 @@ class QueueObserver implements OnApplicationShutdown {
 }
 
 /**
- * Reports traces and metrics to the global OpenTelemetry providers. Start the SDK before the app:
- * a meter that is made earlier records nothing.
+ * Reports traces and metrics to the global OpenTelemetry providers. Import it beside
+ * `DelayQueueModule`. Start the SDK before the app: a meter that is made earlier records nothing.
  */
 @Global()
 @Module({
@@ -45,8 +45,4 @@ class QueueObserver implements OnApplicationShutdown {
   ],
   exports: [RUNTIME_OBSERVER],
 })
-/**
- * Reports traces and metrics to the global OpenTelemetry providers. Import it beside
- * `DelayQueueModule`. Start the SDK before the app: a meter that is made earlier records nothing.
- */
 export class DelayQueueTelemetryModule {}

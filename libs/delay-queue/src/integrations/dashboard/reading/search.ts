@@ -19,7 +19,7 @@ const CHEAP = 20;
 export type Match = IdDetails | { topic: string; id?: undefined; error: string };
 
 /** Where a search goes on, as fields of an address. */
-export type Position = {
+type Position = {
   /** `whole` while it looks up the whole id in each topic, which comes before any walking. */
   readonly stage: string;
   readonly from: string;

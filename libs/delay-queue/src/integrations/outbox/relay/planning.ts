@@ -11,7 +11,7 @@ export const HELD_UP = 'An earlier row on its id was refused.';
 
 export type ReadyRow = Row & RelayedRow;
 
-export interface Sorting {
+interface Sorting {
   /** To be applied, in this order on each id. */
   readonly ready: ReadyRow[];
   /** To be kept, with the reason. */

@@ -6,7 +6,7 @@ import {
 } from '../../../index.js';
 import { readCount } from '../../../values/arguments.js';
 import { errorText } from '../../../values/log.js';
-import type { Address } from '../address.js';
+import type { Address } from '../shared/address.js';
 import { isKnown, readRow, ROWS_PER_PAGE } from './rows.js';
 
 /** What one request may spend. A look-up or a small topic costs 1, and a step in a large topic more. */
@@ -19,7 +19,7 @@ const CHEAP = 20;
 export type Match = IdDetails | { topic: string; id?: undefined; error: string };
 
 /** Where a search goes on, as fields of an address. */
-export type Position = {
+type Position = {
   /** `whole` while it looks up the whole id in each topic, which comes before any walking. */
   readonly stage: string;
   readonly from: string;

@@ -1,4 +1,4 @@
-// Which messages a claim starts. The Lua in store/redis/lua/lib/groups/choosing.lua does the same.
+// Which messages a claim starts. The Lua in store/redis/lua/lib/groups/claim-by-turns.lua does the same.
 import { NO_GROUP } from '../../values/placement.js';
 import { isSeries } from '../../values/recurrence.js';
 import { MAX_PASSED_OVER } from '../queue-store.js';

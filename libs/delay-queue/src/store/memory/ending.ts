@@ -1,4 +1,4 @@
-// Every way in which an attempt ends. The Lua in store/redis/lua/lib/ending.lua does the same.
+// Every way in which an attempt ends. The Lua in store/redis/lua/lib/end-attempt.lua does the same.
 import { createHash } from 'node:crypto';
 import { uniqueId } from '../../values/id.js';
 import { isSeries, withoutSeries } from '../../values/recurrence.js';

@@ -4,4 +4,4 @@
 -- values: a result for each, or one for all
 local script = require('lib/script')
 
-return script.reply(require('lib/cancelling')(script.args))
+return script.reply(run('lib/cancel-messages', script.args))

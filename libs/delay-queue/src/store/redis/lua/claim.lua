@@ -4,8 +4,8 @@
 --          successes; the revision that the consumer knows, if it declares; its rate limit, if any;
 --          whether it takes digests
 -- values:  the token; the successes' results; when to claim again (-1 for never, false if the revision
---          is not the topic's); the last winner; see lease.lua; see recovering.lua; whether it is format 2
--- records: one for each message, and then who they are: see `take` in choosing.lua
+--          is not the topic's); the last winner; see lease.lua; see recover-leases.lua; whether it is format 2
+-- records: one for each message, and then who they are: see claim-by-time.lua and claim-by-turns.lua
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local token, max, leaseMs, ackIds, ackTokens, revision, rateLimit, wantsDigest = unpack(script.args)
 local now = script.now
@@ -13,43 +13,39 @@ local now = script.now
 local MAX_BYTES = 512 * 1024
 
 if topic.isTracked then require('lib/tracking') end
-local acked = ackIds[1] and require('lib/settling')(ackIds, ackTokens) or 0
-if revision and revision ~= require('lib/revision')() then return script.reply({ token, acked, false }) end
+local acked = ackIds[1] and run('lib/settle-attempts', ackIds, ackTokens) or 0
+if revision and revision ~= run('lib/revision') then return script.reply({ token, acked, false }) end
 if topic.isPaused then return script.reply({ token, acked, -1 }) end
 
 local leaseEnd, buried = topic.firstScore(keys.LEASES), false
 if leaseEnd <= now then
-  buried = select(2, require('lib/recovering')(leaseMs))
+  buried = select(2, run('lib/recover-leases', leaseMs))
   leaseEnd = topic.firstScore(keys.LEASES)
 end
 
 -- A digest is one start, whatever its size.
-local limit = rateLimit and require('lib/rate-limit')(rateLimit.max, rateLimit.perMs)
+local limit = rateLimit and run('lib/rate-limit', rateLimit.max, rateLimit.perMs)
 if limit then max = wantsDigest and limit.allowed(1) * max or limit.allowed(max) end
 
-local choosing = require('lib/choosing')
-local ids, dueTexts = choosing.choose(max, MAX_BYTES, wantsDigest)
-local histories, records = false, nil
-if ids[1] then
-  -- Acks begin with a removal too.
-  if not ackIds[1] then topic.allowWhenFull() end
-  histories = require('lib/lease')(ids, dueTexts, token, now + leaseMs * 1000)
-  leaseEnd = math.min(leaseEnd, now + leaseMs * 1000)
-  records = script.read('HMGET', keys.DATA, unpack(ids))
-  choosing.take(records)
+local heldUntil = now + leaseMs * 1000
+local count, startAt, records, histories, choreAt
+if topic.isGrouped then
+  count, startAt, records, histories, choreAt =
+    run('lib/groups/claim-by-turns', token, heldUntil, max, MAX_BYTES, wantsDigest)
+else
+  count, startAt, records, histories = run('lib/claim-by-time', token, heldUntil, max, MAX_BYTES)
 end
 
-local startAt, choreAt = choosing.nextTimes()
-if limit then startAt = math.max(startAt, limit.record(wantsDigest and math.min(#ids, 1) or #ids)) end
-local nextAt = math.min(startAt, choreAt, leaseEnd)
+if limit then startAt = math.max(startAt, limit.record(wantsDigest and math.min(count, 1) or count)) end
+local nextAt = math.min(startAt, leaseEnd, count > 0 and heldUntil or math.huge, choreAt or math.huge)
+if nextAt == math.huge then nextAt = -1 end
 
 -- The last claim to take all that could start. It tells a consumer that finds nothing whether it lost a race.
 local winner = false
-if not ids[1] then
+if count == 0 then
   winner = script.read('HMGET', keys.META, 'winner')[1] or ''
 elseif startAt > now and pcall(script.write, 'HSET', keys.META, 'winner', token) then
   winner = token
 end
 
-if nextAt == math.huge then nextAt = -1 end
-return script.reply({ token, acked, nextAt, winner, histories, buried, topic.isGrouped }, records)
+return script.reply({ token, acked, nextAt, winner, histories or false, buried, topic.isGrouped }, records)

@@ -9,12 +9,12 @@ local script, keys, topic = require('lib/script'), require('lib/keys'), require(
 local message, laterMs, by, replaces = unpack(script.args)
 local id, codes, labels, bytes = message[1][1], message[2], message[5], ARGV[4]
 
-if labels then require('lib/groups/upgrade') end
+if labels then run('lib/groups/upgrade') end
 
 local record, states, declared = require('lib/record'), require('lib/state'), require('lib/declared')
 local members = topic.isGrouped and require('lib/groups/members')
 local label = members and (labels and labels[1] or require('lib/groups/places').PLAIN_LABEL)
-local headers, stored, entry = record.headersOf(bytes), require('lib/live-series')(id), declared.byId[id]
+local headers, stored, entry = record.headersOf(bytes), run('lib/live-series', id), declared.byId[id]
 local isSameRule = stored and stored.headers['repeat'] == headers['repeat']
 
 local REPLACED, KEPT = 1, 2
@@ -23,11 +23,11 @@ local function save(newHeaders)
   script.write('HSET', keys.DATA, id, record.withHeaders(bytes, newHeaders))
 end
 
-local function schedule() return require('lib/scheduling')(message, bytes) end
+local function schedule() return run('lib/store-messages', message, bytes) end
 
 -- Gives the stored series this payload and label, and leaves its state and time as they are.
 local function rewrite(newHeaders, status)
-  topic.noteSize(#bytes)
+  run('lib/note-size', #bytes)
   save(newHeaders)
   if members then members.setLabel(id, label) end
   return { false, status, { stored.at } }
@@ -80,7 +80,7 @@ if isUnchanged then
 end
 
 -- A handler adds one message at most, and a full Redis should not stop the app that would drain it.
-if by then topic.allowWhenFull() end
+if by then script.allowWhenFull() end
 script.write('HSET', keys.META, 'series', '1')
 -- The series first: an entry with none would mean that it was cancelled.
 local values = put()

@@ -29,18 +29,17 @@ end
 
 local isNew, taken = not topic.stamp, #rowKeys
 if kind == 'cancel' then
-  require('lib/cancelling')(args)
+  run('lib/cancel-messages', args)
 elseif kind == 'reschedule' then
-  require('lib/moving')(args[1], args[2], calledAt)
+  run('lib/move-messages', args[1], args[2], calledAt)
 else
-  if args[5] then require('lib/groups/upgrade') end
-  taken = #require('lib/scheduling')(args, ARGV[4], calledAt)[3]
+  taken = #run('lib/store-messages', args, ARGV[4], calledAt)[3]
 end
 
 -- The reply saves what the write has gathered, and only then do its rows count as applied.
 local reply = script.reply({ 'applied', kind == 'schedule' and isNew, taken })
 local applied = table.concat(rowKeys, ' ', 1, taken)
 if knownKeys and not forgets then applied = knownKeys .. ' ' .. applied end
-topic.allowWhenFull()
+script.allowWhenFull()
 script.write('HSET', keys.META, field, table.concat({ int(epoch), mark, int(latestThere), int(latest), applied }, ' '))
 return reply

@@ -2,11 +2,12 @@
 --
 -- args:   for each lease, its id, its token and its length in milliseconds
 -- values: for each, 'held', 'cancelled' or 'lost'
-local script, keys = require('lib/script'), require('lib/keys')
-local topic, states = require('lib/topic'), require('lib/state')
+local script, keys, states = require('lib/script'), require('lib/keys'), require('lib/state')
+-- For its check of the format.
+require('lib/topic')
 
 local results = {}
-topic.allowWhenFull()
+script.allowWhenFull()
 for i, lease in ipairs(script.args) do
   local id, token, leaseMs = unpack(lease)
   local state = states.load(id)

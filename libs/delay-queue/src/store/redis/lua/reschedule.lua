@@ -4,4 +4,4 @@
 -- values: a result for each, or one for all
 local script = require('lib/script')
 
-return script.reply(require('lib/moving')(unpack(script.args)))
+return script.reply(run('lib/move-messages', unpack(script.args)))

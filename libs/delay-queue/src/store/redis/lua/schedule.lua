@@ -5,7 +5,5 @@
 -- blob:   the records
 -- values: whether the topic is new; a status for each, or one for all; the due time of each that it took
 local script = require('lib/script')
-local labels = script.args[5]
 
-if labels then require('lib/groups/upgrade') end
-return script.reply(require('lib/scheduling')(script.args, ARGV[4]))
+return script.reply(run('lib/store-messages', script.args, ARGV[4]))

@@ -4,4 +4,4 @@
 -- values: see groups/describe.lua
 local script = require('lib/script')
 
-return script.reply(require('lib/groups/describe')(script.args[1]))
+return script.reply(run('lib/groups/describe', script.args[1]))

@@ -1,7 +1,7 @@
 -- Takes one step of a search for ids. Series that handlers have declared come in the first.
 --
 -- args:    an id prefix; a group, or false; whether to find only series
--- blob:    the cursor: see selecting.lua
+-- blob:    the cursor: see select-ids.lua
 -- records: the next cursor; the ids, as in list-ids.lua
 local script, topic, record = require('lib/script'), require('lib/topic'), require('lib/record')
 local declared = require('lib/declared').byId
@@ -19,7 +19,7 @@ for id in pairs(onlySeries and ARGV[4] == '' and declared or {}) do
   if string.sub(id, 1, #prefix) == prefix and isInGroup and isSeries(record.load(id)) then found[#found + 1] = id end
 end
 
-local ids, cursor = require('lib/selecting')(prefix, name, ARGV[4], onlySeries and isUndeclaredSeries)
+local ids, cursor = run('lib/select-ids', prefix, name, ARGV[4], onlySeries and isUndeclaredSeries)
 local expiry = topic.isTracked and require('lib/expiry')
 local hasExpired = expiry and expiry.countLetters() > 0
 for _, id in ipairs(ids) do

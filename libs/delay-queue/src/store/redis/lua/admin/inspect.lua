@@ -32,7 +32,7 @@ local function findEnding(id)
 end
 
 local values, records = {}, {}
-for i = 1, require('lib/affordable')(ids) do
+for i = 1, run('lib/affordable', ids) do
   local id, state = ids[i], states.load(ids[i])
   local message, bytes = findMessage(id, state, maxPayloadBytes[i])
   local running = states.isActive(state)

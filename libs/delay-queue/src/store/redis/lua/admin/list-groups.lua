@@ -3,8 +3,8 @@
 -- blob:    the cursor: a bound in the index, or 'h' and that of HSCAN. The first and the last are empty
 -- values:  the groups: see groups/describe.lua
 -- records: the next cursor
-local script, topic, describe = require('lib/script'), require('lib/topic'), require('lib/groups/describe')
-if not topic.isGrouped then return script.reply({ describe('') }, { '' }) end
+local script, topic = require('lib/script'), require('lib/topic')
+if not topic.isGrouped then return script.reply({ run('lib/groups/describe', '') }, { '' }) end
 local keys = require('lib/groups/keys')
 
 local MAX_GROUPS = 100
@@ -28,5 +28,5 @@ end
 
 require('lib/groups/turns').load(names)
 local found = {}
-for i, name in ipairs(names) do found[i] = describe(name) end
+for i, name in ipairs(names) do found[i] = run('lib/groups/describe', name) end
 return script.reply(found, { cursor })

@@ -10,5 +10,5 @@ if topic.isTracked then require('lib/tracking').sweep() end
 if not script.read('ZSCORE', keys.DEAD, id) or topic.isTracked and require('lib/expiry').isExpiredLetter(id) then
   return script.reply('missing')
 end
-require('lib/reviving')({ id })
+run('lib/revive', { id })
 return script.reply('replayed')

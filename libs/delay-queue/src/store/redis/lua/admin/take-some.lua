@@ -14,10 +14,10 @@ local ids = most > 0 and counting.list(state, 0, most) or {}
 if not ids[1] then return script.reply(0) end
 
 if action == 'replay' then
-  require('lib/reviving')(ids)
+  run('lib/revive', ids)
 else
   if state == 'pending' then require('lib/pending').remove(ids) else script.write('ZREM', keys.DEAD, unpack(ids)) end
-  require('lib/forget')(ids)
+  run('lib/forget', ids)
   require('lib/declared').announceEnded(ids)
 end
 return script.reply(#ids)

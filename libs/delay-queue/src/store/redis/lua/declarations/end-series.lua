@@ -8,8 +8,8 @@ local id, by = unpack(script.args)
 local entry = declared.byId[id]
 if not entry or entry.by ~= by then return script.reply(false) end
 if topic.isTracked then require('lib/tracking') end
-local isLive = require('lib/live-series')(id) ~= nil
+local isLive = run('lib/live-series', id) ~= nil
 -- With its entry gone, a process that comes back takes the series for lost, and not for cancelled.
 declared.set(id, nil)
-if isLive then require('lib/cancelling')({ id }) end
+if isLive then run('lib/cancel-messages', { id }) end
 return script.reply(isLive)

@@ -8,7 +8,7 @@ for id, entry in pairs(require('lib/declared').byId) do
   series[#series + 1] = { ' ' .. id, entry.by or '', script.read('HEXISTS', keys.DATA, id) == 1 }
 end
 return script.reply({
-  revision = require('lib/revision')(),
+  revision = run('lib/revision'),
   declarations = topic.declarationsJson or nil, settings = topic.settingsJson or nil,
   onDead = script.read('HMGET', keys.META, 'onDead')[1] ~= false, series = series,
 })

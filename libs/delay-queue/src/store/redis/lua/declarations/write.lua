@@ -4,7 +4,7 @@
 --         store notices; whether the settings need format 2
 -- values: the new revision, or false
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
-local settings, revisionNow = require('lib/settings'), require('lib/revision')
+local settings = require('lib/settings')
 local revision, declarationsJson, settingsJson, onDead, needsGroups = unpack(script.args)
 local write, META = script.write, keys.META
 
@@ -18,7 +18,7 @@ local function storeSettings()
   settings.perGroup, settings.digest = new.perGroup or {}, new.digest
   settings.history, settings.keepDead = new.history, new.keepDead
 
-  if needsGroups then require('lib/groups/upgrade') end
+  if needsGroups then run('lib/groups/upgrade') end
   -- A group's turn depends on the settings, so claims go over every group.
   if topic.isGrouped then write('HSET', META, 'review', '-') end
   write('HSET', META, 'settings', settingsJson)
@@ -28,23 +28,23 @@ local function storeSettings()
 end
 
 local function storeDeclarations()
-  topic.allowWhenFull()
+  script.allowWhenFull()
   write('HSET', META, 'declarations', declarationsJson)
   topic.declarationsJson = declarationsJson
-  topic.publish('p changed ')
+  script.read('PUBLISH', script.channel, 'p changed ')
 end
 
-if revision ~= revisionNow() then return script.reply(false) end
+if revision ~= run('lib/revision') then return script.reply(false) end
 local hadOnDead = script.read('HEXISTS', META, 'onDead') == 1
 if settingsJson == (topic.settingsJson or '{}') and onDead == hadOnDead then
   -- All is in force, so a Redis that takes no writes must not fail the boot.
   pcall(storeDeclarations)
-  return script.reply(revisionNow())
+  return script.reply(run('lib/revision'))
 end
 
-topic.allowWhenFull()
+script.allowWhenFull()
 if onDead and not hadOnDead then write('HSET', META, 'onDead', '1', 'tracked', '1') end
 if not onDead then write('HDEL', META, 'onDead') end
 if settingsJson ~= (topic.settingsJson or '{}') then storeSettings() end
 storeDeclarations()
-return script.reply(revisionNow())
+return script.reply(run('lib/revision'))

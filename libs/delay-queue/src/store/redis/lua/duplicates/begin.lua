@@ -8,7 +8,7 @@ local script = require('lib/script')
 local number, lastLost, tokens, leases = unpack(script.args)
 local results, records = {}, {}
 
-require('lib/fence')(number, lastLost)
+run('lib/fence', number, lastLost)
 for i, token in ipairs(tokens) do
   local key = KEYS[i + 1]
   local run = script.read('GET', key)

@@ -14,7 +14,7 @@ for i, token in ipairs(tokens) do
     if ttls[i] > 0 then
       script.write('SET', key, 'D' .. string.sub(ARGV[4], offset + 1, offset + sizes[i]), 'PX', script.int(ttls[i]))
     end
-    script.read('PUBLISH', ARGV[2] .. key, '')
+    script.read('PUBLISH', script.channel .. key, '')
   end
   offset = offset + sizes[i]
 end

@@ -3,12 +3,11 @@ local script, keys, topic = require('lib/script'), require('lib/keys'), require(
 
 local MAX_BYTES = 1024 * 1024
 
-return function(ids)
-  if not topic.isLarge then return #ids end
-  local bytes = 0
-  for i = 1, #ids do
-    bytes = bytes + script.read('HSTRLEN', keys.DATA, ids[i])
-    if bytes >= MAX_BYTES then return i end
-  end
-  return #ids
+local ids = ...
+if not topic.isLarge then return #ids end
+local bytes = 0
+for i = 1, #ids do
+  bytes = bytes + script.read('HSTRLEN', keys.DATA, ids[i])
+  if bytes >= MAX_BYTES then return i end
 end
+return #ids

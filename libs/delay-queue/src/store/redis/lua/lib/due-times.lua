@@ -5,22 +5,21 @@ local now = script.now
 
 -- `codes` has a delay in milliseconds as itself, and a fixed time as -1 less it. With `calledAt`,
 -- delays count from those earlier times. Returns the due times, and the first call's microsecond.
-return function(ids, codes, labels, calledAt, hasCaps)
-  local count, from, stamp = #ids, now, topic.stamp
-  -- A stamp from further ahead means that the clock was set back.
-  if stamp and stamp >= now and stamp < now + 1000000 then from = stamp + 1 end
-  -- A reschedule to a fixed time gives whole milliseconds, and must not hit a time that has a cap.
-  if hasCaps and -from % 1000 < count then from = from + -from % 1000 + 1 end
-  -- The clock alone orders lone calls, unless it counts whole milliseconds or must be watched for a step.
-  if stamp and (count > 1 or from > now or now % 1000 == 0 or topic.isGrouped) then
-    script.write('HSET', keys.META, 'stamp', script.int(from + count - 1))
-  end
-
-  local times = {}
-  for i = 1, count do
-    local start = calledAt and math.min(calledAt[i], from + i - 1) or from + i - 1
-    times[i] = codes[i] >= 0 and start + codes[i] * 1000 or (-1 - codes[i]) * 1000
-  end
-  if topic.isGrouped then require('lib/groups/call-order')(ids, codes, labels, times, from) end
-  return times, from
+local ids, codes, labels, calledAt, hasCaps = ...
+local count, from, stamp = #ids, now, topic.stamp
+-- A stamp from further ahead means that the clock was set back.
+if stamp and stamp >= now and stamp < now + 1000000 then from = stamp + 1 end
+-- A reschedule to a fixed time gives whole milliseconds, and must not hit a time that has a cap.
+if hasCaps and -from % 1000 < count then from = from + -from % 1000 + 1 end
+-- The clock alone orders lone calls, unless it counts whole milliseconds or must be watched for a step.
+if stamp and (count > 1 or from > now or now % 1000 == 0 or topic.isGrouped) then
+  script.write('HSET', keys.META, 'stamp', script.int(from + count - 1))
 end
+
+local times = { 0 }
+for i = 1, count do
+  local start = calledAt and math.min(calledAt[i], from + i - 1) or from + i - 1
+  times[i] = codes[i] >= 0 and start + codes[i] * 1000 or (-1 - codes[i]) * 1000
+end
+if topic.isGrouped then run('lib/groups/call-order', ids, codes, labels, times, from) end
+return times, from

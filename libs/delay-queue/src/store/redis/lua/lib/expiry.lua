@@ -22,7 +22,7 @@ function expiry.countLetters() return count(keys.DEAD, settings.keepDead) end
 -- What was recorded keeps its limits once `history` is no longer declared.
 function expiry.countEndings()
   if settings.history then return count(ENDED, settings.history) end
-  local last = read('ZCARD', ENDED) > 0 and require('lib/json')(read('HGET', keys.META, 'lastHistory'))
+  local last = read('ZCARD', ENDED) > 0 and run('lib/json', read('HGET', keys.META, 'lastHistory'))
   return count(ENDED, last and (last.forMs and last or { max = 0 }))
 end
 

@@ -3,7 +3,6 @@
 local script = require('lib/script')
 
 -- Takes this script run's number, and that of the last lost one if this one repeats it, or else 0.
-return function(number, lastLost)
-  if number <= tonumber(script.read('GET', KEYS[1]) or 0) then error('FENCED', 0) end
-  if lastLost > 0 then script.write('SET', KEYS[1], script.int(lastLost), 'PXAT', script.int(ARGV[1] + 60000)) end
-end
+local number, lastLost = ...
+if number <= tonumber(script.read('GET', KEYS[1]) or 0) then error('FENCED', 0) end
+if lastLost > 0 then script.write('SET', KEYS[1], script.int(lastLost), 'PXAT', script.int(ARGV[1] + 60000)) end

@@ -2,8 +2,7 @@
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 
 -- `groupNames` are the ids' groups, if those are known.
-return function(ids, groupNames)
-  script.write('HDEL', keys.STATE, unpack(ids))
-  script.write('HDEL', keys.DATA, unpack(ids))
-  if topic.isGrouped then require('lib/groups/members').forget(ids, groupNames) end
-end
+local ids, groupNames = ...
+script.write('HDEL', keys.STATE, unpack(ids))
+script.write('HDEL', keys.DATA, unpack(ids))
+if topic.isGrouped then require('lib/groups/members').forget(ids, groupNames) end

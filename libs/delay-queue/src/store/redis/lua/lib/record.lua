@@ -1,5 +1,5 @@
 -- A record is a byte of flags; if its lowest bit is set, a 32-bit length and headers as JSON; and the payload.
-local script, keys, json = require('lib/script'), require('lib/keys'), require('lib/json')
+local script, keys = require('lib/script'), require('lib/keys')
 
 local record = {}
 
@@ -9,7 +9,7 @@ function record.load(id) return script.read('HGET', keys.DATA, id) end
 function record.headersOf(bytes)
   if not bytes or #bytes < 5 or string.byte(bytes) % 2 == 0 then return {}, 2 end
   local size = struct.unpack('>I4', bytes, 2)
-  return json(string.sub(bytes, 6, 5 + size)), 6 + size
+  return run('lib/json', string.sub(bytes, 6, 5 + size)), 6 + size
 end
 
 function record.withHeaders(bytes, headers)

@@ -1,7 +1,5 @@
 -- Names what is declared for the topic just now. It is empty if nothing ever was.
 local topic = require('lib/topic')
 
-return function()
-  local text = (topic.settingsJson or '') .. (topic.declarationsJson or '')
-  return text == '' and '' or redis.sha1hex(text)
-end
+local text = (topic.settingsJson or '') .. (topic.declarationsJson or '')
+return text == '' and '' or redis.sha1hex(text)

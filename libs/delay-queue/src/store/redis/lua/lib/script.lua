@@ -2,7 +2,7 @@
 --
 -- ARGV:  the deadline in epoch milliseconds; the lane's channel; `args` as MessagePack; perhaps a blob
 -- Reply: the time; `values` as MessagePack; perhaps a list of `records`
-local hasChanged, finishers = false, nil
+local hasChanged, script = false, nil
 
 -- For a command that stores nothing. Until something has changed, an error says so.
 local function read(name, ...)
@@ -20,35 +20,26 @@ local function write(name, ...)
   return result
 end
 
--- A server may refuse any write that adds, even part of the way through a script. So a message
--- enters its new set first, then its state or record is written, and only then does it leave its
--- old set. This is the second step. If it is refused, `undo` takes the first back.
-local function writeOrUndo(undo, ...)
-  local ok, result = pcall(write, ...)
-  if ok then return result end
-  undo()
-  error(result, 0)
+-- A full Redis lets a script go on writing if its first write is a removal. KEYS[1] is a topic's meta.
+local function allowWhenFull()
+  if not hasChanged then write('HDEL', KEYS[1], '') end
 end
 
 local function int(number) return string.format('%d', number) end
+
+-- A file that gathers its writes sets `finish` through before-reply.lua.
+local function reply(values, records)
+  if script.finish then script.finish() end
+  return { script.now, cmsgpack.pack(values), records }
+end
 
 local time = read('TIME')
 local now = time[1] * 1000000 + time[2]
 -- The caller has given up by now, and may have made other calls since.
 if now >= ARGV[1] * 1000 then error('LATE ' .. int(now), 0) end
 
--- For a file that gathers its writes, so that no script can leave them unsaved.
-local function beforeReply(finish) finishers = { finish = finish, earlier = finishers } end
-
-local function reply(values, records)
-  while finishers do
-    finishers.finish()
-    finishers = finishers.earlier
-  end
-  return { now, cmsgpack.pack(values), records }
-end
-
-return {
-  now = now, args = cmsgpack.unpack(ARGV[3]), int = int,
-  read = read, write = write, writeOrUndo = writeOrUndo, beforeReply = beforeReply, reply = reply,
+script = {
+  now = now, channel = ARGV[2], args = cmsgpack.unpack(ARGV[3]),
+  read = read, write = write, allowWhenFull = allowWhenFull, int = int, reply = reply,
 }
+return script

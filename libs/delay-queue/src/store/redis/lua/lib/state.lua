@@ -1,7 +1,7 @@
 -- A state entry, which a message has once it has been claimed:
 --   phase|token|successor's due time|attempts|lost leases|due time|last error
 -- The phase is P (pending), R (running), C (running, cancelled) or D (dead).
--- Claims and acks write and match the usual entries as text: see lease.lua and settling.lua.
+-- Claims and acks write and match the usual entries as text: see lease.lua and settle-attempts.lua.
 local script, keys = require('lib/script'), require('lib/keys')
 local read, int = script.read, script.int
 

@@ -53,28 +53,30 @@ local function wantsNotices() return read('HEXISTS', keys.META, 'onDead') == 1 e
 -- Comes before the death's own writes, so that a server which refuses one loses no notice.
 function tracking.noteDeath(id, state, failure)
   tracking.noteEnding(id, 'D', state.attempts, state.due)
-  if wantsNotices() then require('lib/notice')(id, state, failure) end
+  if wantsNotices() then run('lib/notice', id, state, failure) end
 end
 
 -- Removes the first members of a set. Returns whether more have expired.
 local function removeFirst(key, expired, most, remove)
   if expired == 0 then return false end
   local last = int(math.min(expired, most) - 1)
-  topic.allowWhenFull()
+  script.allowWhenFull()
   remove(read('ZRANGE', key, '0', last))
   write('ZREMRANGEBYRANK', key, '0', last)
   return expired > most
 end
+
+local function forgetLetters(ids) run('lib/forget', ids) end
 
 local function forgetEndings(ids) write('HDEL', HISTORY, unpack(ids)) end
 
 -- Returns whether it has left any.
 function tracking.sweep()
   local hasEndings = removeFirst(ENDED, expiry.countEndings(), MAX_SWEPT_ENDINGS, forgetEndings)
-  return removeFirst(keys.DEAD, expiry.countLetters(), MAX_SWEPT_LETTERS, require('lib/forget')) or hasEndings
+  return removeFirst(keys.DEAD, expiry.countLetters(), MAX_SWEPT_LETTERS, forgetLetters) or hasEndings
 end
 
-script.beforeReply(function()
+run('lib/before-reply', function()
   tracking.saveEndings()
   -- A consumer's claim takes the next step.
   if tracking.sweep() then topic.wake(now) end

@@ -16,17 +16,16 @@ local function lastDueBy(label, at)
 end
 
 -- Takes the arguments of due-times.lua, and may change its times.
-return function(ids, codes, labels, times, from)
-  -- So that groups whose messages have no delay join the line in call order.
-  turns.tick = math.max(turns.tick, from + #ids)
-  places.lastArrival = from - 1
-  local peak = math.max(turns.peak, topic.stamp or 0)
-  if peak < from or peak > from + MAX_STEP then return end
+local ids, codes, labels, times, from = ...
+-- So that groups whose messages have no delay join the line in call order.
+turns.tick = math.max(turns.tick, from + #ids)
+places.lastArrival = from - 1
+local peak = math.max(turns.peak, topic.stamp or 0)
+if peak < from or peak > from + MAX_STEP then return end
 
-  script.write('HSET', require('lib/keys').META, 'peak', script.int(peak + #ids))
-  places.lastArrival = peak
-  for i, id in ipairs(settings.perGroup.ordered and ids or {}) do
-    local label = labels and labels[i] or require('lib/groups/members').labelOf(id)
-    if codes[i] >= 0 then times[i] = math.max(times[i], lastDueBy(label, peak + codes[i] * 1000) + i) end
-  end
+script.write('HSET', require('lib/keys').META, 'peak', script.int(peak + #ids))
+places.lastArrival = peak
+for i, id in ipairs(settings.perGroup.ordered and ids or {}) do
+  local label = labels and labels[i] or require('lib/groups/members').labelOf(id)
+  if codes[i] >= 0 then times[i] = math.max(times[i], lastDueBy(label, peak + codes[i] * 1000) + i) end
 end

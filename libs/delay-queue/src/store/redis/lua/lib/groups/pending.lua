@@ -1,4 +1,5 @@
--- The functions of ../pending.lua for format 2. Messages from format 1 stay in DUE until they move.
+-- The pending messages of a topic in format 2: see ../pending.lua and ../add-pending.lua.
+-- Messages from format 1 stay in DUE until they move.
 local script, keys, groupKeys = require('lib/script'), require('lib/keys'), require('lib/groups/keys')
 local lists, places, turns = require('lib/groups/lists'), require('lib/groups/places'), require('lib/groups/turns')
 local read, write, append, groupOf, rowOf = script.read, script.write, lists.append, places.groupOf, places.rowOf

@@ -69,7 +69,7 @@ end
 function turns.followClock()
   if savedAt <= now then return end
   turns.ahead, turns.review, savedAt = turns.ahead + savedAt - now, '-', now
-  topic.allowWhenFull()
+  script.allowWhenFull()
   script.write('HSET', keys.META, 'windowsAhead', int(turns.ahead), 'review', turns.review, 'savedAt', int(now))
 end
 
@@ -120,7 +120,7 @@ function turns.first()
   return at <= turns.tick and math.min(at, now) or at
 end
 
-script.beforeReply(function()
+run('lib/before-reply', function()
   turns.save()
   if not announcedTurn or announcedTurn <= now or topic.isPaused then return end
   local at = turns.first()

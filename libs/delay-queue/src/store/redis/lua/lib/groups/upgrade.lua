@@ -1,4 +1,4 @@
--- Requiring this moves the topic to format 2. It must come before anything that chooses by the format.
+-- Moves the topic to format 2. It must come before anything that chooses by the format.
 -- Nothing is migrated: what is pending stays in DUE, as part of the unnamed group, until it moves.
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 

@@ -34,8 +34,6 @@ local function sweepWindows()
 end
 
 -- Returns whether it has left any.
-return function()
-  turns.followClock()
-  if turns.review then reviewSome() end
-  return sweepWindows() or turns.review
-end
+turns.followClock()
+if turns.review then reviewSome() end
+return sweepWindows() or turns.review

@@ -28,7 +28,7 @@ local function cancelEach(ids)
       results[i], state.phase, state.successor = RUNNING, 'C', nil
       if members then members.keepClaim(id) end
       states.save(id, state)
-      topic.publish('c ' .. state.token .. ' ' .. id)
+      script.read('PUBLISH', script.channel, 'c ' .. state.token .. ' ' .. id)
     elseif state then
       results[i] = tracking and require('lib/expiry').isExpiredLetter(id) and MISSING or CANCELLED
       write('HDEL', keys.STATE, id)
@@ -42,10 +42,9 @@ local function cancelEach(ids)
   return results
 end
 
-return function(ids)
-  if topic.declaredJson or not topic.format then require('lib/declared').announceEnded(ids) end
-  if tracking and tracking.keepsHistory then noteEndings(ids) end
-  if pending.remove(ids) < #ids then return cancelEach(ids) end
-  require('lib/forget')(ids)
-  return CANCELLED
-end
+local ids = ...
+if topic.declaredJson or not topic.format then require('lib/declared').announceEnded(ids) end
+if tracking and tracking.keepsHistory then noteEndings(ids) end
+if pending.remove(ids) < #ids then return cancelEach(ids) end
+run('lib/forget', ids)
+return CANCELLED

@@ -45,12 +45,11 @@ local function fromRecords(prefix, name, cursor, fits)
 end
 
 -- With `fits(id, record)`, that chooses too. Returns the ids and the next cursor.
-return function(prefix, name, cursor, fits)
-  if not topic.isGrouped and name and name ~= '' then return {}, '' end
-  local kind, from = sub(cursor, 1, 1), sub(cursor, 2)
-  -- Messages from format 1 are not in the index.
-  local isIndexed = topic.isGrouped and name and not fits and kind ~= 'h'
-    and (kind == 'r' or name ~= '' or read('HLEN', keys.DATA) <= read('HLEN', groupKeys.PLACES))
-  if isIndexed then return fromIndex(prefix, name, kind == 'r' and from) end
-  return fromRecords(prefix, name, kind == 'h' and from or '0', fits)
-end
+local prefix, name, cursor, fits = ...
+if not topic.isGrouped and name and name ~= '' then return {}, '' end
+local kind, from = sub(cursor, 1, 1), sub(cursor, 2)
+-- Messages from format 1 are not in the index.
+local isIndexed = topic.isGrouped and name and not fits and kind ~= 'h'
+  and (kind == 'r' or name ~= '' or read('HLEN', keys.DATA) <= read('HLEN', groupKeys.PLACES))
+if isIndexed then return fromIndex(prefix, name, kind == 'r' and from) end
+return fromRecords(prefix, name, kind == 'h' and from or '0', fits)

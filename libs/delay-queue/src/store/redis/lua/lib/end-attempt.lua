@@ -2,7 +2,6 @@
 -- `store/memory/ending.ts` does the same.
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local pending, states, record = require('lib/pending'), require('lib/state'), require('lib/record')
-local forget = require('lib/forget')
 local members = topic.isGrouped and require('lib/groups/members')
 local tracking = topic.isTracked and require('lib/tracking')
 local read, write, int, now = script.read, script.write, script.int, script.now
@@ -12,15 +11,15 @@ local LOST_LEASES_ERROR = 'The lease was lost 5 times: handling this message may
 
 local function requeue(id, state, at)
   state.phase, state.token = 'P', ''
-  pending.add({ id }, { at })
-  script.writeOrUndo(function() pending.remove({ id }) end, 'HSET', keys.STATE, id, states.render(state))
+  run('lib/add-pending', { id }, { at })
+  run('lib/write-or-undo', function() pending.remove({ id }) end, 'HSET', keys.STATE, id, states.render(state))
 end
 
 local function bury(id, state, failure, moment)
   state.phase, state.token, state.failure = 'D', '', failure
   local isNew = write('ZADD', keys.DEAD, int(moment), id) == 1
   local function undo() return isNew and write('ZREM', keys.DEAD, id) end
-  script.writeOrUndo(undo, 'HSET', keys.STATE, id, states.render(state))
+  run('lib/write-or-undo', undo, 'HSET', keys.STATE, id, states.render(state))
 end
 
 local function keepFailedOccurrence(seriesId, state, failure, moment)
@@ -47,7 +46,7 @@ end
 -- By kind of outcome. `ms` is a delay, but an epoch time (-1 for never) for `next` and the lease for `lost`.
 local endings = {}
 
-function endings.done(id) forget({ id }) end
+function endings.done(id) run('lib/forget', { id }) end
 
 function endings.dead(id, state, _, failure, moment)
   if tracking then tracking.noteDeath(id, state, failure) end
@@ -75,9 +74,9 @@ function endings.next(id, state, ms, failure, moment)
     if tracking then tracking.noteDeath(id, state, failure) end
     keepFailedOccurrence(id, state, failure, moment)
   end
-  if ms < 0 then return forget({ id }) end
+  if ms < 0 then return run('lib/forget', { id }) end
   setOccurrence(id, ms)
-  pending.add({ id }, { ms * 1000 })
+  run('lib/add-pending', { id }, { ms * 1000 })
   write('HDEL', keys.STATE, id)
   -- A series that an earlier release stored has not set this.
   pcall(write, 'HSET', keys.META, 'series', '1')
@@ -131,7 +130,7 @@ return function(id, state, kind, ms, failure, moment, occurrence)
     endings[kind](id, state, ms, failure, moment or now + ended)
     if members and state.phase == 'P' then members.hold(id, groupName) end
   else
-    if state.successor then pending.add({ id }, { state.successor }) end
+    if state.successor then run('lib/add-pending', { id }, { state.successor }) end
     write('HDEL', keys.STATE, id)
   end
   write('ZREM', keys.LEASES, id)

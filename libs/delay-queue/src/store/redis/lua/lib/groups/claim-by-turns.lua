@@ -1,5 +1,7 @@
--- The functions of ../choosing.lua for format 2: groups take turns, and each message is counted
--- against its group. The index stays as it is until `take`. `store/memory/choosing.ts` does the same.
+-- Does for format 2 what ../claim-by-time.lua does, and also returns when the groups next need upkeep.
+-- Groups take turns, and each message is counted against its group. Their rows follow the records.
+-- `store/memory/choosing.ts` does the same.
+local token, heldUntil, max, maxBytes, wantsDigest = ...
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local groupKeys, lists, places = require('lib/groups/keys'), require('lib/groups/lists'), require('lib/groups/places')
 local entries, turns = require('lib/groups/group'), require('lib/groups/turns')
@@ -11,7 +13,6 @@ local MAX_SKIPPED_GROUPS = 500
 -- A digest looks no further once it has passed over this many that cannot come early.
 local MAX_PASSED_OVER = 500
 
-local max, maxBytes, hasChores
 local count, bytes, ids, rows, dueTexts, marks, olderIds = 0, 0, {}, {}, {}, {}, {}
 
 local function isFull() return count >= max or bytes > maxBytes end
@@ -67,7 +68,7 @@ local function serveLine(most)
   while #served < most and not isFull() do
     local wanted = most - #served
     local names = read('ZRANGEBYSCORE', groupKeys.TURNS, '-inf', lineEnd, 'LIMIT', int(seen), int(wanted))
-    if seen == 0 and names[1] then topic.allowWhenFull() end
+    if seen == 0 and names[1] then script.allowWhenFull() end
     turns.load(names)
     for i = 1, #names do
       local group = turns.byName[names[i]]
@@ -124,25 +125,19 @@ local function chooseDigest()
   end
 end
 
-local function choose(mostMessages, mostBytes, wantsDigest)
-  max, maxBytes, hasChores = mostMessages, mostBytes, require('lib/groups/upkeep')()
-  turns.save()
-  if wantsDigest then chooseDigest() else chooseByTurns() end
-  return ids, dueTexts
-end
+local hasChores = run('lib/groups/upkeep')
+turns.save()
+if wantsDigest then chooseDigest() else chooseByTurns() end
 
-local function take(records)
+local records, histories
+if count > 0 then
+  records, histories = run('lib/lease', ids, dueTexts, token, heldUntil)
   lists.writeAny('ZADD', groupKeys.INDEX, marks)
   script.write('ZREM', groupKeys.INDEX, unpack(rows))
   script.write('ZREM', groupKeys.TIMES, unpack(ids))
   lists.writeAny('ZREM', keys.DUE, olderIds)
   for i = 1, count do records[count + i] = rows[i] end
 end
-
-local function nextTimes()
-  turns.save()
-  local lastWindowEnd = read('ZRANGE', groupKeys.WINDOWS, '-1', '-1', 'WITHSCORES')[2] or math.huge
-  return turns.first(), hasChores and now or lastWindowEnd - turns.ahead
-end
-
-return { choose = choose, take = take, nextTimes = nextTimes }
+turns.save()
+local lastWindowEnd = read('ZRANGE', groupKeys.WINDOWS, '-1', '-1', 'WITHSCORES')[2] or math.huge
+return count, turns.first(), records, histories, hasChores and now or lastWindowEnd - turns.ahead

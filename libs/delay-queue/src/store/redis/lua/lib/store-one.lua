@@ -18,26 +18,25 @@ local function debounce(id, bytes, at, capAt, waitingAt)
   return record.withHeaders(bytes, headers), at
 end
 
-return function(id, bytes, at, label, keeps, capAt)
-  local state = states.load(id)
-  local phase, knownAt = states.view(state, pending.timeOf(id))
-  if keeps and phase and phase ~= 'D' then return KEPT, knownAt end
-  local isWaiting = phase == 'P' and (not state or state.successor)
-  if capAt then bytes, at = debounce(id, bytes, at, capAt, isWaiting and knownAt) end
+local id, bytes, at, label, keeps, capAt = ...
+local state = states.load(id)
+local phase, knownAt = states.view(state, pending.timeOf(id))
+if keeps and phase and phase ~= 'D' then return KEPT, knownAt end
+local isWaiting = phase == 'P' and (not state or state.successor)
+if capAt then bytes, at = debounce(id, bytes, at, capAt, isWaiting and knownAt) end
 
-  if states.isActive(state) then
-    write('HSET', keys.DATA, id, bytes)
-    if members then members.setLabel(id, label) end
-    state.successor = at
-    states.save(id, state)
-  else
-    if members and state then members.letGo(id) end
-    pending.add({ id }, { at }, label and { label })
-    script.writeOrUndo(function() return phase ~= 'P' and pending.remove({ id }) end, 'HSET', keys.DATA, id, bytes)
-    if state then
-      write('HDEL', keys.STATE, id)
-      write('ZREM', keys.DEAD, id)
-    end
+if states.isActive(state) then
+  write('HSET', keys.DATA, id, bytes)
+  if members then members.setLabel(id, label) end
+  state.successor = at
+  states.save(id, state)
+else
+  if members and state then members.letGo(id) end
+  run('lib/add-pending', { id }, { at }, label and { label })
+  run('lib/write-or-undo', function() return phase ~= 'P' and pending.remove({ id }) end, 'HSET', keys.DATA, id, bytes)
+  if state then
+    write('HDEL', keys.STATE, id)
+    write('ZREM', keys.DEAD, id)
   end
-  return phase == 'P' and REPLACED or CREATED, at
 end
+return phase == 'P' and REPLACED or CREATED, at

@@ -1,0 +1,10 @@
+-- Makes dead letters due now, in their order and with no history.
+local script, keys = require('lib/script'), require('lib/keys')
+
+local ids = ...
+local noDelays = {}
+for i = 1, #ids do noDelays[i] = 0 end
+script.allowWhenFull()
+run('lib/add-pending', ids, (run('lib/due-times', ids, noDelays)))
+script.write('HDEL', keys.STATE, unpack(ids))
+script.write('ZREM', keys.DEAD, unpack(ids))

@@ -26,9 +26,9 @@ const NOTHING_SHA = createHash('sha1').update(NOTHING).digest('hex');
 
 const BY_ACL = /\bNOPERM\b|ACL failure|The user executing the script/;
 
-function scriptsFor({ queue, duplicates }: Usage): string[] {
-  return Object.entries(lua).flatMap(([name, source]) =>
-    (name.startsWith('duplicates') ? duplicates : queue) ? source : [],
+function scriptsFor({ queue, duplicates }: Usage) {
+  return Object.entries(lua).filter(([name]) =>
+    name.startsWith('duplicates') ? duplicates : queue,
   );
 }
 
@@ -52,7 +52,7 @@ function verdictOn({ name, message }: Error): 'fine' | 'refused' | 'unsure' {
 }
 
 /**
- * Tries every script, command and Lua function that the app will use, in one round trip, and
+ * Tries the scripts, and every command and Lua function that they use, in one round trip, and
  * stores nothing. `key` must not exist. There are no findings if the server refused nothing, but
  * was too busy, full or far away to try everything.
  */
@@ -68,8 +68,10 @@ export async function checkServer(
     if (verdict === 'unsure') isSure = false;
     return verdict === 'refused' ? [{ name, reason: error!.message }] : [];
   };
-  const sources = scriptsFor(usage);
-  const features = featuresOf(sources.join(''));
+  const scripts = scriptsFor(usage);
+  const features = featuresOf(scripts.map(([, source]) => source).join(''));
+  // The admin's are many, and mostly made of the same files.
+  const sources = scripts.flatMap(([name, source]) => (name.startsWith('admin') ? [] : source));
   const outcomes = await Promise.all([
     attempt('EVAL', 'eval', NOTHING),
     attempt('EVALSHA', 'evalsha', NOTHING_SHA),

@@ -10,11 +10,15 @@ const ARGUMENTS: Record<string, string[] | undefined> = {
 };
 const UNDO: Record<string, string | undefined> = { HSET: 'HDEL', LPUSH: 'LTRIM', SADD: 'SREM' };
 
-const FEATURE =
-  /(?<=\b(?:read|write|writeAny)\('|(?:undo|end|write), ')[A-Z]+(?=')|\b(?:cmsgpack|cjson|struct|bit)\.\w+|\bredis\.sha1hex/g;
+/** In a call of `read` or `write`, or among the arguments of what makes one. */
+const COMMAND = /(?:(?:read|write|writeAny)\(|(?:undo|end|write), )'([A-Z]+)'/g;
+const FUNCTION = /((?:cmsgpack|cjson|struct|bit)\.\w+|redis\.sha1hex)\(/g;
 
 /** The commands that some Lua runs, and the functions that it expects of Redis's libraries. */
-export const featuresOf = (lua: string): string[] => [...new Set(lua.match(FEATURE))];
+export function featuresOf(lua: string): string[] {
+  const matches = [...lua.matchAll(COMMAND), ...lua.matchAll(FUNCTION)];
+  return [...new Set(matches.map(([, name]) => name!))];
+}
 
 function callOf(command: string): string {
   const rest = ARGUMENTS[command]?.map((text) => `, '${text}'`).join('');

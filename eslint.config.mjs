@@ -78,7 +78,7 @@ const FORBIDDEN_IMPORTS = {
 };
 
 export default defineConfig(
-  { ignores: ['dist', 'build', 'coverage'] },
+  { ignores: ['dist', 'build', 'coverage', '**/*.generated.ts'] },
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },

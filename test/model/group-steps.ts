@@ -12,7 +12,6 @@ import {
   OVERDUE,
   rateLimit,
   rule,
-  seldom,
   SERIES_ID,
   sleeper,
   some,

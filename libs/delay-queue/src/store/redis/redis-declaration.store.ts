@@ -3,10 +3,12 @@ import type { Gateway } from './gateway.js';
 import type { Keys } from './keys.js';
 import { endSeries, read, write } from './operations/declarations.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
+import type { TopicRegistry } from './topic-registry.js';
 
 export class RedisDeclarationStore implements DeclarationStore {
   constructor(
     private readonly queue: RedisQueueStore,
+    private readonly registry: TopicRegistry,
     private readonly gateway: Gateway,
     private readonly keys: Keys,
   ) {}
@@ -16,6 +18,7 @@ export class RedisDeclarationStore implements DeclarationStore {
   }
 
   write(topic: string, revision: string, { declarations, settings, onDead }: InForce) {
+    this.registry.note(topic);
     return this.queue.lane(topic).call(write, {
       args: [revision, declarations, JSON.stringify(settings), onDead, usesGroups(settings)],
     });

@@ -37,7 +37,7 @@ export class RedisBackend implements Backend {
     const audiences = new Audiences(this.gateway, keys);
     this.queue = new RedisQueueStore(this.gateway, keys, registry, audiences);
     this.admin = new RedisAdminStore(this.queue, registry, audiences);
-    this.declarations = new RedisDeclarationStore(this.queue, this.gateway, keys);
+    this.declarations = new RedisDeclarationStore(this.queue, registry, this.gateway, keys);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
   }
 

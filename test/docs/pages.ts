@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 
-/** Both READMEs, and every page in any folder of docs/. */
+/** Both READMEs, the changelog, and every page in any folder of docs/. */
 export const PAGES = [
   ...readdirSync('.'),
   ...readdirSync('docs', { recursive: true }).map((path) => `docs/${path}`),

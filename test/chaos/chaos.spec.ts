@@ -13,7 +13,9 @@ it(
     expect(violations).toEqual([]);
     expect(figures.confirmed).toBeGreaterThanOrEqual(5000);
     expect(figures.delivered + figures.dead + figures.removed).toBe(figures.confirmed);
-    expect(Object.keys(figures.faults).sort()).toEqual([...KINDS, 'wake-up lost'].sort());
+    expect(Object.keys(figures.faults).sort()).toEqual(
+      [...KINDS, 'declarer stalled', 'wake-up lost'].sort(),
+    );
     // The faults struck where it matters.
     expect(figures.redelivered).toBeGreaterThan(0);
     expect(figures.unknown).toBeGreaterThan(0);
@@ -29,6 +31,9 @@ it(
     expect(figures.deaths).toBeGreaterThan(figures.deathsByLeases);
     expect(figures.noticesOutliving).toBeGreaterThan(0);
     expect(figures.noticesFailed).toBeGreaterThan(0);
+    // Declarations had to hold beside replicas with other options, also through a stall.
+    expect(figures.stalledLooks).toBeGreaterThan(0);
+    expect(figures.endings).toBeGreaterThan(0);
     // And there were times when nothing was allowed to go wrong.
     expect(figures.undisturbedCalls).toBeGreaterThan(0);
     expect(figures.undisturbedBlocks).toBeGreaterThan(0);

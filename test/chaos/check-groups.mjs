@@ -59,8 +59,18 @@ function* checkPlace(attempt, { calls }, figures) {
   if (before && placeOf(before).group !== group) figures.moved++;
 }
 
-/** Yields the kind and the evidence of each violation in the histories of one topic's ids. */
-export function* checkGroups(topic, messages, figures) {
+/** A group that began in one of the spans, up to that span's end. An older one may be over its limits. */
+function boundPart(attempts, spans) {
+  const beganAt = Math.min(...attempts.map(({ stored }) => stored?.at ?? -Infinity));
+  const span = spans.find(({ from, until }) => from < beganAt && beganAt < until);
+  return span ? attempts.filter(({ claimedAt }) => claimedAt < span.until) : [];
+}
+
+/**
+ * Yields the kind and the evidence of each violation in the histories of one topic's ids. With
+ * `spans`, its limits bind only during those.
+ */
+export function* checkGroups(topic, messages, figures, spans) {
   const groups = new Map();
   for (const message of messages) {
     for (const attempt of attemptsOf(message)) {
@@ -73,8 +83,8 @@ export function* checkGroups(topic, messages, figures) {
   }
 
   figures.groups += groups.size;
-  for (const [group, attempts] of groups) {
-    attempts.sort(inClaimOrder);
+  for (const [group, all] of groups) {
+    const attempts = (spans ? boundPart(all, spans) : all).sort(inClaimOrder);
     for (const check of [checkConcurrency, checkRate, checkHolds, checkOrder]) {
       yield* check(attempts, limitsOf(topic, group), figures);
     }

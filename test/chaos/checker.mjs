@@ -1,8 +1,10 @@
+import { checkDeclarations } from './check-declarations.mjs';
 import { checkGroups } from './check-groups.mjs';
 import { checkLeases, checkMessage, isUnknown } from './check-message.mjs';
 import { checkNotices } from './check-notices.mjs';
 import { checkUndisturbed } from './check-undisturbed.mjs';
-import { EXPIRING, PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
+import { Declarations } from './declarations.mjs';
+import { DECLARED, EXPIRING, PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
 import { Troubles } from './troubles.mjs';
 
 export function entryOf(map, key, create) {
@@ -47,6 +49,7 @@ export class Checker {
   pauses = [];
   faults = {};
   troubles = new Troubles();
+  declarations = new Declarations(this.troubles);
   reported = [];
   calmAt = Infinity;
 
@@ -54,6 +57,7 @@ export class Checker {
     const { is, at, topic, id } = event;
     if (is === 'fault') this.faults[event.kind] = (this.faults[event.kind] ?? 0) + 1;
     else if (is === 'trouble' || is === 'stall') this.troubles.add(event);
+    else if (Declarations.EVENTS.includes(is)) this.declarations.add(event);
     else if (is === 'crash') this.reported.push({ kind: 'crash', detail: event.detail });
     else if (is === 'left') this.reported.push({ kind: 'left behind', detail: event.key });
     else if (is === 'group left') {
@@ -67,6 +71,7 @@ export class Checker {
       if (event.result === false) check.winners++;
       if (event.result === true) check.losers++;
     } else {
+      if (is === 'claim') this.declarations.add(event);
       const ids = entryOf(this.topics, topic, () => new Map());
       this.#addToMessage(entryOf(ids, id, newMessage), event);
     }
@@ -78,6 +83,7 @@ export class Checker {
     if (is === 'start') return message.runs.push(event);
     if (is === 'claim') return message.claims.push(event);
     if (is === 'replayed') return message.replays.push(event);
+    if (is === 'ending') return (message.ending = event.outcome);
     if (is === 'died') return message.deaths.push(event);
     if (is === 'notice dropped') return (message.isNoticeDropped = true);
     // It stands in for the dead letter, which may have expired.
@@ -95,7 +101,7 @@ export class Checker {
     const run = message.runs.findLast((one) => one.token === token);
     if (is === 'end') Object.assign(run, { endedAt: at, isDone: event.isDone });
     // A series can move on without calling its handler.
-    else if (run) run.isAcked = true;
+    else if (run) Object.assign(run, { isAcked: true, ackedAt: at });
   }
 
   verdict() {
@@ -109,6 +115,7 @@ export class Checker {
       ...{ holds: 0, orderedPairs: 0, moved: 0 },
       ...{ deaths: 0, deathsByLeases: 0, deathsOverwritten: 0, noticesOutliving: 0 },
       ...{ notices: 0, noticesAlone: 0, noticesFailed: 0, noticesRepeated: 0, noticesDropped: 0 },
+      ...{ boundLooks: 0, stalledLooks: 0, stalledWinnerLooks: 0, lapsedLooks: 0, endings: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };
@@ -131,9 +138,13 @@ export class Checker {
         }
       }
       if (topic in PER_GROUP) {
-        for (const found of checkGroups(topic, ids.values(), figures)) report(...found);
+        const spans = topic === DECLARED.topic ? this.declarations.bindingOn(topic) : undefined;
+        for (const found of checkGroups(topic, ids.values(), figures, spans)) report(...found);
       }
     }
+
+    const declared = this.topics.get(DECLARED.topic)?.values() ?? [];
+    for (const found of checkDeclarations(this.declarations, declared, figures)) report(...found);
 
     for (const id of SERIES.ids) {
       const { runs = [] } = this.topics.get('series')?.get(id) ?? {};

@@ -4,18 +4,17 @@ import { createApp, obey, useSkewedClock } from './app.mjs';
 import { openHistory } from './history.mjs';
 import {
   DelayQueueService,
-  hasGroups,
-  hasNotices,
   NonRetryableError,
   OnDead,
   OnDelayed,
   OnDelayedBatch,
 } from './library.mjs';
-import { createOutboxApp } from './outbox/app.mjs';
 import {
   ATTEMPTS,
   BLOCK_MS,
   BLOCKING_CONCURRENCY,
+  CONTESTED,
+  DECLARED,
   EXPIRING,
   failureOf,
   LEASE_MS,
@@ -34,6 +33,9 @@ const { between, chance } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
 const unwatch = watchStalls(record);
+
+const [self] = name.split('.');
+const isMine = (topic) => topic !== DECLARED.topic || self === DECLARED.by;
 
 const witness = new Witness(record);
 
@@ -84,7 +86,9 @@ function provider(topic) {
   const options = { retry: { attempts: ATTEMPTS, delay: 50 }, concurrency: 200 };
   if (topic === 'limited') options.rateLimit = RATE_LIMIT;
   if (topic === 'blocking') options.concurrency = BLOCKING_CONCURRENCY;
-  if (topic in PER_GROUP) options.perGroup = PER_GROUP[topic];
+  if (topic in PER_GROUP && isMine(topic)) options.perGroup = PER_GROUP[topic];
+  if (topic === DECLARED.topic && isMine(topic)) options.history = DECLARED.history;
+  if (topic === CONTESTED.topic) options.perGroup = { concurrency: CONTESTED.concurrency[self] };
   if (topic === EXPIRING.topic) Object.assign(options, EXPIRING.options);
   const [method, decorator] =
     topic === 'batch'
@@ -103,22 +107,22 @@ class Notices {
   }
 }
 // Even where this process has no handler for the topic.
-if (hasNotices) decorate(Notices, 'handle', ...NOTICED_TOPICS.map((topic) => OnDead(topic)));
+decorate(Notices, 'handle', ...NOTICED_TOPICS.filter(isMine).map((topic) => OnDead(topic)));
 
-const topics = [
-  ...TOPICS,
-  ...(hasGroups ? Object.keys(PER_GROUP) : []),
-  ...(hasNotices ? [EXPIRING.topic] : []),
-];
+const topics = [...TOPICS, ...Object.keys(PER_GROUP), EXPIRING.topic];
 const providers = [
   { provide: Witness, inject: [DelayQueueService], useFactory: (queue) => witness.watch(queue) },
   // Not all take poison, or the other faults would often find no consumer alive.
   ...topics.filter((topic) => !/poison/i.test(topic) || index % 2 === 0).map(provider),
   Notices,
 ];
-const { app } = await (postgres
-  ? createOutboxApp({ url, postgres, record }, providers)
+// Only the outbox's run pays for loading it.
+const outbox = postgres && (await import('./outbox/app.mjs'));
+await record({ is: 'booting' });
+const { app } = await (outbox
+  ? outbox.createOutboxApp({ url, postgres, record }, providers)
   : createApp(url, providers));
+await record({ is: 'booted' });
 
 obey({
   async stop() {

@@ -6,6 +6,7 @@ import {
   BLOCK_MS,
   BLOCKING_CONCURRENCY,
   COMMAND_TIMEOUT_MS,
+  LAPSE_MS,
   LEASE_MS,
   SLOW_ROUND_TRIP_MS,
 } from './plan.mjs';
@@ -36,6 +37,18 @@ export async function kill({ child }) {
   if (child.kill('SIGKILL')) await once(child, 'exit');
 }
 
+async function freeze({ child }, ms) {
+  child.kill('SIGSTOP');
+  await sleep(ms);
+  child.kill('SIGCONT');
+}
+
+function cutOff({ proxy }, ms) {
+  const refusal = proxy.refuse();
+  proxy.cut();
+  return lasting(ms, refusal);
+}
+
 /** Past the lease, and half the time past the deadline of the calls that are on their way. */
 const longMs = ({ between }) => between(1.1 * LEASE_MS, 2 * COMMAND_TIMEOUT_MS - LEASE_MS);
 
@@ -63,9 +76,9 @@ async function cancelRefusedWrite(redis, { calls, newId }) {
 
 /** Every second one holds an ordered group, in which another message waits for it to die. */
 async function poison(target, scenario) {
-  const { schedule, queue, groupTopics } = scenario;
+  const { schedule, queue } = scenario;
   target.doses = (target.doses ?? 0) + 1;
-  const isInGroup = groupTopics.length > 0 && target.doses % 2 === 0;
+  const isInGroup = target.doses % 2 === 0;
   const topic = isInGroup ? 'orderedPoison' : 'poison';
   const placement = isInGroup ? { group: 'poisoned' } : undefined;
   const id = await schedule(topic, { behaviour: 'poison', placement });
@@ -80,22 +93,8 @@ async function poison(target, scenario) {
  */
 export const FAULTS = {
   'consumer killed': ['consumer', kill],
-  'consumer frozen': [
-    'consumer',
-    async ({ child }, { random }) => {
-      child.kill('SIGSTOP');
-      await sleep(longMs(random));
-      child.kill('SIGCONT');
-    },
-  ],
-  'consumer cut off': [
-    'consumer',
-    ({ proxy }, { random }) => {
-      const refusal = proxy.refuse();
-      proxy.cut();
-      return lasting(longMs(random), refusal);
-    },
-  ],
+  'consumer frozen': ['consumer', (consumer, { random }) => freeze(consumer, longMs(random))],
+  'consumer cut off': ['consumer', (consumer, { random }) => cutOff(consumer, longMs(random))],
   // It kills five processes, so the next one waits until this one is dead.
   'message kills its process': ['poison', poison],
   'handlers block': [
@@ -184,6 +183,20 @@ export const FAULTS = {
     'worker',
     async (worker, { random }) => worker.tell('skew', random.pick([-300_000, 300_000])),
   ],
+};
+
+/** As `FAULTS`, for runs of a minute or more. */
+export const LONG_FAULTS = {
+  'consumer stalled': [
+    'consumer',
+    (consumer, { random }) => freeze(consumer, random.between(5000, 30_000)),
+  ],
+};
+
+/** As `FAULTS`, for one lull each in turn. Both last long enough for a declaration to lapse. */
+export const ABSENCES = {
+  'declarer stalled': ['consumer', (declarer) => freeze(declarer, 9000)],
+  'declarer cut off': ['consumer', (declarer) => cutOff(declarer, LAPSE_MS + 2000)],
 };
 
 /**

@@ -12,8 +12,3 @@ export const {
   OnDelayedBatch,
   StoreUnavailableError,
 } = await importBuild(process.env.CHAOS_BUILD);
-
-/** The release has none, so its run leaves out the topics that need them. */
-export const hasGroups = 'limitGroup' in DelayQueueAdmin.prototype;
-/** Nor has it `@OnDead`, `history` or `keepDead`. */
-export const hasNotices = OnDead !== undefined;

@@ -34,12 +34,22 @@ export const TOPICS = [
   'blocking',
 ];
 
+/** Every consumer handles this topic. Only one gives it `perGroup`, `history` and an `@OnDead`. */
+export const DECLARED = { topic: 'declared', by: 'c3', history: { for: '7d', max: 1_000_000 } };
+/** On this one, each consumer gives a `perGroup.concurrency` of its own. */
+export const CONTESTED = { topic: 'contested', concurrency: { c2: 1, c3: 2, c4: 3 } };
+/** A declaration is promised to go within this long of its last process. */
+export const LAPSE_MS = 10_000;
+
 export const GROUP_RATE_LIMIT = { max: 6, per: 400 };
-/** The `perGroup` of each topic that has groups. The last gets only the messages that a fault sends. */
+/** The `perGroup` of each topic that has groups. 'orderedPoison' gets only the messages that a fault sends. */
 export const PER_GROUP = {
   grouped: { concurrency: 3, rateLimit: GROUP_RATE_LIMIT },
   ordered: { ordered: true, rateLimit: GROUP_RATE_LIMIT },
   orderedPoison: { ordered: true },
+  [DECLARED.topic]: { ordered: true },
+  // What holds whichever consumer has its way.
+  [CONTESTED.topic]: { concurrency: Math.max(...Object.values(CONTESTED.concurrency)) },
 };
 /** The topics on which producers use groups. */
 export const GROUPED_TOPICS = ['grouped', 'ordered'];
@@ -58,8 +68,16 @@ export function limitsOf(topic, group) {
   return limits.ordered ? { ...limits, concurrency: 1 } : limits;
 }
 
-/** These have an `@OnDead`. The rest, such as 'batch' and 'ordered', run the untracked scripts. */
-export const NOTICED_TOPICS = ['plain', 'series', 'poison', 'grouped', 'orderedPoison', 'expiring'];
+/** These have an `@OnDead`. The rest, such as 'batch' and 'ordered', are not tracked. */
+export const NOTICED_TOPICS = [
+  'plain',
+  'series',
+  'poison',
+  'grouped',
+  'orderedPoison',
+  'expiring',
+  DECLARED.topic,
+];
 /** A topic where many messages die. Its dead letters soon expire, so only a notice shows a death. */
 export const EXPIRING = {
   topic: 'expiring',

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { outcomeOf, recordedCalls } from './calls.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { hasGroups, hasNotices } from './library.mjs';
 import { EXPIRING, GROUPED_TOPICS, LASTING_GROUPS, SERIES, seededRandom } from './plan.mjs';
 import { watchStalls } from './stalls.mjs';
 
@@ -158,13 +157,12 @@ const ticker = setInterval(() => {
   // Bursts that pass the rate limit, and an average that does not.
   if (chance(0.02)) begin(many('limited'));
   if (chance(0.1)) begin(story('limited'));
-  for (const topic of hasGroups ? GROUPED_TOPICS : []) {
+  for (const topic of GROUPED_TOPICS) {
     if (chance(0.01)) begin(floodGroup(topic));
     if (chance(0.5)) begin(story(topic));
   }
-  if (hasNotices && chance(0.15)) begin(story(EXPIRING.topic));
-  if (hasNotices && chance(0.1))
-    begin(overwriteDeadLetter(pick(['plain', 'grouped', EXPIRING.topic])));
+  if (chance(0.15)) begin(story(EXPIRING.topic));
+  if (chance(0.1)) begin(overwriteDeadLetter(pick(['plain', 'grouped', EXPIRING.topic])));
   if (chance(0.02)) begin(declare(pick(SERIES.ids)));
   for (let count = 0; count < heartbeats; count++) begin(heartbeat());
   if (++ticks % BUSY_ID_TICKS === 0) begin(resetBusyId());

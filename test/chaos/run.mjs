@@ -1,5 +1,5 @@
 // npm run chaos -- [--seed N] [--minutes M] [--messages N] [--faults N] [--build released] [--json]
-// npm run chaos -- --outbox [--seed N] [--minutes M] [--transactions N] [--faults N] [--json]
+// npm run chaos -- --outbox [--seed N] [--minutes M] [--transactions N] [--faults N] [--build released] [--json]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -53,7 +53,6 @@ function readGoals() {
     throw new Error(`--${name} must be a number, ${least} or more.`);
   };
   if (!BUILDS.includes(values.build)) throw new Error(`--build must be ${BUILDS.join(' or ')}.`);
-  if (values.outbox && values.build !== 'current') throw new Error('The release has no outbox.');
   if (values.outbox && values.messages) throw new Error('With --outbox, give --transactions.');
   if (!values.outbox && values.transactions) throw new Error('--transactions needs --outbox.');
   const run = RUNS[values.outbox ? 'outbox' : 'queue'];
@@ -102,8 +101,8 @@ const Scenario = await run.importScenario();
 
 const dir = mkdtempSync(join(tmpdir(), 'dq-chaos-'));
 console.error(
-  `--seed ${seed} --minutes ${minutes} --${run.unit} ${count} --faults ${faults} ` +
-    (run === RUNS.outbox ? '--outbox' : `--build ${build}`),
+  `--seed ${seed} --minutes ${minutes} --${run.unit} ${count} --faults ${faults} --build ${build}` +
+    (run === RUNS.outbox ? ' --outbox' : ''),
 );
 const startMs = performance.now();
 const scenario = new Scenario(goals, dir);

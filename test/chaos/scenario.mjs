@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { recordedCalls } from './calls.mjs';
-import { command, FAULTS, loseWakeUp } from './faults.mjs';
+import { Disagreement } from './disagreement.mjs';
+import { ABSENCES, command, FAULTS, LONG_FAULTS, loseWakeUp } from './faults.mjs';
 import { trueNow } from './history.mjs';
-import { hasGroups, hasNotices } from './library.mjs';
 import {
+  CONTESTED,
+  DECLARED,
   EXPIRING,
   GROUPED_TOPICS,
   LASTING_GROUPS,
@@ -18,14 +20,18 @@ import {
 import { BOOT_PATIENCE_MS, insist, Stage, waitForZero } from './stage.mjs';
 
 const ROLES = ['producer', 'producer', 'consumer', 'consumer', 'consumer'];
+const GROUP_TOPICS = Object.keys(PER_GROUP);
+/** For a new process to be seen connected, and to make its first claims. */
+const SETTLE_MS = 500;
+
 /** One run: load and faults, then calm, then a record of what is left. */
 export class Scenario extends Stage {
-  faults = FAULTS;
-  hasLulls = true;
+  faults = { ...FAULTS, ...LONG_FAULTS, ...ABSENCES };
+  dealtKinds = Object.keys({ ...FAULTS, ...(this.goals.minutes >= 1 && LONG_FAULTS) });
   sent = 0;
+  #lulls = 0;
   #ownTargets = { poison: [{}], blocking: [{}] };
-  groupTopics = hasGroups ? Object.keys(PER_GROUP) : [];
-  noticedTopics = hasNotices ? NOTICED_TOPICS : [];
+  #disagreement = new Disagreement(this);
 
   async boot() {
     await this.start(ROLES);
@@ -33,7 +39,7 @@ export class Scenario extends Stage {
     for (const id of SERIES.ids) {
       await insist(() => this.queue.repeat('series', {}, { id, every: SERIES.everyMs }));
     }
-    if (hasGroups) await this.override(OVERRIDE.limits);
+    await this.override(OVERRIDE.limits);
     await this.allReady(this.workers);
   }
 
@@ -41,11 +47,25 @@ export class Scenario extends Stage {
     return { ...super.targets, ...this.#ownTargets };
   }
 
-  /** Pauses topics and replays dead letters, as an operator might. */
-  async operate() {
+  operate() {
+    return Promise.all([this.pauseAndReplay(), this.#disagreement.run()]);
+  }
+
+  /** The declarer restarts, which makes it the latest boot too, and is then away. */
+  async duringLull(strike) {
+    const declarer = this.workers.find(({ name }) => name === DECLARED.by);
+    const kinds = Object.keys(ABSENCES);
+    await strike('consumer killed', declarer);
+    await this.allReady([declarer]);
+    await sleep(SETTLE_MS);
+    await strike(kinds[this.#lulls++ % kinds.length], declarer);
+  }
+
+  /** As an operator might. */
+  async pauseAndReplay() {
     const { admin } = this;
     const random = seededRandom(this.goals.seed + 1);
-    const topics = ['plain', 'batch', 'limited', 'series', ...(hasGroups ? GROUPED_TOPICS : [])];
+    const topics = ['plain', 'batch', 'limited', 'series', ...GROUPED_TOPICS];
     while (!this.isOver) {
       await sleep(random.between(300, 1700));
       const topic = random.pick(topics);
@@ -73,8 +93,8 @@ export class Scenario extends Stage {
     await this.drain(['poison', 'orderedPoison'], BOOT_PATIENCE_MS);
     await this.allReady(this.withRole('consumer'));
     await this.drain(['plain', 'batch', 'limited', 'heartbeat', 'busy', 'quiet', 'blocking']);
-    await this.drain([EXPIRING.topic]);
-    if (hasGroups) await this.inspectGroups();
+    await this.drain([EXPIRING.topic, DECLARED.topic, CONTESTED.topic]);
+    await this.inspectGroups();
 
     // Once each series is due later than now, it has run since the faults ended.
     await record({ is: 'calm' });
@@ -92,9 +112,10 @@ export class Scenario extends Stage {
     await this.drainNotices();
     await this.stopAll('consumer');
     await this.inspectExpiry();
-    if (hasGroups) await this.override(null);
+    await this.#disagreement.recordEndings();
+    await this.override(null);
 
-    for (const topic of [...TOPICS, ...this.groupTopics, EXPIRING.topic]) {
+    for (const topic of [...TOPICS, ...GROUP_TOPICS, EXPIRING.topic]) {
       for (let offset = 0, page; !page || page.length > 0; offset += page.length) {
         page = await insist(() => admin.list(topic, { state: 'dead', offset, limit: 500 }));
         for (const letter of page) {
@@ -106,13 +127,13 @@ export class Scenario extends Stage {
     }
     const keys = await command(this.redis, 'keys', '*');
     const mayStay =
-      /^dq:(topics$|\{\w+\}:(meta|starts|notices:meta)$|\{expiring\}:(history|ended)$|seen:|fence:)/;
+      /^dq:(topics$|\{\w+\}:(meta|starts|notices:meta)$|\{(expiring|declared)\}:(history|ended)$|seen:|fence:)/;
     for (const key of keys) if (!mayStay.test(key)) await record({ is: 'left', key });
   }
 
   /** A dead letter proves a death even if no consumer lived to hear of it. */
   recordDeath(topic, { id, lastError: error }) {
-    if (!this.noticedTopics.includes(topic)) return;
+    if (!NOTICED_TOPICS.includes(topic)) return;
     // The letter of a series has an id of its own, and its notice has that of the series.
     const deadId = topic === 'series' ? readFailure(error)?.id : id;
     if (deadId) void this.record({ is: 'died', topic, id: deadId, error });
@@ -122,7 +143,7 @@ export class Scenario extends Stage {
   drainNotices() {
     const countIn = (topic) => this.probe.hlen(`dq:{${topic}}:notices:data`);
     return waitForZero(async () =>
-      (await Promise.all(this.noticedTopics.map(countIn))).reduce((sum, count) => sum + count, 0),
+      (await Promise.all(NOTICED_TOPICS.map(countIn))).reduce((sum, count) => sum + count, 0),
     );
   }
 
@@ -147,7 +168,7 @@ export class Scenario extends Stage {
       for (const group of LASTING_GROUPS) await this.schedule(topic, { placement: { group } });
     }
     await this.drain(GROUPED_TOPICS);
-    for (const topic of this.groupTopics) {
+    for (const topic of GROUP_TOPICS) {
       const groups = await insist(async () => {
         const found = [];
         for await (const counts of this.admin.groups(topic)) found.push(counts);

@@ -44,7 +44,7 @@ export async function insist(call) {
 
 /**
  * What every run has: Redis, the workers, and an app of the runner's own. A scenario adds its `faults`,
- * `boot` and `calm`, and perhaps `operate`, which runs beside the faults.
+ * `boot` and `calm`, and perhaps `operate`, which runs beside the faults, and `duringLull`.
  */
 export class Stage {
   workers = [];

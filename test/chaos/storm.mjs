@@ -27,7 +27,7 @@ export class Storm {
     const seconds = minutes * 60;
     const startMs = performance.now();
     let progress = { confirmed: 0, atSecond: 0 };
-    let lullAtSecond = scenario.hasLulls ? 0 : Infinity;
+    let lullAtSecond = scenario.duringLull ? 0 : Infinity;
 
     for (; !scenario.isOver; await sleep(50)) {
       const { confirmed } = scenario;
@@ -42,8 +42,8 @@ export class Storm {
 
       if (this.faults >= faults) continue;
       if (second >= lullAtSecond) {
-        lullAtSecond = second + SECONDS_BETWEEN_LULLS;
         await this.lull();
+        lullAtSecond = (performance.now() - startMs) / 1000 + SECONDS_BETWEEN_LULLS;
       } else if (this.faults < (faults * second) / seconds) this.deal();
     }
     scenario.isOver = true;
@@ -52,10 +52,10 @@ export class Storm {
 
   /** Faults are dealt like cards, so that a short run has every kind. */
   deal() {
-    const { random, faults } = this.scenario;
+    const { random, faults, dealtKinds = Object.keys(faults) } = this.scenario;
     // Poison is too slow to wait for.
     const isSpent = (kind) => this.isPoison(kind) && this.targets.poison[0].isTaken;
-    if (this.deck.every(isSpent)) this.deck = Object.keys(faults);
+    if (this.deck.every(isSpent)) this.deck = dealtKinds;
     const freeFor = (kind) =>
       this.targets[faults[kind][0]].filter(({ isTaken, isReady }) => !isTaken && isReady !== false);
     const kind = random.pick(this.deck.filter((one) => freeFor(one).length > 0));
@@ -65,13 +65,14 @@ export class Storm {
     this.strikes.push({ kind, ended: this.strike(kind, random.pick(freeFor(kind))) });
   }
 
-  /** Only faults that must do no harm, so that no other can be blamed for what goes wrong. */
+  /** Only faults that must do no harm to other processes, so that none can be blamed for what goes wrong there. */
   async lull() {
     await Promise.all(this.strikes.map(({ kind, ended }) => this.isPoison(kind) || ended));
     if (this.strikes.length > 0) await sleep(AFTERMATH_MS);
     await Promise.all([
       ...this.targets.producer.map((producer) => this.strike("producer's link slow", producer)),
       this.strike('handlers block', this.targets.blocking[0]),
+      this.scenario.duringLull((kind, target) => this.strike(kind, target)),
     ]);
   }
 

@@ -13,6 +13,10 @@ export class Troubles {
     else if (!HARMLESS_FAULTS.includes(event.kind)) this.#faults.push(event);
   }
 
+  ofKind(...kinds) {
+    return this.#faults.filter(({ kind }) => kinds.includes(kind));
+  }
+
   /** Whether a fault had hold of this process or of Redis at some time in the span. */
   wasStruck(name, fromMs, toMs) {
     return this.#faults.some(

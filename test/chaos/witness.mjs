@@ -1,5 +1,4 @@
 import { trueNow } from './history.mjs';
-import { hasNotices } from './library.mjs';
 import { NOTICED_TOPICS, PER_GROUP } from './plan.mjs';
 
 /** A topic's notices are the queue `<topic> notices`, and have the ids `<token> <id>`. */
@@ -25,8 +24,7 @@ export class Witness {
   }
 
   #died(topic, id, error) {
-    if (hasNotices && NOTICED_TOPICS.includes(topic))
-      void this.record({ is: 'died', topic, id, error });
+    if (NOTICED_TOPICS.includes(topic)) void this.record({ is: 'died', topic, id, error });
   }
 
   #buried(queue, { buried }) {

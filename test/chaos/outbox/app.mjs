@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { importIntegration } from '../../support/integration-builds.mjs';
 import { createApp } from '../app.mjs';
 import { DelayQueueService } from '../library.mjs';
+
+const { DelayQueueOutbox, DelayQueueOutboxModule } = await importIntegration(
+  process.env.CHAOS_BUILD,
+  'outbox',
+);
 
 /** Notes Redis's answer to each step of the relay, and tells the runner of each term. It changes nothing. */
 function watchRelay(queue, record) {
@@ -25,8 +31,6 @@ function watchRelay(queue, record) {
 
 /** A boot fails while PostgreSQL is out of reach, so it is tried again, as a supervisor would. */
 export async function createOutboxApp({ url, postgres, record }, providers = []) {
-  // The release has no such entry point.
-  const { DelayQueueOutbox, DelayQueueOutboxModule } = await import('nestjs-delay-queue/outbox');
   const witness = {
     provide: watchRelay,
     inject: [DelayQueueService],

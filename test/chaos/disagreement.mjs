@@ -1,0 +1,84 @@
+// The runner's work on the two topics whose consumers give different options.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { outcomeOf } from './calls.mjs';
+import { trueNow } from './history.mjs';
+import { CONTESTED, DECLARED, seededRandom } from './plan.mjs';
+import { insist } from './stage.mjs';
+
+const TOPICS = [DECLARED.topic, CONTESTED.topic];
+const LOOK_MS = 100;
+const BURST = { size: 4, everyMs: 200 };
+const BEHAVIOURS = [undefined, undefined, undefined, 'fail-once', 'fatal'];
+
+/** Redis's own list of its subscribers: each one's fields, by its port. */
+async function subscribersOf(probe) {
+  const text = await probe.client('LIST', 'TYPE', 'pubsub').catch(() => '');
+  const clients = text.matchAll(/^id=(?<id>\d+) addr=\S+:(?<port>\d+) .* sub=(?<sub>\d+) /gm);
+  return new Map(Array.from(clients, ({ groups }) => [Number(groups.port), groups]));
+}
+
+export class Disagreement {
+  #ids = [];
+
+  constructor(scenario) {
+    this.scenario = scenario;
+  }
+
+  run() {
+    return Promise.all([this.#watch(), ...TOPICS.map((topic, at) => this.#feed(topic, at))]);
+  }
+
+  /** Long after they were recorded, and perhaps after `history` has lapsed and come back. */
+  async recordEndings() {
+    const { admin, record } = this.scenario;
+    const { topic } = DECLARED;
+    for (const id of this.#ids) {
+      const ending = await insist(() => admin.history(topic, id));
+      if (ending) void record({ is: 'ending', topic, id, outcome: ending.outcome });
+    }
+  }
+
+  /** Each burst is a new group, so it meets only the settings of its own short life. */
+  async #feed(topic, place) {
+    const { scenario } = this;
+    const { pick } = seededRandom(scenario.goals.seed + 2 + place);
+    for (let burst = 0; !scenario.isOver; burst++) {
+      const calls = Array.from({ length: BURST.size }, (_, at) => ({
+        ...{ op: 'schedule', topic, id: `${burst}-${at}`, n: 0, delayMs: 0 },
+        ...{ behaviour: pick(BEHAVIOURS), placement: { group: String(burst) } },
+      }));
+      if (topic === DECLARED.topic) this.#ids.push(...calls.map(({ id }) => id));
+      await Promise.all([scenario.calls.many(topic, calls), sleep(BURST.everyMs)]);
+    }
+  }
+
+  async #watch() {
+    while (!this.scenario.isOver) {
+      const looks = TOPICS.map((topic) => this.#look(topic).catch(outcomeOf));
+      await Promise.all([...looks, this.#recordConnections(), sleep(LOOK_MS)]);
+    }
+  }
+
+  async #look(topic) {
+    const { admin, record } = this.scenario;
+    const from = trueNow();
+    const { perGroup, keepsHistory } = await admin.describe(topic);
+    void record({ is: 'look', topic, from, perGroup, keepsHistory });
+  }
+
+  async #recordConnections() {
+    const { probe, record, redis, withRole } = this.scenario;
+    const from = trueNow();
+    const subscribers = await subscribersOf(probe);
+    for (const { name, proxy, isReady, isTaken } of withRole('consumer')) {
+      for (const { server } of proxy.connections) {
+        const { id, port, sub } = subscribers.get(server.localPort) ?? {};
+        if (!id) continue;
+        // A connection subscribes to one channel and then to the rest, which a fault can hold up.
+        const isSettled = sub > 1 && isReady && !isTaken && !redis.isTaken;
+        const connection = `${id} ${port} ${sub}`;
+        void record({ is: 'connected', on: name, connection, isSettled, from });
+      }
+    }
+  }
+}

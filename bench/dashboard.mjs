@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Redis } from 'ioredis';
+import { importIntegration } from '../test/support/integration-builds.mjs';
+import { importBuild } from '../test/support/released.mjs';
 import { figure, ms, table } from './format.mjs';
 import { withServers } from './launch.mjs';
 import { HOUR_MS, idOf, idsOf, info, median, PAYLOAD, tenantOf, timeMs } from './tools.mjs';
@@ -14,8 +16,9 @@ const SIZES = [
 const BULK_SIZE = 1000;
 
 async function boot(redis) {
-  const { DelayQueueModule, DelayQueueService } = await import('nestjs-delay-queue');
-  const { DelayQueueDashboardModule } = await import('nestjs-delay-queue/dashboard');
+  const build = process.env.BENCH_BUILD;
+  const { DelayQueueModule, DelayQueueService } = await importBuild(build);
+  const { DelayQueueDashboardModule } = await importIntegration(build, 'dashboard');
   class AppModule {}
   const imports = [
     DelayQueueModule.forRoot({ redis }),

@@ -59,7 +59,8 @@ export async function runTrial(file, work, trial = {}) {
     ([key, value]) => `${key} ${Number(value.toPrecision(3))}`,
   );
   const name = subject === 'ours' ? build : subject;
-  console.log(`  ${[name, work, ...args].join(' ')}: ${shown.join(', ')}`);
+  const given = args.map((arg) => (typeof arg === 'object' ? JSON.stringify(arg) : arg));
+  console.log(`  ${[name, work, ...given].join(' ')}: ${shown.join(', ')}`);
   return result;
 }
 

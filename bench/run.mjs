@@ -26,9 +26,7 @@ const only = values.only?.split(',');
 // The page shows whole tables, and today's code.
 const isDry = values.dry || values.build !== 'current' || only !== undefined;
 
-const offered = Object.keys(SECTIONS).filter(
-  (name) => values.build !== 'released' || !SECTIONS[name].needsCurrent,
-);
+const offered = Object.keys(SECTIONS);
 const names = positionals.length > 0 ? positionals : offered;
 const isValid =
   /^[1-9]\d*$/.test(values.rounds ?? '1') &&

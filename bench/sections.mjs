@@ -16,7 +16,6 @@ import { telemetry, TELEMETRY_WORKS } from './telemetry.mjs';
  * - `rounds` is the default of `--rounds`. A section without it runs once.
  * - `works` are what `--only` can name.
  * - `packages` have their versions shown under the tables.
- * - `needsCurrent` marks a section that cannot run on the released commit.
  */
 export const SECTIONS = {
   comparison: {
@@ -32,7 +31,6 @@ export const SECTIONS = {
     rounds: 3,
     works: TELEMETRY_WORKS,
     packages: ['@opentelemetry/sdk-trace-node'],
-    needsCurrent: true,
   },
   released: { run: released, rounds: 5, works: RELEASED_WORKS },
   groups: {
@@ -40,18 +38,16 @@ export const SECTIONS = {
     rounds: 3,
     works: GROUPS_WORKS,
     packages: ['BullMQ', 'groupmq'],
-    needsCurrent: true,
   },
-  history: { run: history, rounds: 3, works: HISTORY_WORKS, needsCurrent: true },
+  history: { run: history, rounds: 3, works: HISTORY_WORKS },
   durability: {
     run: durability,
     rounds: 3,
     works: DURABILITY_WORKS,
     packages: ['pg', 'pg-boss', 'graphile-worker'],
     usesPostgres: true,
-    needsCurrent: true,
   },
-  dashboard: { run: dashboard, rounds: 3, needsCurrent: true },
+  dashboard: { run: dashboard, rounds: 3 },
   duplicates: { run: duplicates, rounds: 3 },
   idle: { run: idle, packages: ['BullMQ', 'bee-queue'] },
   growth: { run: growth, rounds: 3 },

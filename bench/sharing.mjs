@@ -1,33 +1,55 @@
-// Several consumer processes on one topic: what they cost Redis, and how late their messages start.
+// Several consumer processes on one topic: how they share it, what they cost Redis, and how late
+// their messages start.
 import { figure, ms, perSecond, table } from './format.mjs';
 import { runOnFreshRedis } from './launch.mjs';
 
 /** Named like `8at50`: eight processes, and 50 messages a second. */
-const CASES = [50, 100, 1000].flatMap((pace) =>
-  [1, 8].map((processes) => ({ work: `${processes}at${pace}`, processes, pace })),
-);
-const FROZEN = { processes: 8, pace: 50 };
+const instant = (processes, perSecond) => ({
+  work: `${processes}at${perSecond}`,
+  calls: 'Instant',
+  load: { processes, perSecond },
+});
+/** Any one of the three has the slots to take it all, even at 4 s a call. */
+const LIGHT = { processes: 3, perSecond: 20, durationMs: 10_000, concurrency: 100, callMs: 150 };
+const CASES = [
+  ...[50, 100].flatMap((pace) => [instant(1, pace), instant(8, pace)]),
+  instant(8, 500),
+  instant(1, 1000),
+  instant(8, 1000),
+  { work: 'steadyCalls', calls: '150 ms', load: LIGHT },
+  { work: 'oneSlowed', calls: '150 ms; 4 s in one', load: { ...LIGHT, slowedMs: 4000 } },
+];
+const FROZEN = { processes: 8, perSecond: 50 };
 export const SHARING_WORKS = [...CASES.map(({ work }) => work), 'frozen'];
 
-const run = (work, { processes, pace }) =>
-  runOnFreshRedis('sharing', work, { args: [processes, pace] });
+const run = (work, load) => runOnFreshRedis('sharing', work, { args: [load] });
+const percent = (value) => `${figure(value)}%`;
 
 async function steadyTable(cases) {
   const rows = [];
-  for (const one of cases) {
-    const { scriptsEach, cpuPercent, medianMs, p99Ms } = await run('steady', one);
-    const costs = [figure(scriptsEach), `${figure(cpuPercent)}%`];
-    rows.push([perSecond(one.pace), one.processes, ...costs, ms(medianMs), ms(p99Ms)]);
+  for (const { calls, load } of cases) {
+    const { busiestPercent, scriptsEach, cpuPercent, medianMs, p99Ms } = await run('steady', load);
+    // MONITOR slows Redis, so it has a run of its own.
+    const { mostPerSecond } = await run('emptyClaims', load);
+    rows.push([
+      ...[perSecond(load.perSecond), load.processes, calls, percent(busiestPercent)],
+      ...[perSecond(mostPerSecond), figure(scriptsEach), percent(cpuPercent)],
+      ...[ms(medianMs), ms(p99Ms)],
+    ]);
   }
-  const costs = ['Scripts per message', "Redis's CPU, of one core"];
-  return table(['Messages', 'Processes', ...costs, 'Median lateness', 'p99 lateness'], rows);
+  const head = [
+    ...['Messages', 'Processes', 'Calls', "Busiest process's share"],
+    ...['Most empty claims by one', 'Scripts per message', "Redis's CPU, of one core"],
+    ...['Median lateness', 'p99 lateness'],
+  ];
+  return table(head, rows);
 }
 
 async function frozenTable() {
   const { freezes, medianMs, worstMs } = await run('frozen', FROZEN);
   return table(
     ['Messages', 'Processes', 'Times one was frozen', 'Median lateness', 'Worst lateness'],
-    [[perSecond(FROZEN.pace), FROZEN.processes, freezes, ms(medianMs), ms(worstMs)]],
+    [[perSecond(FROZEN.perSecond), FROZEN.processes, freezes, ms(medianMs), ms(worstMs)]],
   );
 }
 

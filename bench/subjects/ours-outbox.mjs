@@ -1,5 +1,10 @@
-import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
+import { importIntegration } from '../../test/support/integration-builds.mjs';
 import { boot } from './ours.mjs';
+
+const { DelayQueueOutbox, DelayQueueOutboxModule } = await importIntegration(
+  process.env.BENCH_BUILD,
+  'outbox',
+);
 
 const TOPIC = 'orders';
 

@@ -2,11 +2,13 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
-import { OnDead } from 'nestjs-delay-queue';
 import { decorate } from '../../test/support/decorate.mjs';
+import { importBuild } from '../../test/support/released.mjs';
 import { until } from '../../test/support/waiting.mjs';
 import { boot } from '../subjects/ours.mjs';
 import { drain, fill, fillDue, info, numberOf, percentile } from '../tools.mjs';
+
+const { OnDead } = await importBuild(process.env.BENCH_BUILD);
 
 const TOPIC = 'orders';
 const DEFAULT_MAX = 100_000;

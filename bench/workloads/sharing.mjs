@@ -22,6 +22,10 @@ const STEADY_MS = 5000;
 /** For the last acks. */
 const TAIL_MS = 300;
 
+/** Into the load, so that there is a busiest process to slow. */
+const SLOW_AFTER_MS = 1000;
+const LEASE_WRITE = /^(zadd|zrem\w*) \S+:leases$/i;
+
 const FREEZES = 5;
 const FROZEN_MS = 1000;
 const THAWED_MS = 500;
@@ -38,15 +42,23 @@ function readClocks() {
 }
 
 /** Starts the consumers and schedules every message. Times are on the machine's monotonic clock. */
-async function prepare(port, { processes, perSecond, durationMs, isLive }) {
+async function prepare(port, { processes, perSecond, durationMs = STEADY_MS, ...handling }) {
   const [{ queue, admin }, ...children] = await Promise.all([
     boot({ redis: { host: '127.0.0.1', port } }),
     ...Array.from({ length: processes }, () =>
-      forkReady('consumer.mjs', { port, topic: TOPIC, isLive }),
+      forkReady('consumer.mjs', { port, topic: TOPIC, ...handling }),
     ),
   ]);
   const starts = [];
-  for (const child of children) child.on('message', (some) => starts.push(...some));
+  const taken = children.map(() => 0);
+  for (const [at, child] of children.entries()) {
+    child.on('message', (some) => {
+      starts.push(...some);
+      taken[at] += some.length;
+    });
+  }
+  const collect = () =>
+    Promise.all(children.map((child) => (child.send('report'), once(child, 'message'))));
 
   const ids = idsOf(0, (durationMs / 1000) * perSecond);
   const delayOf = (n) => LEAD_MS + Math.floor((n * 1000) / perSecond);
@@ -64,11 +76,21 @@ async function prepare(port, { processes, perSecond, durationMs, isLive }) {
       const { pending, running, dead } = await admin.counts(TOPIC);
       return pending + running + dead === 0;
     });
-    await Promise.all(children.map((child) => (child.send('report'), once(child, 'message'))));
+    await collect();
     assert.deepEqual(starts.map(([id]) => id).sort(), ids.toSorted());
     return starts.map(([id, atMs]) => atMs - dueAtMs(numberOf(id)));
   }
-  return { children, starts, count: ids.length, dueAtMs, finish };
+  return { children, starts, taken, count: ids.length, durationMs, dueAtMs, collect, finish };
+}
+
+/** Lets the load pass. With `slowedMs`, the process that begins as the busiest becomes that slow. */
+async function play(run, { slowedMs }) {
+  if (slowedMs) {
+    await sleepUntil(run.dueAtMs(0) + SLOW_AFTER_MS);
+    await run.collect();
+    run.children[run.taken.indexOf(Math.max(...run.taken))].send({ callMs: slowedMs });
+  }
+  await sleepUntil(run.dueAtMs(run.count) + TAIL_MS);
 }
 
 async function redisCost(redis) {
@@ -76,18 +98,46 @@ async function redisCost(redis) {
   return { scripts: await scriptCount(redis), cpuMs: cpu * 1000 };
 }
 
-export async function steady({ redis, port }, processes, perSecond) {
-  const run = await prepare(port, { processes, perSecond, durationMs: STEADY_MS });
+export async function steady({ redis, port }, load) {
+  const run = await prepare(port, load);
   const before = await redisCost(redis);
-  await sleepUntil(run.dueAtMs(run.count) + TAIL_MS);
+  await play(run, load);
   const after = await redisCost(redis);
   const lateMs = await run.finish();
   return {
+    busiestPercent: (Math.max(...run.taken) / run.count) * 100,
     scriptsEach: (after.scripts - before.scripts) / run.count,
-    cpuPercent: ((after.cpuMs - before.cpuMs) / STEADY_MS) * 100,
+    cpuPercent: ((after.cpuMs - before.cpuMs) / run.durationMs) * 100,
     medianMs: median(lateMs),
     p99Ms: percentile(lateMs, 0.99),
   };
+}
+
+/** A script that neither gives, renews nor ends a lease was a claim that found nothing. */
+export async function emptyClaims({ redis, port }, load) {
+  const run = await prepare(port, load);
+  const scripts = [];
+  const monitor = await redis.monitor();
+  monitor.on('monitor', (_time, [command, key], source) => {
+    if (/^eval/i.test(command)) scripts.push({ source, isEmpty: true });
+    else if (LEASE_WRITE.test(`${command} ${key}`)) scripts.at(-1).isEmpty = false;
+  });
+  await play(run, load);
+  // What `finish` sends is no claim, and what MONITOR has yet to show may be.
+  const marker = new Promise((resolve) =>
+    monitor.on('monitor', (_time, [command]) => command === 'echo' && resolve([...scripts])),
+  );
+  await redis.echo('end');
+  const seen = await marker;
+  await run.finish();
+
+  assert.ok(
+    seen.some(({ isEmpty }) => !isEmpty),
+    'the leases must show in MONITOR',
+  );
+  const counts = new Map();
+  for (const { source, isEmpty } of seen) counts.set(source, (counts.get(source) ?? 0) + isEmpty);
+  return { mostPerSecond: Math.max(...counts.values()) / (run.durationMs / 1000) };
 }
 
 /** Resolves to the process that handled the latest message, at a moment when no other is due. */
@@ -106,9 +156,9 @@ async function busyOneInGap({ children, starts, count, dueAtMs }) {
 }
 
 /** Again and again, the process that is handling the messages is stopped for a second. */
-export async function frozen({ port }, processes, perSecond) {
+export async function frozen({ port }, load) {
   const durationMs = FREEZES * (THAWED_MS + FROZEN_MS) + 2 * THAWED_MS;
-  const run = await prepare(port, { processes, perSecond, durationMs, isLive: true });
+  const run = await prepare(port, { ...load, durationMs, isLive: true });
   await sleepUntil(run.dueAtMs(0));
   for (let done = 0; done < FREEZES; done++) {
     await sleep(THAWED_MS);

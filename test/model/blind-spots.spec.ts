@@ -1,6 +1,7 @@
 // Cases that the random search may not reach.
 import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/running/series.js';
 import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
+import { adminOf, storeSettings } from '../support/store.js';
 import { STORES } from './stores.js';
 
 const HOUR_MS = 3_600_000;
@@ -53,16 +54,42 @@ describe.each(STORES)('the %s store', (_name, open) => {
     expect(occurrenceMsOf((await claim('series')).messages[0])).toBe(occurrenceMs);
   });
 
+  it.each([20, 300])(
+    'keeps a digest of %i whole, however often it loses its lease',
+    async (size) => {
+      const topic = `digest-${size}`;
+      const ids = Array.from({ length: size }, (_, at) => `${999 - at}`);
+      const placement = { group: 'shop', priority: 3 };
+      await storeSettings(store.backend, topic, { digest: true });
+      await queue.scheduleMany(
+        topic,
+        ids.map((id) => ({ ...now, id, placement })),
+      );
+      await store.pass(5);
+
+      for (let losses = 0; losses < 4; losses++) {
+        let messages = [];
+        while (messages.length === 0) {
+          await store.pass(2);
+          ({ messages } = await queue.claim(topic, { max: 500, leaseMs: 100, digest: true }));
+        }
+        const found = messages.map(({ id }) => id);
+        // Recovery takes a hundred at a time, and keeps the order within those.
+        expect(size > 100 ? found.sort().reverse() : found).toEqual(ids);
+      }
+    },
+  );
+
   it('does not bring back an expired dead letter when keepDead is lifted', async () => {
-    const boot = (settings) => queue.configure('letters', { settings, mode: 'boot', graceMs: 0 });
+    const boot = (settings) => storeSettings(store.backend, 'letters', settings);
     await boot({ keepDead: { forMs: HOUR_MS } });
     await queue.schedule('letters', { ...now, id: 'a' });
     const { token } = await claim('letters');
     await queue.settle('letters', 'a', token, { kind: 'dead', error: 'failed' });
     await store.age('letters', HOUR_MS);
-    expect(await queue.get('letters', 'a')).toBeUndefined();
+    expect(await adminOf(store.backend).get('letters', 'a')).toBeUndefined();
 
     await boot({});
-    expect(await queue.get('letters', 'a')).toBeUndefined();
+    expect(await adminOf(store.backend).get('letters', 'a')).toBeUndefined();
   });
 });

@@ -1,7 +1,8 @@
 import { expectMessage, expectNone, same } from './comparisons.js';
 import { groupOf, isEarlier, isSurelyDue, outranks } from './order.js';
 
-const mayComeEarly = ({ hasRun, body }) => !hasRun && !body.headers?.repeat;
+const mayComeEarly = ({ hasRun, lostLeases, body }) =>
+  (!hasRun || lostLeases > 0) && !body.headers?.repeat;
 
 /** Which messages start is partly the store's choice. This checks it, and tells the model. */
 export class ClaimJudge {
@@ -22,7 +23,7 @@ export class ClaimJudge {
   judge(request, claim) {
     const { model } = this;
     const { messages, storeNowMs: nowMs } = claim;
-    const isDigest = request.settings?.digest;
+    const isDigest = request.digest;
     const isBatch = isDigest && model.groups.settings?.digest && groupOf(messages[0] ?? {}) !== '';
     const most = isDigest && !isBatch ? 1 : request.max;
     expectNone('more than was asked for', messages.slice(most));

@@ -13,10 +13,7 @@ const connected = (on, since, until, isSettled = true) =>
     ...{ is: 'connected', on, connection: `${on} ${since}` },
     ...{ from: at, at, isSettled },
   }));
-const boot = (by, at) => [
-  { is: 'booting', by, at },
-  { is: 'booted', by, at: at + 10 },
-];
+const boot = (by, at) => ({ is: 'booting', by, at });
 const look = (topic, at, fields) => ({ is: 'look', topic, from: at, at: at + 1, ...fields });
 
 /** A message of group `g` that is scheduled just before its one attempt. */
@@ -130,7 +127,7 @@ describe('the chaos checker, where one consumer declares what the others leave o
 describe('the chaos checker, where consumers give different values', () => {
   const { topic, concurrency } = CONTESTED;
   const found = (by, at) => look(topic, at, { perGroup: { concurrency: concurrency[by] } });
-  const inTurn = [...boot(OTHER, 0), ...boot(OWNER, 50)];
+  const inTurn = [boot(OTHER, 0), ...attempt(topic, 'first', OTHER, 20), boot(OWNER, 50)];
   const wins = [...connected(OWNER, 100, END), found(OWNER, 200)];
   const replaced = found(OTHER, 9000);
 
@@ -148,7 +145,10 @@ describe('the chaos checker, where consumers give different values', () => {
   it.each([
     ['a later boot', [inTurn, wins, boot(OTHER, 8000)]],
     ['a boot at the same time', [boot(OTHER, 45), boot(OWNER, 50), wins]],
-    ['a boot that may have reached Redis late', [inTurn, wins, trouble('redis', 0, 60)]],
+    [
+      'a boot that had yet to claim',
+      [boot(OTHER, 0), boot(OWNER, 50), wins, attempt(topic, 'first', OTHER, 60)],
+    ],
     [
       'an earlier boot, once the winner has gone',
       [inTurn, connected(OWNER, 100, 900), found(OWNER, 200)],

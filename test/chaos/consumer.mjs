@@ -122,7 +122,6 @@ await record({ is: 'booting' });
 const { app } = await (outbox
   ? outbox.createOutboxApp({ url, postgres, record }, providers)
   : createApp(url, providers));
-await record({ is: 'booted' });
 
 obey({
   async stop() {

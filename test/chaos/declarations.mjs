@@ -1,5 +1,5 @@
 // When a consumer's declaration had to be in force. Each span is the part that is certain.
-import { COMMAND_TIMEOUT_MS, CONTESTED, DECLARED } from './plan.mjs';
+import { CONTESTED, DECLARED } from './plan.mjs';
 
 export const isWithin = (span, from, at) => span.from < from && at < span.until;
 
@@ -10,7 +10,7 @@ export function shows({ topic, perGroup, keepsHistory }, name) {
 }
 
 export class Declarations {
-  static EVENTS = ['booting', 'booted', 'connected', 'look'];
+  static EVENTS = ['booting', 'connected', 'look'];
 
   looks = [];
   #boots = [];
@@ -28,7 +28,6 @@ export class Declarations {
     if (is === 'look') this.looks.push(event);
     else if (is === 'claim') this.#addClaim(event);
     else if (is === 'booting') this.#boots.push({ by, from: at });
-    else if (is === 'booted') this.#boots.findLast((boot) => boot.by === by).at = at;
     else if (this.#connections.has(connection)) this.#connections.get(connection).until = from;
     else if (event.isSettled) this.#connections.set(connection, { by: on, from: at, until: at });
   }
@@ -76,10 +75,8 @@ export class Declarations {
     return { ...span, until: Math.min(span.until, ...rivals.map(({ from }) => from)) };
   }
 
-  /** A boot goes on without Redis, so under a fault only a claim shows that it has declared. */
+  /** Under `startWithoutRedis` a boot ends before it has declared, so only a claim shows that it has. */
   #declaredBy(boot) {
-    const { by, from, at } = boot;
-    const isSmooth = at - from < COMMAND_TIMEOUT_MS && !this.troubles.wasStruck(by, from, at);
-    return (boot.declaredBy ??= isSmooth ? at : this.#firstClaimAt(CONTESTED.topic, boot));
+    return (boot.declaredBy ??= this.#firstClaimAt(CONTESTED.topic, boot));
   }
 }

@@ -1,12 +1,14 @@
 // The runner's work on the two topics whose consumers give different options.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { outcomeOf } from './calls.mjs';
+import { shows } from './declarations.mjs';
 import { trueNow } from './history.mjs';
 import { CONTESTED, DECLARED, seededRandom } from './plan.mjs';
-import { insist } from './stage.mjs';
+import { insist, waitForZero } from './stage.mjs';
 
 const TOPICS = [DECLARED.topic, CONTESTED.topic];
 const LOOK_MS = 100;
+const PATIENCE_MS = 10_000;
 const BURST = { size: 4, everyMs: 200 };
 const BEHAVIOURS = [undefined, undefined, undefined, 'fail-once', 'fatal'];
 
@@ -26,6 +28,15 @@ export class Disagreement {
 
   run() {
     return Promise.all([this.#watch(), ...TOPICS.map((topic, at) => this.#feed(topic, at))]);
+  }
+
+  /** Waits for the declarer's options to be stored: under `startWithoutRedis`, its boot does not. */
+  untilDeclared(topic) {
+    const look = async () => ({
+      topic,
+      ...(await insist(() => this.scenario.admin.describe(topic))),
+    });
+    return waitForZero(async () => (shows(await look(), DECLARED.by) ? 0 : 1), PATIENCE_MS);
   }
 
   /** Long after they were recorded, and perhaps after `history` has lapsed and come back. */

@@ -41,6 +41,8 @@ export class Scenario extends Stage {
     }
     await this.override(OVERRIDE.limits);
     await this.allReady(this.workers);
+    // From then on, every death on the topic must have its notice.
+    await this.#disagreement.untilDeclared(DECLARED.topic);
   }
 
   get targets() {
@@ -57,6 +59,7 @@ export class Scenario extends Stage {
     const kinds = Object.keys(ABSENCES);
     await strike('consumer killed', declarer);
     await this.allReady([declarer]);
+    await this.#disagreement.untilDeclared(CONTESTED.topic);
     await sleep(SETTLE_MS);
     await strike(kinds[this.#lulls++ % kinds.length], declarer);
   }

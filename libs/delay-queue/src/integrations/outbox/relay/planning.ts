@@ -1,7 +1,7 @@
 // Decides what becomes of one topic's rows, and in what order. Nothing here touches a server.
 import type { RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
-import type { Row } from '../rows.js';
+import type { Row } from '../postgres/rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
 const STEP = { rows: 128, bytes: 256 * 1024 };
@@ -11,7 +11,7 @@ export const HELD_UP = 'An earlier row on its id was refused.';
 
 export type ReadyRow = Row & RelayedRow;
 
-export interface Sorting {
+interface Sorting {
   /** To be applied, in this order on each id. */
   readonly ready: ReadyRow[];
   /** To be kept, with the reason. */

@@ -43,7 +43,7 @@ describe.each([
       expect(Math.abs((await lose()) - ms)).toBeLessThanOrEqual(ms / 2);
     }
 
-    for (let wins = 0; wins < 4; wins++) expect((await add(), await loser())).toBe(0);
+    for (let wins = 0; wins < 30; wins++) expect((await add(), await loser())).toBe(0);
     expect(await lose()).toBeLessThan(4);
   });
 });

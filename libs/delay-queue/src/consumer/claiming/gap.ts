@@ -2,6 +2,7 @@ import type { Claim } from '../../store/queue-store.js';
 
 const FIRST_MS = 1;
 const LONGEST_MS = 20;
+const SHARE_AFTER_WIN = 0.9;
 
 /**
  * On a busy topic, every idle consumer would claim for each message, and all but one in vain. So one
@@ -15,7 +16,7 @@ export class Gap {
 
   note({ messages, winner }: Claim, nowMs: number): void {
     if (messages.length > 0) {
-      this.lengthMs /= 2;
+      this.lengthMs *= SHARE_AFTER_WIN;
     } else if (winner && this.winner !== undefined && winner !== this.winner) {
       this.lengthMs = Math.min(Math.max(FIRST_MS, 2 * this.lengthMs), LONGEST_MS);
       // Jittered, so that the losers do not come back together.

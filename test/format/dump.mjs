@@ -1,6 +1,10 @@
 // A dump is JSON: for each key its type and value. In values, %XX stands for a byte. So it
 // does in the members of a `binaryZset`, which is a sorted set whose members are not all text.
 import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+
+export const fileOf = (name) => new URL(`dumps/${name}.json`, import.meta.url);
+export const readDump = (name) => JSON.parse(readFileSync(fileOf(name), 'utf8'));
 
 const toText = (bytes) =>
   bytes

@@ -1,17 +1,14 @@
-import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { InFlightError } from 'nestjs-delay-queue';
 import { closeApps, handler, startApp } from '../support/app.js';
 import { startRedis } from '../support/redis-server.js';
 import { inbox, until } from '../support/waiting.js';
-import { loadDump } from './dump.mjs';
+import { loadDump, readDump } from './dump.mjs';
+import { FAR, HOUR_MS, PAST } from './times.mjs';
 
 // The dump's leases ended long ago, and its waiting messages are due in 2020 or after 2110. Nothing
 // here depends on whether its series are overdue yet.
-const dump = JSON.parse(readFileSync('test/format/format-1.json', 'utf8'));
-const FAR = new Date('2120-01-01T00:00:00Z');
-const PAST = new Date('2020-01-01T00:00:00Z');
-const HOUR_MS = 3_600_000;
+const dump = readDump('format-1');
 
 const RICH = {
   at: PAST,

@@ -1,14 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { batchHandler, handler, startApp } from '../support/app.js';
 import { useRedis } from '../support/use-redis.js';
 import { inbox, until } from '../support/waiting.js';
-import { loadDump } from './dump.mjs';
+import { loadDump, readDump } from './dump.mjs';
+import { FAR, PAST } from './times.mjs';
 
 // The dump's leases ended long ago. Its waiting messages are due in 2020 or after 2110, and its
 // rate windows end after 2110.
-const dump = JSON.parse(readFileSync('test/format/format-2.json', 'utf8'));
-const FAR = new Date('2120-01-01T00:00:00Z');
-const PAST = new Date('2020-01-01T00:00:00Z');
+const dump = readDump('format-2');
 const WINDOW_MS = 90 * 365 * 86_400_000;
 
 const HOOKS = {

@@ -1,17 +1,14 @@
-import { readFileSync } from 'node:fs';
 import { NonRetryableError } from 'nestjs-delay-queue';
 import { keyOf, mourner, partsOf } from '../redis/tracked.js';
 import { startApp } from '../support/app.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
-import { loadDump } from './dump.mjs';
+import { loadDump, readDump } from './dump.mjs';
+import { FAR, PAST, YEAR_MS } from './times.mjs';
 
 // The dump keeps endings for 90 years. Its waiting messages are due after 2110.
-const dump = JSON.parse(readFileSync('test/format/tracked.json', 'utf8'));
-const FAR = new Date('2120-01-01T00:00:00Z');
+const dump = readDump('tracked');
 const LAST = new Date('2120-01-02T00:00:00Z');
-const PAST = new Date('2020-01-01T00:00:00Z');
-const YEAR_MS = 365 * 86_400_000;
 const FIELDS = { tenant: '店/"1' };
 
 const redis = useRedis();

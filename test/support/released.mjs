@@ -1,19 +1,23 @@
-// Builds released commits from git history, so that they can run beside today's code.
+// Builds released commits from git history, for the benchmark, the chaos run and the dumps.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
-/** The commit of each release, oldest first. */
-export const RELEASES = ['75c1cfba80f345b30116c1921169564a8a44c4e0'];
+/** The commit of each release. */
+export const RELEASES = {
+  '0.1.0': '75c1cfba80f345b30116c1921169564a8a44c4e0',
+  '0.2.0': 'a42161e47e6f3e8f96c002a01831a2ed36292713',
+};
+const LATEST = Object.values(RELEASES).at(-1);
 
 /** What `--build` can name: the working tree, or the latest release. */
 export const BUILDS = ['current', 'released'];
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-/** Git, the linters and jest all skip a folder of this name. From it, imports find our packages. */
-const CACHE = join(ROOT, 'test/released/node_modules');
+/** From here, a build's imports find this checkout's packages. */
+const CACHE = join(ROOT, 'node_modules/.cache/releases');
 const SOURCES = ['package.json', 'tsconfig.json', 'libs/delay-queue'];
 /** The commit was type-checked before its release, and nothing here needs its types. */
 const EMIT_ONLY = ['--noCheck', '--noResolve', '--types', 'null', '--declaration', 'false'];
@@ -42,7 +46,7 @@ function compile(dir) {
 }
 
 /** Builds a commit as ESM unless it is in the cache, and returns the path of its entry point. */
-export function buildRelease(commit = RELEASES.at(-1), cache = CACHE) {
+export function buildRelease(commit = LATEST, cache = CACHE) {
   const entry = join(cache, commit, 'dist/esm/index.js');
   if (existsSync(entry)) return entry;
 

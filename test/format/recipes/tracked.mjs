@@ -1,20 +1,5 @@
-// node test/format/make-tracked-dump.mjs
-// Writes tracked.json, once: what history, notices, caps, context and bounded series add to both formats.
-import { writeFileSync } from 'node:fs';
-import { NestFactory } from '@nestjs/core';
-import { Redis } from 'ioredis';
-import { buildLibrary } from '../../scripts/support/setup.mjs';
-import { moduleOf } from '../support/decorate.mjs';
-import { startRedis } from '../support/redis-server.mjs';
-import { takeDump } from './dump.mjs';
-
-buildLibrary();
-const { DelayQueueModule, DelayQueueService } = await import('nestjs-delay-queue');
-
-const FAR = new Date('2120-01-01T00:00:00Z');
-const PAST = new Date('2020-01-01T00:00:00Z');
-const DAY_MS = 86_400_000;
-const YEAR_MS = 365 * DAY_MS;
+import { DAY_MS, FAR, PAST, YEAR_MS } from '../times.mjs';
+import { CONTEXT } from './support.mjs';
 
 async function fill(queue, topic, group) {
   // The store itself, since no app can be made to stop in each of these states.
@@ -44,18 +29,9 @@ async function fill(queue, topic, group) {
   await queue.repeat(topic, 'series', { id: 'series', group, every: '1d', startAt: FAR, endAt });
 }
 
-const redis = await startRedis();
-const client = new Redis(redis.url, { protocol: 2 });
-const context = { capture: () => ({ tenant: '店/"1' }), run: (_, next) => next() };
-const root = moduleOf({ imports: [DelayQueueModule.forRoot({ redis: redis.url, context })] });
-const app = await NestFactory.createApplicationContext(root, { logger: false });
-try {
-  await fill(app.get(DelayQueueService), 'plain');
-  await fill(app.get(DelayQueueService), 'grouped', 'shop');
-  const text = `${JSON.stringify(await takeDump(client), null, 2)}\n`;
-  writeFileSync(new URL('tracked.json', import.meta.url), text, { flag: 'wx' });
-} finally {
-  await app.close();
-  client.disconnect();
-  await redis.stop();
+/** What history, notices, caps, context and bounded series add to both formats. */
+export async function tracked(build) {
+  const { queue } = await build.start({ context: CONTEXT });
+  await fill(queue, 'plain');
+  await fill(queue, 'grouped', 'shop');
 }

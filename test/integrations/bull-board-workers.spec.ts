@@ -4,7 +4,7 @@ import { LATER, NOW, range } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
 import { bury, idsOf, startBoard } from './support/board.js';
-import { asReleasedUser, RELEASED_RULE } from '../support/released-rule.js';
+import { rule, urlAsUser } from '../topologies/support/documented-acl.js';
 
 const redis = useRedis();
 const idle = () => {};
@@ -95,8 +95,8 @@ test('counts the processes that consume, and none that only hears of deaths', as
 });
 
 test('under an ACL without HSCAN and PUBSUB, claims nothing of either, and all else works', async () => {
-  await redis.client.call('ACL', 'SETUSER', ...RELEASED_RULE.split(/\s+/));
-  const board = await startBoard({ redis: asReleasedUser(redis.server.url) });
+  await redis.client.call('ACL', 'SETUSER', ...rule, '-hscan', '-pubsub');
+  const board = await startBoard({ redis: urlAsUser(redis.server) });
   const { queue, admin, api, view } = board;
   for (const id of ['a', 'b', 'c']) await bury(queue, id);
   await queue.repeat('t', 1, { id: 'feed/1', every: '1h' });

@@ -11,39 +11,43 @@ const keptIds = async () =>
   (await postgres.rows('SELECT id FROM delay_queue_outbox ORDER BY seq')).map(({ id }) => id);
 const untilKept = (count) => until(async () => (await keptIds()).length === count);
 
-/** As the first release leaves a topic, which then needs `upgradeFormat` for groups. */
-const makeOldTopic = () => redis.client.hset(`dq:{${TOPIC}}:meta`, 'format', '1');
+/** Gives the newest row a kind that only a later version could know, and so the relay refuses. */
+const spoilLastRow = (tx) =>
+  tx.query(`UPDATE delay_queue_outbox SET kind = 'newer'
+    WHERE seq = (SELECT max(seq) FROM delay_queue_outbox)`);
 
-it('a row that needs `upgradeFormat` waits for it, with the later rows of its id alone', async () => {
-  await makeOldTopic();
+it('a refused row waits, with the later rows of its id alone', async () => {
   const first = await start();
   await postgres.commit(async (tx) => {
     await first.outbox.schedule(tx, TOPIC, 'grouped', { id: 'a', group: 'g', ...LATER });
+    await spoilLastRow(tx);
     await first.outbox.reschedule(tx, TOPIC, 'a', { at: '2100-01-01T00:00Z' });
     await first.outbox.schedule(tx, TOPIC, 'plain', { id: 'b', ...LATER });
   });
   await until(() => first.queue.get(TOPIC, 'b'));
-  await until(async () => (await first.admin.health()).reasons[0]?.includes('upgradeFormat'));
+  await until(async () => (await first.admin.health()).reasons[0]?.includes('cannot read'));
+  await untilKept(2);
   expect(await keptIds()).toEqual(['a', 'a']);
   await first.close();
 
-  const { outbox, queue } = await start({ upgradeFormat: true });
+  await postgres.rows("UPDATE delay_queue_outbox SET kind = 'schedule' WHERE kind = 'newer'");
+  const { outbox, queue } = await start();
   await outbox.flush();
   const dueAt = new Date('2100-01-01T00:00Z');
   expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'grouped', group: 'g', dueAt });
 });
 
 it('a cancel discards a refused replacement, and removes the message that it would replace', async () => {
-  await makeOldTopic();
   const { outbox, queue } = await start();
   await postgres.commit(async (tx) => {
     await outbox.schedule(tx, TOPIC, 'old', { id: 'a', ...LATER });
-    await outbox.schedule(tx, TOPIC, 'new', { id: 'a', group: 'g', ...LATER });
+    await outbox.schedule(tx, TOPIC, 'new', { id: 'a', ...LATER });
+    await spoilLastRow(tx);
     await outbox.cancel(tx, TOPIC, 'a');
   });
   await outbox.flush();
   expect(await queue.get(TOPIC, 'a')).toBeUndefined();
-  expect(await redis.client.hget(`dq:{${TOPIC}}:meta`, 'format')).toBe('1');
+  expect(await keptIds()).toEqual([]);
 });
 
 it.each([

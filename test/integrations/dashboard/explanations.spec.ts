@@ -1,5 +1,5 @@
 import { storeOf } from '../../redis/tracked.js';
-import { asReleasedUser, RELEASED_RULE } from '../../support/released-rule.js';
+import { rule, urlAsUser } from '../../topologies/support/documented-acl.js';
 import { until } from '../../support/waiting.js';
 import { fill, useStores } from './stores.js';
 import { bury } from '../support/bury.js';
@@ -71,8 +71,8 @@ describe.each(stores)('on %s', (_, start) => {
 });
 
 it('a command that the ACL denies is not reported as an outage', async () => {
-  await redis.client.call('ACL', 'SETUSER', ...RELEASED_RULE.split(/\s+/));
-  const { queue, visit } = await onRedis({}, { redis: asReleasedUser(redis.server.url) });
+  await redis.client.call('ACL', 'SETUSER', ...rule, '-hscan');
+  const { queue, visit } = await onRedis({}, { redis: urlAsUser(redis.server) });
   await fill(queue, 'jobs', ['a'], { group: 'acme' });
   expect(await visit({ topic: 'jobs', tab: 'groups' })).toMatchObject({
     heading: 'Redis refuses this',

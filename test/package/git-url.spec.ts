@@ -2,20 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ownedFolder } from '../support/owned-process.mjs';
-import { startRedis } from '../support/redis-server.js';
-import {
-  copyCheckout,
-  createApp,
-  expectMainJob,
-  HOSTS,
-  INSTALL_TIMEOUT_MS,
-  run,
-} from './support.js';
-
-const scratch = ownedFolder('dq-git-');
-let redis;
-beforeAll(async () => void (redis = await startRedis()));
-afterAll(() => redis.stop());
+import { installedSuite } from './installed.suite.js';
+import { copyCheckout, HOSTS, run } from './support.js';
 
 /** Without an address, npm reads the list of a package's versions to find one, which doubles its work. */
 async function addAddressesToLockfile(dir) {
@@ -30,25 +18,17 @@ async function addAddressesToLockfile(dir) {
   writeFileSync(file, JSON.stringify(lockfile));
 }
 
-test(
-  'installed from a git URL, the package builds itself and runs the main job',
-  async () => {
-    const repository = copyCheckout(join(scratch, 'repository'));
-    await addAddressesToLockfile(repository);
-    const config = ['user.name=test', 'user.email=test@example.invalid', 'commit.gpgsign=false'];
-    const git = (...args) =>
-      run(repository, 'git', ...config.flatMap((item) => ['-c', item]), ...args);
-    await git('init');
-    await git('add', '.');
-    await git('commit', '-m', 'Snapshot');
+async function commitCheckout() {
+  const repository = copyCheckout(join(ownedFolder('dq-git-'), 'repository'));
+  await addAddressesToLockfile(repository);
+  const config = ['user.name=test', 'user.email=test@example.invalid', 'commit.gpgsign=false'];
+  const git = (...args) =>
+    run(repository, 'git', ...config.flatMap((item) => ['-c', item]), ...args);
+  await git('init');
+  await git('add', '.');
+  await git('commit', '-m', 'Snapshot');
+  return `git+${pathToFileURL(repository)}`;
+}
 
-    const app = await createApp(
-      join(scratch, 'app'),
-      HOSTS.esm,
-      `git+${pathToFileURL(repository)}`,
-    );
-    // tarball.spec.ts checks the declarations themselves.
-    await expectMainJob(app, redis, '--skipLibCheck');
-  },
-  INSTALL_TIMEOUT_MS,
-);
+describe('in a Nest 12 ESM app, for which the package has built itself from a git URL', () =>
+  installedSuite(HOSTS.esm, 12, commitCheckout));

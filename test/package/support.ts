@@ -22,6 +22,9 @@ export function run(cwd, command, ...args) {
 /** Runs a tool of this checkout in another folder. */
 export const tool = (cwd, name, ...args) => run(cwd, resolve('node_modules/.bin', name), ...args);
 
+const compile = (cwd, project) =>
+  run(cwd, process.execPath, resolve('test/package/compile.mjs'), project);
+
 export const install = (cwd, ...packages) => run(cwd, 'npm', 'install', ...packages);
 
 /** Packing may rebuild `dist`, which other tests are using, so it is done in a copy. */
@@ -58,8 +61,8 @@ export async function createApp(dir, { type, packages }, source) {
 }
 
 /** Compiles the app. One process of it schedules and is killed; the next one delivers. */
-export async function expectMainJob(dir, redis, ...compilerFlags) {
-  await tool(dir, 'tsc', ...compilerFlags);
+export async function expectMainJob(dir, redis) {
+  await compile(dir, 'tsconfig.json');
   const main = (step) => run(dir, process.execPath, 'main.js', redis.url, step);
   const killed = await main('schedule').catch((error) => error.cause);
   expect(killed).toMatchObject({ signal: 'SIGKILL', stderr: '' });
@@ -73,7 +76,7 @@ export async function expectMainJob(dir, redis, ...compilerFlags) {
 /** Compiles the app that uses the outbox, which must deliver what it commits and then end. */
 export async function expectOutboxJob(dir, redis) {
   expect(existsSync(join(dir, 'node_modules/@types/pg'))).toBe(false);
-  await tool(dir, 'tsc', '-p', 'tsconfig.outbox.json');
+  await compile(dir, 'tsconfig.outbox.json');
   const postgres = await startPostgres();
   try {
     const args = ['outbox.js', redis.url, postgres.url];

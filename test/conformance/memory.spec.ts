@@ -1,5 +1,5 @@
-import { describeConformance } from './suite.js';
+import { describeCore } from './suite.js';
 
 describe('the memory store', () => {
-  describeConformance(() => ({ store: 'memory' }));
+  describeCore(() => ({ store: 'memory' }));
 });

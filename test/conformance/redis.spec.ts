@@ -1,5 +1,5 @@
 import { startRedis } from '../support/redis-server.js';
-import { describeConformance } from './suite.js';
+import { describeCore } from './suite.js';
 
 let server;
 let prefixes = 0;
@@ -7,5 +7,5 @@ beforeAll(async () => void (server = await startRedis()));
 afterAll(() => server.stop());
 
 describe('the Redis store', () => {
-  describeConformance(() => ({ redis: server.url, prefix: `test${++prefixes}` }));
+  describeCore(() => ({ redis: server.url, prefix: `test${++prefixes}` }));
 });

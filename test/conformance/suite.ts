@@ -2,7 +2,6 @@ import { closeApps } from '../support/app.js';
 import { blockingSuite } from './blocking.suite.js';
 import { duplicatesSuite } from './duplicates.suite.js';
 import { exactnessSuite } from './exactness.suite.js';
-import { featureSuites } from './features/index.js';
 import { handlersSuite } from './handlers.suite.js';
 import { idTableSuite } from './id-table.suite.js';
 import { payloadsSuite } from './payloads.suite.js';
@@ -12,10 +11,11 @@ import { successionSuite } from './succession.suite.js';
 import { takeSuite } from './take.suite.js';
 
 /**
- * What every store must do, seen through the public API.
+ * What every store must do, seen through the public API. `features/index.ts` has the other half,
+ * which runs in files of its own, so that one half computes while the other waits.
  * `options()` gives fresh module options for one test, with a prefix that no other test uses.
  */
-export function describeConformance(options) {
+export function describeCore(options) {
   afterEach(closeApps);
 
   schedulingSuite(options);
@@ -28,5 +28,4 @@ export function describeConformance(options) {
   retriesSuite(options);
   payloadsSuite(options);
   duplicatesSuite(options);
-  featureSuites(options);
 }

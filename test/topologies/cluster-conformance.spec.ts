@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { describeConformance } from '../conformance/suite.js';
+import { describeOnCluster } from '../conformance/topologies.js';
 import { deadHandler, handler, startApp } from '../support/app.js';
 import { until } from '../support/waiting.js';
 import { startCluster } from './support/cluster.mjs';
@@ -9,7 +9,7 @@ beforeAll(async () => void (cluster = await startCluster()), 90_000);
 afterAll(() => cluster.stop());
 
 describe('on a Cluster', () => {
-  describeConformance(() => ({ redis: cluster.client(), prefix: randomUUID() }));
+  describeOnCluster(() => ({ redis: cluster.client(), prefix: randomUUID() }));
 
   it('`consumers` waits for a master to which a new process is still connecting', async () => {
     const prefix = randomUUID();
@@ -44,5 +44,15 @@ describe('on a Cluster', () => {
     await start(deadHandler('t', () => {}));
     await start(handler('t', () => {}));
     await until(async () => (await consumers()) === 2);
+  });
+
+  it('says what to do when a node is given as if it were standalone', async () => {
+    const owner = await cluster.firstMasterOf('dq:topics');
+
+    for (const node of [owner, cluster.masters.find((other) => other !== owner)]) {
+      await expect(startApp({ redis: node.url, commandTimeout: '1s' })).rejects.toThrow(
+        'pass an ioredis Cluster',
+      );
+    }
   });
 });

@@ -146,14 +146,3 @@ it('closes with no socket or timer left, whether the nodes are up, silent or dow
   await failToSchedule(children[2]);
   await expectCleanClose(children[2]);
 });
-
-it('says what to do when a node is given as if it were standalone', async () => {
-  await start();
-  const owner = await cluster.firstMasterOf('dq:topics');
-
-  for (const node of [owner, cluster.masters.find((other) => other !== owner)]) {
-    await expect(startApp({ redis: node.url, commandTimeout: '1s' })).rejects.toThrow(
-      'pass an ioredis Cluster',
-    );
-  }
-});

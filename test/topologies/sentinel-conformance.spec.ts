@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { describeConformance } from '../conformance/suite.js';
+import { describeThroughSentinel } from '../conformance/topologies.js';
 import { startSentinels } from './support/sentinel.mjs';
 
 let group;
@@ -7,5 +7,5 @@ beforeAll(async () => void (group = await startSentinels()), 90_000);
 afterAll(() => group.stop());
 
 describe('through Sentinel', () => {
-  describeConformance(() => ({ redis: group.options(), prefix: randomUUID() }));
+  describeThroughSentinel(() => ({ redis: group.options(), prefix: randomUUID() }));
 });

@@ -1,0 +1,5 @@
+import { featureSuites } from './features/index.js';
+
+describe('the memory store', () => {
+  featureSuites(() => ({ store: 'memory' }));
+});

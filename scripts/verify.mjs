@@ -1,5 +1,5 @@
-// Sets a fresh clone up, then runs every check. `--all` leaves no test file out.
-// Other arguments go to jest: `npm run verify -- test/example`.
+// Sets a fresh clone up, then runs every check.
+// Arguments go to jest: `npm run verify -- test/example`.
 import { runOwned } from '../test/support/owned-process.mjs';
 import { tuneForShortRuns } from '../test/support/short-runs.mjs';
 import { announce, ROOT, run } from './support/commands.mjs';
@@ -7,7 +7,7 @@ import { runJest } from './support/jest.mjs';
 import { installPrograms } from './support/programs.mjs';
 import { installPackages } from './support/setup.mjs';
 
-const SOURCE_CHECKS = ['format:check', 'lint', 'typecheck'];
+const SOURCE_CHECKS = ['format:check', 'lint', 'lint:lua', 'typecheck'];
 
 const start = (check) => [check, runOwned('npm', ['run', '--silent', check], { cwd: ROOT })];
 
@@ -30,9 +30,7 @@ for (const [check, result] of checks) {
 }
 
 announce('test');
-const jestArgs = process.argv.slice(2).filter((arg) => arg !== '--all');
-const DQ_TESTS = process.argv.includes('--all') ? 'all' : 'verify';
-const tests = await runJest(jestArgs, { env: { DQ_TESTS } });
+const tests = await runJest(process.argv.slice(2), { env: { DQ_TESTS: 'all' } });
 if (!tests.ok) failed.push('test');
 
 announce(failed.length > 0 ? `Failed: ${failed.join(', ')}` : 'Every check passed');

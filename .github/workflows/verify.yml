@@ -19,10 +19,10 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # One test builds the released commit.
+          # One test builds the latest release from its commit.
           fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - run: npm run verify -- --all
+      - run: npm run verify

@@ -1,4 +1,4 @@
-// The programs that the tests start, and how to get those that are missing.
+// The programs that the checks start, and how to get those that are missing.
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { announce, fail, isOnPath, run, succeeds } from './commands.mjs';
@@ -32,6 +32,7 @@ const PROGRAMS = [
   { name: 'redis-server', brew: 'redis', isPresent: hasRedis },
   { name: 'postgresql', brew: 'postgresql@17', isPresent: findPostgres },
   { name: 'chromium', brew: 'google-chrome', isPresent: hasBrowser },
+  { name: 'lua-check', brew: 'luacheck', isPresent: () => isOnPath('luacheck') },
   { name: 'openssl', brew: 'openssl', isPresent: () => isOnPath('openssl') },
   { name: 'git', brew: 'git', isPresent: () => isOnPath('git') },
   // For `ps`, which macOS always has.
@@ -47,7 +48,7 @@ export function installPrograms() {
   const apt = ['apt-get', 'install', '-y', '--no-install-recommends', ...names];
   const brew = ['brew', 'install', ...missing.map((program) => program.brew)];
   const sudo = process.getuid?.() === 0 ? [] : ['sudo'];
-  const need = `The tests need ${names.join(', ')}.`;
+  const need = `The checks need ${names.join(', ')}.`;
 
   if (isOnPath('apt-get') && sudo.every(isOnPath)) {
     announce(`${need} Installing with: ${[...sudo, ...apt].join(' ')}`);

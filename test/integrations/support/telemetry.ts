@@ -43,11 +43,12 @@ export async function startMetrics({ views } = {}) {
   return async function scrape() {
     const headers = { connection: 'close' };
     const text = await (await fetch(`http://127.0.0.1:${port}/metrics`, { headers })).text();
+    const lines = text.split('\n');
     /** The sum of the series of that name whose lines hold every part; `undefined` if none does. */
     const value = (name, ...parts) =>
-      text
-        .split('\n')
-        .filter((line) => line.split(/[{ ]/)[0] === name && parts.every((p) => line.includes(p)))
+      lines
+        .filter((line) => line.startsWith(name) && '{ '.includes(line[name.length]))
+        .filter((line) => parts.every((part) => line.includes(part)))
         .reduce((sum = 0, line) => sum + Number(line.split(' ').at(-1)), undefined);
     return { text, value };
   };

@@ -1,17 +1,24 @@
 import { relative } from 'node:path';
 import Sequencer from '@jest/test-sequencer';
 
-/** What a bare `npm test` leaves to `npm run verify`. The longest come first, and start first. */
+/**
+ * What a bare `npm test` leaves to `npm run verify`, in the order in which it starts. The longest come
+ * first, and files that compute stand between those that wait, so that neither core is idle.
+ */
 const SLOW = [
-  'test/package/',
+  'test/package/git-url.spec.ts',
   'test/outbox/faults/long-transaction.spec.ts',
   'test/chaos/chaos.spec.ts',
-  'test/chaos/outbox/chaos.spec.ts',
-  'test/released/',
+  'test/topologies/cluster-faults.spec.ts',
   'test/example/process.spec.ts',
-  'test/topologies/',
-  'test/outbox/faults/',
+  'test/package/',
   'test/faults/leases.spec.ts',
+  'test/chaos/outbox/chaos.spec.ts',
+  'test/integrations/dashboard/browser.spec.ts',
+  'test/topologies/',
+  'test/docs/examples.spec.ts',
+  'test/outbox/faults/',
+  'test/types/',
   'test/faults/writes.spec.ts',
   'test/faults/outages.spec.ts',
   'test/faults/server-states.spec.ts',
@@ -19,70 +26,54 @@ const SLOW = [
   'test/faults/processes.spec.ts',
   'test/faults/notices.spec.ts',
   'test/faults/closing.spec.ts',
-
-  'test/outbox/drivers/',
-  'test/example/postgres-orders.spec.ts',
+  'test/comments/',
   'test/hosted/',
-  'test/harness/endings.spec.ts',
-  'test/docs/examples.spec.ts',
-  'test/comments/examples.spec.ts',
-  'test/integrations/dashboard/browser.spec.ts',
-  'test/integrations/bull-board-browser.spec.ts',
-  'test/integrations/dashboard/cost.spec.ts',
-  'test/integrations/metrics-limits.spec.ts',
-  'test/integrations/processes.spec.ts',
-  'test/integrations/context.spec.ts',
-  'test/types/',
+  'test/harness/',
+  'test/integrations/',
+  'test/conformance/outbox.spec.ts',
+  'test/outbox/',
+  'test/example/',
+  'test/docs/outbox-examples.spec.ts',
 ];
 
-/** Slow files that few changes can break, which `npm run verify` runs only with `--all`, as CI does. */
-const SELDOM_BROKEN = [
-  'test/package/git-url.spec.ts',
-  'test/topologies/sentinel-conformance.spec.ts',
-  'test/harness/endings.spec.ts',
-];
-
-/** By the value of DQ_TESTS: what is left out, and the command that runs it. */
-const LEFT_OUT = {
-  quick: [SLOW, 'npm run verify'],
-  verify: [SELDOM_BROKEN, 'npm run verify -- --all'],
-};
-
-/** Files that mostly wait. Started early, they do so while the others compute. */
-const WAITING = [
+/** The longest of the rest. Started early, they wait while the others compute. */
+const LONG = [
   'test/conformance/',
-  'test/model/',
+  'test/model/model.spec.ts',
   'test/series/declared',
   'test/faults/',
   'test/redis/',
+  'test/webhooks/',
 ];
 
 const placeIn = (list, { path }) =>
   list.findIndex((start) => relative('.', path).startsWith(start));
 
 function rank(test) {
-  const place = placeIn([...SLOW, ...WAITING], test);
-  return place >= 0 ? place : SLOW.length + WAITING.length;
+  const place = placeIn([...SLOW, ...LONG], test);
+  return place >= 0 ? place : SLOW.length + LONG.length;
 }
 
 /** Chooses and orders the files. With a path, or with DQ_TESTS=all, none is left out. */
 export default class QuickByDefault extends Sequencer {
-  #choice;
+  #runsAll;
 
   constructor(options) {
     super(options);
-    const hasPath = options.globalConfig.testPathPatterns.isSet();
-    this.#choice = hasPath ? 'all' : (process.env.DQ_TESTS ?? 'quick');
+    this.#runsAll = options.globalConfig.testPathPatterns.isSet() || process.env.DQ_TESTS === 'all';
   }
 
   async sort(tests) {
     const sorted = (await super.sort(tests)).sort((a, b) => rank(a) - rank(b));
-    if (this.#choice === 'all') return sorted;
-    const [paths, command] = LEFT_OUT[this.#choice];
-    const chosen = sorted.filter((test) => placeIn(paths, test) < 0);
+    if (this.#runsAll) return sorted;
+    const chosen = sorted.filter((test) => placeIn(SLOW, test) < 0);
+    const paths = SLOW.filter((path) => !SLOW.some((one) => one !== path && path.startsWith(one)));
     console.error(
-      `Leaving out ${sorted.length - chosen.length} slow files, which \`${command}\` and ` +
-        `\`npm test -- <path>\` run:\n${paths.map((path) => `  ${path}\n`).join('')}`,
+      `Leaving out ${sorted.length - chosen.length} slow files, which \`npm run verify\` and ` +
+        `\`npm test -- <path>\` run:\n${paths
+          .sort()
+          .map((path) => `  ${path}\n`)
+          .join('')}`,
     );
     return chosen;
   }

@@ -20,15 +20,15 @@ afterEach(async () => {
 });
 
 describe('the sweeper', () => {
-  it('starts on first use, is registered once, and is cleared at `close`', async () => {
-    const added = jest.spyOn(SchedulerRegistry.prototype, 'addInterval');
+  it('starts on first use, once, and is cleared at `close`', async () => {
+    useFakeTimers();
     const { duplicates, close } = await start();
-    expect(added).not.toHaveBeenCalled();
+    expect(jest.getTimerCount()).toBe(0);
     await duplicates.isDuplicate('a');
     await duplicates.once('b', () => 1);
-    expect(added).toHaveBeenCalledTimes(1);
+    expect(jest.getTimerCount()).toBe(1);
     await close();
-    expect(added.mock.contexts[0].getIntervals()).toEqual([]);
+    expect(jest.getTimerCount()).toBe(0);
   });
 
   it('frees what has expired each `clearPeriod`, and touches nothing else', async () => {

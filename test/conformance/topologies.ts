@@ -25,7 +25,7 @@ import { successionSuite } from './succession.suite.js';
 /** Between them, these use each connection and each kind of channel. */
 const CONNECTIONS = [schedulingSuite, successionSuite, duplicatesSuite, describeSuite];
 
-/** With those, these send every operation, and so every set of keys that must share a slot. */
+/** With those, these send each operation on a topic, whose keys must share a slot. The outbox has its own test. */
 const OPERATIONS = [
   handlersSuite,
   seriesSuite,

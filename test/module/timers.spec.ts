@@ -4,7 +4,7 @@ import { DelayQueueModule, DuplicateCheckerService } from 'nestjs-delay-queue';
 import { ExpiringMap } from '../../libs/delay-queue/src/store/memory/expiring-map.js';
 import { closeApps, startApp } from '../support/app.js';
 import { startChild } from '../support/child.js';
-import { hold, NOW, range, TOPIC } from '../support/scripted.js';
+import { hold, HOUR_MS, NOW, range, TOPIC } from '../support/scripted.js';
 import { sleep } from '../support/waiting.js';
 import { useBoot } from './boot.js';
 
@@ -26,6 +26,8 @@ describe('the sweeper', () => {
     expect(jest.getTimerCount()).toBe(0);
     await duplicates.isDuplicate('a');
     await duplicates.once('b', () => 1);
+    // Only an interval outlasts this.
+    jest.advanceTimersByTime(2 * HOUR_MS);
     expect(jest.getTimerCount()).toBe(1);
     await close();
     expect(jest.getTimerCount()).toBe(0);

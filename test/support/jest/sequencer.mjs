@@ -19,13 +19,7 @@ const SLOW = [
   'test/docs/examples.spec.ts',
   'test/outbox/faults/',
   'test/types/',
-  'test/faults/writes.spec.ts',
-  'test/faults/outages.spec.ts',
-  'test/faults/server-states.spec.ts',
-  'test/faults/slow-link.spec.ts',
-  'test/faults/processes.spec.ts',
-  'test/faults/notices.spec.ts',
-  'test/faults/closing.spec.ts',
+  'test/faults/',
   'test/comments/',
   'test/hosted/',
   'test/harness/',
@@ -33,7 +27,10 @@ const SLOW = [
   'test/conformance/outbox.spec.ts',
   'test/outbox/',
   'test/example/',
-  'test/docs/outbox-examples.spec.ts',
+  'test/docs/',
+  'test/webhooks/outages.spec.ts',
+  'test/module/dashboard.spec.ts',
+  'test/testing/with-test-queue.spec.ts',
 ];
 
 /** The longest of the rest. Started early, they wait while the others compute. */
@@ -41,7 +38,6 @@ const LONG = [
   'test/conformance/',
   'test/model/model.spec.ts',
   'test/series/declared',
-  'test/faults/',
   'test/redis/',
   'test/webhooks/',
 ];

@@ -4,7 +4,7 @@ import { DelayQueueModule, DuplicateCheckerService } from 'nestjs-delay-queue';
 import { ExpiringMap } from '../../libs/delay-queue/src/store/memory/expiring-map.js';
 import { closeApps, startApp } from '../support/app.js';
 import { startChild } from '../support/child.js';
-import { hold, NOW, range, TOPIC } from '../support/scripted.js';
+import { hold, HOUR_MS, NOW, range, TOPIC } from '../support/scripted.js';
 import { sleep } from '../support/waiting.js';
 import { useBoot } from './boot.js';
 
@@ -20,15 +20,17 @@ afterEach(async () => {
 });
 
 describe('the sweeper', () => {
-  it('starts on first use, is registered once, and is cleared at `close`', async () => {
-    const added = jest.spyOn(SchedulerRegistry.prototype, 'addInterval');
+  it('starts on first use, once, and is cleared at `close`', async () => {
+    useFakeTimers();
     const { duplicates, close } = await start();
-    expect(added).not.toHaveBeenCalled();
+    expect(jest.getTimerCount()).toBe(0);
     await duplicates.isDuplicate('a');
     await duplicates.once('b', () => 1);
-    expect(added).toHaveBeenCalledTimes(1);
+    // Only an interval outlasts this.
+    jest.advanceTimersByTime(2 * HOUR_MS);
+    expect(jest.getTimerCount()).toBe(1);
     await close();
-    expect(added.mock.contexts[0].getIntervals()).toEqual([]);
+    expect(jest.getTimerCount()).toBe(0);
   });
 
   it('frees what has expired each `clearPeriod`, and touches nothing else', async () => {

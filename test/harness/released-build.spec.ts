@@ -14,7 +14,7 @@ it('gives one build to two processes that ask at once', async () => {
   expect(one).toMatchObject({ code: 0, stderr: '' });
   expect(other).toEqual(one);
   expect(existsSync(one.stdout)).toBe(true);
-  expect(readdirSync(cache)).toEqual([RELEASES.at(-1)]);
+  expect(readdirSync(cache)).toEqual(Object.values(RELEASES).slice(-1));
 });
 
 it('says how to fetch a commit that the clone lacks', () => {

@@ -22,7 +22,8 @@ const sourceOf = (name) =>
 function filesOf(script) {
   const found = new Set([script]);
   for (const name of found) {
-    for (const [, other] of sourceOf(name).matchAll(/\b(?:require|run)\('([^']+)'/g)) found.add(other);
+    for (const [, other] of sourceOf(name).matchAll(/\b(?:require|run)\('([^']+)'/g))
+      found.add(other);
   }
   return [...found].slice(1);
 }
@@ -45,7 +46,11 @@ function declarationOf(name) {
     const branch = `if file == '${name}' then\ndo\n${sourceOf(name)}end\nreturn\nend\n`;
     return `const ${identifier(name)} = ${JSON.stringify(branch)};`;
   }
-  const parts = ['head', ...filesOf(name).map(identifier), JSON.stringify(`end\n${sourceOf(name)}`)];
+  const parts = [
+    'head',
+    ...filesOf(name).map(identifier),
+    JSON.stringify(`end\n${sourceOf(name)}`),
+  ];
   return `export const ${identifier(name)} = ${parts.join(' + ')};`;
 }
 

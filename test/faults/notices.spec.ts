@@ -5,7 +5,7 @@ import { afterTest, cleanUpAfterEach, startRig } from './support/rig.js';
 
 cleanUpAfterEach();
 
-/** A topic with groups has scripts of its own, so each process has a message in one of each kind. */
+/** A topic with groups runs Lua of its own, so each process has a message in one of each kind. */
 const PLACEMENTS = { plain: {}, grouped: { group: '租户 1' } };
 const TOPICS = Object.keys(PLACEMENTS);
 const ID = 'order 7';

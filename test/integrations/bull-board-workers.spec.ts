@@ -124,5 +124,7 @@ test('under an ACL without HSCAN and PUBSUB, claims nothing of either, and all e
   }
   expect((await view('t')).jobs).toEqual([]);
   expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
-  expect(board.logs.filter(({ text }) => /ACL|NOPERM|may not run|refus/i.test(text))).toEqual([]);
+  expect(board.logs.filter(({ text }) => /ACL|NOPERM|may not run|refus/i.test(text))).toEqual([
+    { level: 'warn', text: expect.stringContaining('may not run HSCAN,') },
+  ]);
 });

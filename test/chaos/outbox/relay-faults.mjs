@@ -6,10 +6,10 @@ import { kill, lasting } from '../faults.mjs';
 /** Other faults, and the boots that follow them, can keep every worker from relaying for a while. */
 export const PATIENCE_MS = 100_000;
 
-/** What only the relay sends: its read and its delete to PostgreSQL, and several rows' keys to Redis. */
+/** What only the relay sends: its read and its delete to PostgreSQL, and a packed list of rows' keys to Redis. */
 const READ = ({ postgresProxy }) => postgresProxy.stallRequests(/AS "behindSeq"/);
 const DELETE = ({ postgresProxy }) => postgresProxy.stallRequests(/DELETE FROM.*called_at/);
-const STEP = ({ proxy }) => proxy.stallRequests(/\d\.\d{1,9} \d+\.\d/);
+const STEP = ({ proxy }) => proxy.stallRequests(/\d\.\d{1,9}[\xa0-\xbf]\d+\.\d/);
 
 /** Resolves to nothing if another fault keeps the request from being sent. */
 export const reached = (hit) => Promise.race([hit, sleep(3000, undefined, { ref: false })]);

@@ -1,15 +1,17 @@
-import { startApp } from '../support/app.js';
+import { NonRetryableError } from 'nestjs-delay-queue';
+import { handler, startApp } from '../support/app.js';
 import { range, startScripted, TOPIC } from '../support/scripted.js';
 import { startProxy } from '../support/proxy.mjs';
 import { useRedis } from '../support/use-redis.js';
 import { sleep, until } from '../support/waiting.js';
-import { ageDeclarations, keyOf, storeOf } from './tracked.js';
+import { ageDeclarations, keyOf, mourner, storeOf } from './tracked.js';
 
 const redis = useRedis();
 
 const start = (perGroup?, more?) =>
   startScripted(redis.options({ recheck: false, ...more }), { perGroup });
 const inForce = async ({ admin }) => (await admin.describe(TOPIC)).perGroup.concurrency;
+const declarations = async () => JSON.parse(await redis.client.hget(keyOf('meta'), 'declarations'));
 
 async function leave(replica) {
   await replica.close();
@@ -48,12 +50,59 @@ it('a replica that was cut off puts its option back, at its own rank, before it 
   await proxy.stop();
 });
 
+it('the later boot wins, although it reached Redis first', async () => {
+  const proxy = await startProxy(redis.server.port);
+  const refusal = proxy.refuse();
+  const earlier = await start({ concurrency: 1 }, { redis: proxy.url, startWithoutRedis: true });
+  await sleep(50);
+  const later = await start({ concurrency: 2 });
+
+  refusal.release();
+  await until(async () => (await declarations()).length === 2);
+  expect(await inForce(later)).toBe(2);
+  await earlier.close();
+  await proxy.stop();
+});
+
+it("after Redis was emptied, a replica puts a stalled one's options back before it claims", async () => {
+  const proxy = await startProxy(redis.server.port);
+  const { notices, provider } = mourner();
+  const stalled = await startApp(redis.options({ redis: proxy.url }), [
+    handler(TOPIC, () => {}, { perGroup: { ordered: true } }),
+    provider,
+  ]);
+  const app = await start();
+  const silence = proxy.goSilent();
+
+  await redis.client.flushall();
+  await app.queue.scheduleMany(
+    TOPIC,
+    range(3).map((payload) => ({ payload, group: 'shop' })),
+  );
+  const first = await app.calls.next();
+  expect(await app.admin.counts(TOPIC)).toMatchObject({ running: 1, pending: 2 });
+  first.reject(new NonRetryableError('broken'));
+  await app.calls.next();
+
+  silence.release();
+  expect(await notices.next()).toMatchObject({ payload: 0 });
+  await stalled.close();
+  await proxy.stop();
+});
+
+it('a `keepDead` whose process has gone deletes nothing after the next boot', async () => {
+  await (await startScripted(redis.options(), { keepDead: false })).close();
+  const app = await startScripted(redis.options(), { retry: false });
+  (await app.run('a')).reject(new Error('broken'));
+  expect(await app.settled()).toMatchObject({ dead: 1 });
+});
+
 it('replicas that agree share one declaration however often they restart, and send nothing', async () => {
   await start({ concurrency: 1 }, { heartbeat: false });
-  const declarations = await redis.client.hget(keyOf('meta'), 'declarations');
+  const first = await declarations();
   for (let boots = 0; boots < 3; boots++) await (await start({ concurrency: 1 })).close();
   await start({ concurrency: 1 }, { heartbeat: false });
-  expect(await redis.client.hget(keyOf('meta'), 'declarations')).toBe(declarations);
+  expect(await declarations()).toEqual(first);
 
   await sleep(300);
   await redis.resetCounts();
@@ -63,9 +112,9 @@ it('replicas that agree share one declaration however often they restart, and se
 
 it('replicas that boot together with different options agree on one of them', async () => {
   const apps = await Promise.all(range(6).map((at) => start({ concurrency: at + 1 })));
-  const declarations = JSON.parse(await redis.client.hget(keyOf('meta'), 'declarations'));
-  expect(declarations).toHaveLength(6);
-  expect(await inForce(apps[0])).toBe(declarations.at(-1).options.perGroup.concurrency);
+  const all = await declarations();
+  expect(all).toHaveLength(6);
+  expect(await inForce(apps[0])).toBe(all.at(-1).options.perGroup.concurrency);
 });
 
 it('replicas with different rate limits start no more than their sum', async () => {

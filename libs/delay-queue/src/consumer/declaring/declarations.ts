@@ -47,21 +47,31 @@ const isAnything = ({ options }: Declaration) => Object.keys(options).length > 0
 export const winnerOf = (all: readonly Declaration[], name: string) =>
   all.findLast(({ options }) => name in options);
 
-export function parseDeclarations(json = '[]'): Declaration[] {
+/** `undefined` if the store has none that can be read. */
+export function parseDeclarations(json: string | undefined): Declaration[] | undefined {
   try {
-    return (JSON.parse(json) as Declaration[]).filter(isAnything);
+    return (JSON.parse(json ?? '') as Declaration[]).filter(isAnything);
   } catch {
-    // Those that still run put theirs back.
-    return [];
+    return undefined;
   }
 }
 
-/** The declaration of a process that boots now. */
-export function atBoot(all: readonly Declaration[], options: Options, nowMs: number): Declaration {
-  const last = all.at(-1);
-  if (last?.generation && isDeepStrictEqual(last.options, options))
-    return { generation: last.generation, options };
-  return { generation: Math.max(nowMs, (last?.generation ?? 0) + 1), options };
+/** The declaration of a process that booted `ageMs` ago, and has only now reached the store. */
+export function atBoot(
+  all: readonly Declaration[],
+  options: Options,
+  nowMs: number,
+  ageMs: number,
+) {
+  const lastMs = all.at(-1)?.generation ?? 0;
+  // After the store's clock has stepped back, a boot is still later than those before.
+  let generation = lastMs > nowMs ? lastMs : Math.ceil(nowMs - ageMs);
+  const before = all.findLast((one) => one.generation <= generation);
+  if (before?.generation && isDeepStrictEqual(before.options, options)) {
+    return { generation: before.generation, options };
+  }
+  while (all.some((one) => one.generation === generation)) generation++;
+  return { generation, options };
 }
 
 /**
@@ -78,8 +88,11 @@ export function complete(all: readonly Declaration[], own: Declaration, stored: 
 /** When an option of a generation that has gone lapses. It need not linger if a running one has it too. */
 function lapseAtMs(all: readonly Declaration[], name: string, goneAtMs: number): number {
   const hasHeir = all.some((one) => one.goneAtMs === undefined && name in one.options);
-  if (!hasHeir && name === 'onDead') return goneAtMs + NOTICES_GRACE_MS;
-  return goneAtMs + (!hasHeir && name.startsWith(seriesOption('')) ? SERIES_GRACE_MS : GRACE_MS);
+  if (hasHeir) return goneAtMs + GRACE_MS;
+  // It only deletes, so nothing is gained by waiting.
+  if (name === 'keepDead') return goneAtMs;
+  if (name === 'onDead') return goneAtMs + NOTICES_GRACE_MS;
+  return goneAtMs + (name.startsWith(seriesOption('')) ? SERIES_GRACE_MS : GRACE_MS);
 }
 
 /** Notes which generations have gone, and drops their options that have lapsed. */

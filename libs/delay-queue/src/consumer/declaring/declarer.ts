@@ -36,6 +36,9 @@ export class Declarer {
   private readonly options: Options;
   /** Set once it has been stored. */
   private own?: Declaration;
+  /** As of the last look. If the store loses them, any process puts them all back. */
+  private all: Declaration[] = [];
+  private readonly bootedAtMs: number;
   private attendance?: Attendance;
   private looking?: Promise<void>;
   private mustLook = false;
@@ -52,6 +55,7 @@ export class Declarer {
   ) {
     const { settings, onDead, series } = wanted;
     this.options = optionsOf(settings, onDead, series ? [series] : []);
+    this.bootedAtMs = context.clock.monotonicMs();
     this.alarm = new Alarm(context.clock, () => {
       this.mustCallRoll = true;
       this.lookAgain();
@@ -121,7 +125,7 @@ export class Declarer {
     const { series, looked } = this.wanted;
     const stored = await store.read(this.topic);
     if (this.isStopped) return true;
-    const known = parseDeclarations(stored.declarations);
+    const known = parseDeclarations(stored.declarations) ?? this.all;
     const own = this.own ?? this.join(known, stored.nowMs);
     await this.attendance?.seen();
 
@@ -131,6 +135,7 @@ export class Declarer {
     const revision = await this.store(all, stored);
     if (revision === false) return false;
     this.own = own;
+    this.all = all;
     if (callsRoll) this.mustCallRoll = false;
     const winner = series && winnerOf(all, seriesOption(series.id));
     await series?.keep(stored.series, winner?.generation === own.generation);
@@ -147,7 +152,8 @@ export class Declarer {
   }
 
   private join(known: Declaration[], nowMs: number): Declaration {
-    const own = atBoot(known, this.options, nowMs);
+    const ageMs = this.context.clock.monotonicMs() - this.bootedAtMs;
+    const own = atBoot(known, this.options, nowMs, ageMs);
     if (Object.keys(this.options).length === 0) return own;
     const earlier = this.attendance;
     this.attendance = this.context.declarations.attend(this.topic, own.generation);

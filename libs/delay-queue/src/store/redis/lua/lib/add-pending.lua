@@ -8,21 +8,23 @@ if topic.isGrouped then
 end
 
 local script, keys = require('lib/script'), require('lib/keys')
-local members, first, int = { '', '' }, 1, script.int
+local members, soonest, format = { '', '' }, math.huge, string.format
 for i = 1, #ids do
-  members[2 * i - 1], members[2 * i] = int(times[i]), ids[i]
-  if times[i] < times[first] then first = i end
+  local at = times[i]
+  members[2 * i - 1], members[2 * i] = format('%d', at), ids[i]
+  if at < soonest then soonest = at end
 end
 
 -- Consumers already wake for the earliest due time and the earliest end of a lease.
-local soonest, mustWake = members[2 * first - 1], false
-if not topic.isPaused and times[first] < (topic.wokenBy or math.huge) then
-  topic.wokenBy = times[first]
-  mustWake = not script.read('ZRANGEBYSCORE', keys.DUE, '-inf', soonest, 'LIMIT', '0', '1')[1]
-    and not script.read('ZRANGEBYSCORE', keys.LEASES, '-inf', soonest, 'LIMIT', '0', '1')[1]
+local mustWake = false
+if not topic.isPaused and soonest < (topic.wokenBy or math.huge) then
+  local bound = #ids == 1 and members[1] or script.int(soonest)
+  topic.wokenBy = soonest
+  mustWake = not script.read('ZRANGEBYSCORE', keys.DUE, '-inf', bound, 'LIMIT', '0', '1')[1]
+    and not script.read('ZRANGEBYSCORE', keys.LEASES, '-inf', bound, 'LIMIT', '0', '1')[1]
 end
 if not onlyMoves then
-  if mustWake then topic.wake(times[first]) end
+  if mustWake then topic.wake(soonest) end
   return script.write('ZADD', keys.DUE, unpack(members))
 end
 

@@ -18,8 +18,9 @@ end
 
 local times = { 0 }
 for i = 1, count do
-  local start = calledAt and math.min(calledAt[i], from + i - 1) or from + i - 1
-  times[i] = codes[i] >= 0 and start + codes[i] * 1000 or (-1 - codes[i]) * 1000
+  local code, start = codes[i], from + i - 1
+  if calledAt then start = math.min(calledAt[i], start) end
+  times[i] = code >= 0 and start + code * 1000 or (-1 - code) * 1000
 end
 if topic.isGrouped then run('lib/groups/call-order', ids, codes, labels, times, from) end
 return times, from

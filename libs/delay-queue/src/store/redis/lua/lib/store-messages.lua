@@ -22,9 +22,10 @@ local count = #ids
 local times, from = run('lib/due-times', ids, codes, labels, calledAt, maxWaits)
 
 -- A large record comes alone, and Lua would hash every byte of it again to cut it out.
-local fields, offset = { ids[1], blob }, 0
+local fields, offset, sub = { ids[1], blob }, 0, string.sub
 for i = 1, #sizes > 1 and count or 0 do
-  fields[2 * i - 1], fields[2 * i], offset = ids[i], string.sub(blob, offset + 1, offset + sizes[i]), offset + sizes[i]
+  local stop = offset + sizes[i]
+  fields[2 * i - 1], fields[2 * i], offset = ids[i], sub(blob, offset + 1, stop), stop
 end
 
 local areFresh = not (keeps or maxWaits)

@@ -28,9 +28,9 @@ function pending.add(ids, times, labels)
     local id, at, name, old = ids[i], times[i], names[i], oldPlaces[i]
     if last[id] == i then
       local place = not labels and old or places.placeOf(labels and labels[i] or places.PLAIN_LABEL, name)
-      place = places.withArrival(place, name, at)
+      if at % 1000 == 0 then place = places.withArrival(place, name) end
       local row, turn = rowOf(id, place, name, at), tonumber(turnTexts[i])
-      append(scored, script.int(at), id)
+      append(scored, string.format('%d', at), id)
       append(rows, '0', row)
       if place ~= old then append(newPlaces, id, place) end
       if not turn or turn > at and turn > script.now then changed[#changed + 1] = name end

@@ -32,8 +32,8 @@ end
 places.lastArrival = script.now
 
 -- Delays differ by microseconds. Only fixed times, which are whole milliseconds, need a tie broken.
-function places.withArrival(place, name, at)
-  if at % 1000 ~= 0 or #place > #name + 3 then return place end
+function places.withArrival(place, name)
+  if #place > #name + 3 then return place end
   places.lastArrival = places.lastArrival + 1
   return sub(place, 1, -2) .. pack('>I7', places.lastArrival)
 end

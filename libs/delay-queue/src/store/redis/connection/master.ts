@@ -157,7 +157,7 @@ export class Master {
   }
 
   /** Needs `isReady`. Every script's reply starts with the time. Rejects with a `ScriptFailure`. */
-  async run(script: Script, keys: readonly string[], args: Argument[], isLone: boolean) {
+  async run(script: Script, keys: readonly string[], args: Argument[]) {
     const { client } = this.socket;
     const wasSharded = this.isSharded;
     const isKnown = this.noteSent(script, wasSharded ? calculateSlot(keys[0]!) : 0);
@@ -168,7 +168,6 @@ export class Master {
         script: isKnown ? script.sha : script.source,
         keys,
         args,
-        isLone,
       })) as [nowUs: number, values: Buffer, records?: (Buffer | null)[]];
       this.clock.observe(reply[0], sentAtMs);
       return reply;

@@ -8,8 +8,6 @@ export interface ScriptCommand {
   readonly script: string;
   readonly keys: readonly string[];
   readonly args: readonly Argument[];
-  /** It carries one call. */
-  readonly isLone: boolean;
 }
 
 const bulk = (text: string) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
@@ -40,13 +38,13 @@ function toBytes({ name, script, keys, args }: ScriptCommand): Argument {
 
 /**
  * Does what `callBuffer` does. Given a binary argument, ioredis measures and copies every other one
- * separately, which is a tenth of a lone call's time. Batches are measured to be faster its way.
+ * separately, which with a topic's keys is about a tenth of a call's time.
  */
 export function callScript(client: Redis, wanted: ScriptCommand): Promise<unknown> {
-  const { name, script, keys, args, isLone } = wanted;
+  const { name, script, keys, args } = wanted;
   const all = [script, String(keys.length), ...keys, ...args];
   // The app's ioredis may be another copy than ours, with commands of another shape.
-  if (!isLone || !((client as object) instanceof Redis)) return client.callBuffer(name, all);
+  if (!((client as object) instanceof Redis)) return client.callBuffer(name, all);
   const command = new Command(name);
   // For whatever traces the app's Redis calls.
   command.args = all;

@@ -100,7 +100,7 @@ export class ScriptRun {
     let reply;
     master.window.take(this.bytes);
     try {
-      reply = await master.run(operation.script, keys, argv, inputs.length === 1);
+      reply = await master.run(operation.script, keys, argv);
     } finally {
       master.window.giveBack(this.bytes, !!reply);
     }

@@ -56,7 +56,7 @@ export function parseDeclarations(json: string | undefined): Declaration[] | und
   }
 }
 
-/** The declaration of a process that booted `ageMs` ago, and has only now reached the store. */
+/** The declaration of a process that may have reached the store long after its boot. */
 export function atBoot(
   all: readonly Declaration[],
   options: Options,
@@ -65,7 +65,7 @@ export function atBoot(
 ) {
   const lastMs = all.at(-1)?.generation ?? 0;
   // After the store's clock has stepped back, a boot is still later than those before.
-  let generation = lastMs > nowMs ? lastMs : Math.ceil(nowMs - ageMs);
+  let generation = lastMs > nowMs ? lastMs : Math.ceil(bootMs);
   const before = all.findLast((one) => one.generation <= generation);
   if (before?.generation && isDeepStrictEqual(before.options, options)) {
     return { generation: before.generation, options };

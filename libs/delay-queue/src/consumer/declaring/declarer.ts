@@ -123,10 +123,12 @@ export class Declarer {
   private async lookOnce(): Promise<boolean> {
     const { declarations: store, clock, recheckMs } = this.context;
     const { series, looked } = this.wanted;
+    const ageMs = clock.monotonicMs() - this.bootedAtMs;
     const stored = await store.read(this.topic);
     if (this.isStopped) return true;
     const known = parseDeclarations(stored.declarations) ?? this.all;
-    const own = this.own ?? this.join(known, stored.nowMs);
+    const own =
+      this.own ?? this.join(atBoot(known, this.options, stored.nowMs - ageMs, stored.nowMs));
     await this.attendance?.seen();
 
     let all = complete(known, own, stored);
@@ -151,9 +153,7 @@ export class Declarer {
     return true;
   }
 
-  private join(known: Declaration[], nowMs: number): Declaration {
-    const ageMs = this.context.clock.monotonicMs() - this.bootedAtMs;
-    const own = atBoot(known, this.options, nowMs, ageMs);
+  private join(own: Declaration): Declaration {
     if (Object.keys(this.options).length === 0) return own;
     const earlier = this.attendance;
     this.attendance = this.context.declarations.attend(this.topic, own.generation);

@@ -60,8 +60,8 @@ export function parseDeclarations(json: string | undefined): Declaration[] | und
 export function atBoot(
   all: readonly Declaration[],
   options: Options,
+  bootMs: number,
   nowMs: number,
-  ageMs: number,
 ) {
   const lastMs = all.at(-1)?.generation ?? 0;
   // After the store's clock has stepped back, a boot is still later than those before.

@@ -18,7 +18,7 @@ export const BUILDS = ['current', 'released'];
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** From here, a build's imports find this checkout's packages. */
 const CACHE = join(ROOT, 'node_modules/.cache/releases');
-const SOURCES = ['package.json', 'tsconfig.json', 'libs/delay-queue'];
+const SOURCES = ['package.json', 'tsconfig.json', 'libs/delay-queue', 'scripts'];
 /** The commit was type-checked before its release, and nothing here needs its types. */
 const EMIT_ONLY = ['--noCheck', '--noResolve', '--types', 'null', '--declaration', 'false'];
 
@@ -40,6 +40,8 @@ function extract(commit, dir) {
 }
 
 function compile(dir) {
+  const bundler = join(dir, 'scripts/bundle-lua.mjs');
+  if (existsSync(bundler)) execFileSync(process.execPath, [bundler]);
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   const project = join(dir, 'libs/delay-queue/tsconfig.esm.json');
   execFileSync(process.execPath, [tsc, '-p', project, ...EMIT_ONLY], { stdio: 'inherit' });

@@ -24,7 +24,7 @@ export interface LaneHost {
 }
 
 /** So many calls go without waiting for the tick to end, so that Node and Redis work at once. */
-const EAGER_CALLS = 34;
+const EAGER_CALLS = 50;
 const RETRY_PAUSE_MS = 50;
 
 /**

@@ -4,7 +4,7 @@
 --         `by`, or false for a call; if a handler may replace only one other's series, that one's `by`,
 --         or true if it may only restore a lost one
 -- blob:   the record
--- values: those of schedule.lua, or none if it has changed nothing
+-- values: whether the topic is new; its status; its due time. None if it has changed nothing
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local message, laterMs, by, replaces = unpack(script.args)
 local id, codes, labels, bytes = message[1][1], message[2], message[5], ARGV[4]
@@ -23,14 +23,19 @@ local function save(newHeaders)
   script.write('HSET', keys.DATA, id, record.withHeaders(bytes, newHeaders))
 end
 
-local function schedule() return run('lib/store-messages', message, bytes) end
+local function dueAt() return (-1 - codes[1]) * 1000 end
+
+local function schedule()
+  local isNew, status = unpack(run('lib/store-messages', message, bytes))
+  return { isNew, status, dueAt() }
+end
 
 -- Gives the stored series this payload and label, and leaves its state and time as they are.
 local function rewrite(newHeaders, status)
   run('lib/note-size', #bytes)
   save(newHeaders)
   if members then members.setLabel(id, label) end
-  return { false, status, { stored.at } }
+  return { false, status, stored.at }
 end
 
 local function put()
@@ -43,7 +48,7 @@ local function put()
   -- The rule changes, and the occurrence in hand stays.
   local state = stored.state
   if not states.isActive(state) then
-    local hasBegun = state and stored.at < (-1 - codes[1]) * 1000
+    local hasBegun = state and stored.at < dueAt()
     if stored.at > script.now and not hasBegun then return schedule() end
     headers.occurrence = stored.headers.occurrence
     return rewrite(headers, REPLACED)
@@ -76,7 +81,7 @@ local isUnchanged = isSameRule and headers.context == stored.headers.context
 if isUnchanged then
   -- The series is in force, so a Redis that takes no writes must not fail the boot.
   if by then pcall(noteOwner) else noteOwner() end
-  return script.reply({ false, KEPT, { stored.at } })
+  return script.reply({ false, KEPT, stored.at })
 end
 
 -- A handler adds one message at most, and a full Redis should not stop the app that would drain it.

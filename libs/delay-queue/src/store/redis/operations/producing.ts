@@ -21,6 +21,8 @@ const CANCELLED = ['missing', 'cancelled', 'running'] as const;
 /** A delay as itself, and a fixed time as a negative number. */
 const encodeDue = ({ kind, ms }: Due) => (kind === 'delay' ? ms : -1 - ms);
 
+const dueAtMsOf = ({ kind, ms }: Due, fromUs: number) => (kind === 'at' ? ms : toMs(fromUs) + ms);
+
 export function encodeMessages(messages: NewMessage[]): Request {
   const { blob, sizes } = joinRecords(messages.map(({ body }) => body));
   const ids = messages.map(({ id }) => id);
@@ -35,14 +37,15 @@ export function encodeMessages(messages: NewMessage[]): Request {
   return { args: [ids, dues, sizes, keeps, labels, maxWaits], blob };
 }
 
-type Scheduled = [isNewTopic: boolean, statuses: Codes, dueAtUs: number[]];
+type Scheduled = [isNewTopic: boolean, statuses: Codes, dueAtUs: number[] | number];
 
-function decodeScheduled({ values, target }: Reply<Scheduled>, inputs: { id: string }[]) {
-  const [isNewTopic, statuses, dueAtUs] = values;
+function decodeScheduled({ values, target }: Reply<Scheduled>, messages: NewMessage[]) {
+  const [isNewTopic, statuses, times] = values;
   if (isNewTopic) target.mayBeNew?.();
-  return dueAtUs.map((us, at) => ({
-    id: inputs[at]!.id,
-    dueAt: new Date(toMs(us)),
+  const taken = typeof times === 'number' ? messages : messages.slice(0, times.length);
+  return taken.map(({ id, due }, at) => ({
+    id,
+    dueAt: new Date(typeof times === 'number' ? dueAtMsOf(due, times + at) : toMs(times[at]!)),
     status: STATUSES[codeAt(statuses, at)],
   }));
 }
@@ -55,7 +58,9 @@ export const schedule: Operation<NewMessage, ScheduleResult, Scheduled> = {
   decode: decodeScheduled,
 };
 
-export const repeat: Operation<NewSeries, ScheduleResult | undefined, Scheduled | []> = {
+type Repeated = [] | [isNewTopic: boolean, status: Codes, dueAtUs: number];
+
+export const repeat: Operation<NewSeries, ScheduleResult | undefined, Repeated> = {
   script: new Script(lua.putSeries),
   mayCreate: true,
   encode([series], { serverNowMs }) {
@@ -67,8 +72,14 @@ export const repeat: Operation<NewSeries, ScheduleResult | undefined, Scheduled 
     const { by = false, replaces = false } = declared ?? {};
     return { args: [args, laterMs === Infinity ? -1 : laterMs, by, replaces], blob };
   },
-  decode: (reply, inputs) =>
-    reply.values.length > 0 ? decodeScheduled(reply as Reply<Scheduled>, inputs) : [undefined],
+  decode({ values, target }, [series]) {
+    if (values.length === 0) return [undefined];
+    const [isNewTopic, status, dueAtUs] = values;
+    if (isNewTopic) target.mayBeNew?.();
+    return [
+      { id: series!.id, dueAt: new Date(toMs(dueAtUs)), status: STATUSES[codeAt(status, 0)] },
+    ];
+  },
 };
 
 /** A handler's series, which its process would put again, and so does not wait for replicas. */

@@ -4,7 +4,8 @@ local script, keys, topic = require('lib/script'), require('lib/keys'), require(
 local now = script.now
 
 -- `codes` has a delay in milliseconds as itself, and a fixed time as -1 less it. With `calledAt`,
--- delays count from those earlier times. Returns the due times, and the first call's microsecond.
+-- delays count from those earlier times. Returns the due times; the first call's microsecond; and
+-- whether any time is not what its code and its microsecond would make it.
 local ids, codes, labels, calledAt, hasCaps = ...
 local count, from, stamp = #ids, now, topic.stamp
 -- A stamp from further ahead means that the clock was set back.
@@ -22,5 +23,4 @@ for i = 1, count do
   if calledAt then start = math.min(calledAt[i], start) end
   times[i] = code >= 0 and start + code * 1000 or (-1 - code) * 1000
 end
-if topic.isGrouped then run('lib/groups/call-order', ids, codes, labels, times, from) end
-return times, from
+return times, from, topic.isGrouped and run('lib/groups/call-order', ids, codes, labels, times, from)

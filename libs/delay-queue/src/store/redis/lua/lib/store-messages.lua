@@ -19,7 +19,7 @@ run('lib/note-size', math.max(unpack(sizes)))
 if maxWaits then ids = { unpack(ids, 1, run('lib/affordable', ids)) } end
 if topic.isGrouped and not labels then labels = require('lib/groups/places').plainLabels(#ids) end
 local count = #ids
-local times, from = run('lib/due-times', ids, codes, labels, calledAt, maxWaits)
+local times, from, areMoved = run('lib/due-times', ids, codes, labels, calledAt, maxWaits)
 
 -- A large record comes alone, and Lua would hash every byte of it again to cut it out.
 local fields, offset, sub = { ids[1], blob }, 0, string.sub
@@ -45,6 +45,7 @@ end
 
 -- The usual case: each id is new or has never run, and two commands serve them all.
 local added = run('lib/add-pending', ids, times, labels)
+local told = (areMoved or calledAt) and times or from
 local function undo()
   for _, id in ipairs(ids) do
     if script.read('HEXISTS', keys.DATA, id) == 0 then require('lib/pending').remove({ id }) end
@@ -52,10 +53,10 @@ local function undo()
 end
 if added == count or added == 0 then
   run('lib/write-or-undo', undo, 'HSET', keys.DATA, unpack(fields))
-  return { isNew, added == 0 and REPLACED or CREATED, times }
+  return { isNew, added == 0 and REPLACED or CREATED, told }
 end
 local statuses = {}
 for i, id in ipairs(ids) do
   statuses[i] = run('lib/write-or-undo', undo, 'HSET', keys.DATA, id, fields[2 * i]) == 1 and CREATED or REPLACED
 end
-return { isNew, statuses, times }
+return { isNew, statuses, told }

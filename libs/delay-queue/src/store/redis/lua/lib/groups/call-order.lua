@@ -15,7 +15,7 @@ local function lastDueBy(label, at)
   return row and places.timeIn(row, name) or 0
 end
 
--- Takes the arguments of due-times.lua, and may change its times.
+-- Takes the arguments of due-times.lua, and returns whether it may have changed the times.
 local ids, codes, labels, times, from = ...
 -- So that groups whose messages have no delay join the line in call order.
 turns.tick = math.max(turns.tick, from + #ids)
@@ -29,3 +29,4 @@ for i, id in ipairs(settings.perGroup.ordered and ids or {}) do
   local label = labels and labels[i] or require('lib/groups/members').labelOf(id)
   if codes[i] >= 0 then times[i] = math.max(times[i], lastDueBy(label, peak + codes[i] * 1000) + i) end
 end
+return true

@@ -28,9 +28,23 @@ export function findPostgres() {
   return [...(process.env.PATH ?? '').split(delimiter), ...versions].find(hasServer);
 }
 
+/** Debian keeps servers in a folder that is only on root's PATH. */
+const findServer = (name) =>
+  [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
+    .map((dir) => join(dir, name))
+    .find(existsSync);
+
+/** The path of the server: MYSQL_SERVER, which may be MySQL's or MariaDB's, or else MariaDB's. */
+export const findMysql = () => process.env.MYSQL_SERVER || findServer('mariadbd');
+
+export const findPgBouncer = () => findServer('pgbouncer');
+
 const PROGRAMS = [
   { name: 'redis-server', brew: 'redis', isPresent: hasRedis },
   { name: 'postgresql', brew: 'postgresql@17', isPresent: findPostgres },
+  // Unlike mariadb-server, these start no service. `mariadb-install-db` needs a tool of the client's.
+  { name: ['mariadb-server-core', 'mariadb-client-core'], brew: 'mariadb', isPresent: findMysql },
+  { name: 'pgbouncer', brew: 'pgbouncer', isPresent: findPgBouncer },
   { name: 'chromium', brew: 'google-chrome', isPresent: hasBrowser },
   { name: 'lua-check', brew: 'luacheck', isPresent: () => isOnPath('luacheck') },
   { name: 'openssl', brew: 'openssl', isPresent: () => isOnPath('openssl') },
@@ -44,7 +58,7 @@ const findMissing = () => PROGRAMS.filter(({ isPresent }) => !isPresent());
 export function installPrograms() {
   const missing = findMissing();
   if (missing.length === 0) return;
-  const names = missing.map(({ name }) => name);
+  const names = missing.flatMap(({ name }) => name);
   const apt = ['apt-get', 'install', '-y', '--no-install-recommends', ...names];
   const brew = ['brew', 'install', ...missing.map((program) => program.brew)];
   const sudo = process.getuid?.() === 0 ? [] : ['sudo'];
@@ -64,7 +78,7 @@ export function installPrograms() {
   if (findMissing().length > 0) {
     fail(
       `${need} Install with one of these, then run this again:\n  sudo ${apt.join(' ')}\n  ${brew.join(' ')}\n` +
-        'REDIS_SERVER, CHROMIUM_PATH and POSTGRES_BIN (a folder) can name programs that are not on PATH.',
+        'REDIS_SERVER, MYSQL_SERVER, CHROMIUM_PATH and POSTGRES_BIN (a folder) can name programs that are not on PATH.',
     );
   }
 }

@@ -12,4 +12,5 @@ export default function setUp() {
   // Workers inherit it, so what any test or tool leaves in a temporary folder goes with this run.
   process.env.TMPDIR = scratch ??= ownedFolder('dq-');
   process.env.POSTGRES_TEMPLATE = join(scratch, 'dq-postgres-template');
+  process.env.MYSQL_TEMPLATE = join(scratch, 'dq-mysql-template');
 }

@@ -11,6 +11,7 @@ import type { TakenMessage } from '../handlers/delayed-message.js';
 import { HandlerConsumer } from './handler-consumer.js';
 import type { HandlerSettings } from '../handlers/handler-options.js';
 import type { Handler } from '../handlers/handler.js';
+import { HeadStart } from './shared/head-start.js';
 import { StartQueue } from './shared/start-queue.js';
 import { TakeConsumer, type TakeRequest } from './take-consumer.js';
 
@@ -18,6 +19,7 @@ import { TakeConsumer, type TakeRequest } from './take-consumer.js';
 export class ConsumerRegistry {
   /** On real time even under a test clock, which stands still while an app closes. */
   readonly activity = new Condition(systemClock);
+  readonly headStart = new HeadStart();
   private readonly context: ConsumerContext;
   private readonly handlers: HandlerConsumer[] = [];
   private readonly repeating = new Map<string, HandlerConsumer>();
@@ -31,13 +33,14 @@ export class ConsumerRegistry {
   private drained?: Promise<void>;
 
   constructor(
-    context: Omit<ConsumerContext, 'activity' | 'rootScope' | 'starts'>,
+    context: Omit<ConsumerContext, 'activity' | 'rootScope' | 'starts' | 'headStart'>,
     private readonly defaults: HandlerSettings,
     private readonly shutdownTimeoutMs: number,
   ) {
     const rootScope = cleanScope();
     const starts = new StartQueue(rootScope);
-    this.context = { ...context, activity: this.activity, rootScope, starts };
+    const { activity, headStart } = this;
+    this.context = { ...context, activity, rootScope, starts, headStart };
   }
 
   get all(): Consumer[] {

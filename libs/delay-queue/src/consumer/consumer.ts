@@ -66,6 +66,10 @@ export abstract class Consumer implements Demand {
     this.receive(this.executor.adopt(claim), claim, look);
   }
 
+  giveBack(claim: Claim): void {
+    for (const attempt of this.executor.adopt(claim)) this.executor.handBack(attempt);
+  }
+
   protected abstract receive(attempts: Attempt[], claim: Claim, look: number): void;
 
   /** Starts nothing more. What is running goes on. */

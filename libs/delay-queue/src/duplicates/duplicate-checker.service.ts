@@ -1,8 +1,9 @@
 import type { Telemetry } from '../reporting/telemetry.js';
-import { type DuplicateStore, nameOf } from '../store/duplicate-store.js';
+import type { DuplicateStore } from '../store/duplicate-store.js';
 import { assertProvided, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
-import { type Id, readId } from '../values/id.js';
+import type { Id } from '../values/id.js';
+import { keyOf } from './key.js';
 import type { OnceResult } from './once-result.js';
 import type { OnceRunner } from './once-runner.js';
 
@@ -47,12 +48,6 @@ const DEFAULT_TIMEOUT_MS = 3_600_000;
 const FORGET_KEYS = ['scope'] as const;
 const CHECK_KEYS = ['scope', 'ttl'] as const;
 const ONCE_KEYS = ['scope', 'ttl', 'wait', 'timeout'] as const;
-
-function keyOf(id: unknown, scope: unknown): string | undefined {
-  const name = scope === undefined || scope === '' ? '' : readId(scope, 'scope');
-  if (id === undefined || id === null || id === '') return undefined;
-  return nameOf(name, readId(id));
-}
 
 /**
  * Remembers ids for a while, so that what a sender retries is handled once. Inject it:

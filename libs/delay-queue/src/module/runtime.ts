@@ -25,6 +25,7 @@ const SWEEPER = 'duplicate-sweeper';
 /** The parts of one app's queue, wired together. Making them opens no socket and sets no timer. */
 export class Runtime implements QueueContext {
   readonly log: Log = new Logger('DelayQueue');
+  readonly warnings = new Set<string>();
   readonly events = new Events(this.log);
   readonly telemetry = new Telemetry();
   readonly chain = new Chain();
@@ -110,11 +111,12 @@ export class Runtime implements QueueContext {
       allowEviction,
       usage: () => this.redisUsage(),
     });
-    const { queue, admin, declarations } = { memory, redis }[settings.store];
+    const { queue, admin, declarations, outbox } = { memory, redis }[settings.store];
     return {
       queue,
       admin,
       declarations,
+      outbox,
       duplicates: { memory, redis }[duplicates.store].duplicates,
       open: () => redis.open(),
       problems: () => redis.problems(),

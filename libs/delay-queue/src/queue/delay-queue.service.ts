@@ -3,17 +3,13 @@ import type { DelayQueueEvents } from '../reporting/events.js';
 import type { CancelAllResult } from '../store/admin-store.js';
 import { cancelAll } from '../store/admin-walks.js';
 import type { CancelResult, RescheduleResult, ScheduleResult } from '../store/queue-store.js';
-import { readSeriesId, seriesMessage, START_GRACE_MS } from '../store/series-message.js';
+import { seriesMessage, START_GRACE_MS } from '../store/series-message.js';
 import { assertProvided, readCount, readOptions, refuse } from '../values/arguments.js';
-import { stepWarning } from '../values/cron-text.js';
 import { readDelay, readDuration } from '../values/duration.js';
-import { InvalidArgumentError } from '../values/errors.js';
 import { type Id, readId } from '../values/id.js';
-import { quote } from '../values/log.js';
-import { PLACEMENT_KEYS, readPlacement } from '../values/placement.js';
-import { readRule, RULE_KEYS } from '../values/recurrence.js';
 import { type Given, readTopic, type TopicRef } from '../values/topic.js';
-import { encodePayload, readItems, readMessage, readWhen, withHeaders } from './new-message.js';
+import { readItems, readMessage, readWhen, withHeaders } from './new-message.js';
+import { noOccurrenceLeft, readSeries } from './new-series.js';
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
@@ -28,8 +24,6 @@ import { readSelection } from './selection.js';
 
 /** Schedules messages for later, and cancels or moves them. Inject it: `DelayQueueModule` provides it. */
 export class DelayQueueService {
-  private readonly warnings = new Set<string>();
-
   /** @internal */
   constructor(private readonly context: QueueContext) {
     assertProvided(context, 'DelayQueueService');
@@ -100,20 +94,7 @@ export class DelayQueueService {
   ): Promise<ScheduleResult> {
     const { store } = this;
     const checked = readTopic(topic);
-    if (options === undefined) {
-      refuse('options', "given after the payload, as in { id, every: '1h' }", options);
-    }
-    const given = readOptions(options, 'options', ['id', ...RULE_KEYS, ...PLACEMENT_KEYS]);
-    const id = readSeriesId(given.id);
-    const rule = readRule(given);
-    const placement = readPlacement(given);
-    const bytes = encodePayload(checked, payload, this.context);
-    // Once, since an app may declare one rule for each of its customers.
-    const warning = 'cron' in rule && stepWarning(rule.cron);
-    if (warning && !this.warnings.has(warning)) {
-      this.warnings.add(warning);
-      this.context.log.warn(`Series ${quote(id)} of topic ${quote(checked.name)}: ${warning}`);
-    }
+    const { id, rule, placement, bytes } = readSeries(checked, payload, options, this.context);
     const call = { topic: checked.name, count: 1, isSeries: true };
     const result = await this.context.chain.scheduling(call, (headers) =>
       store.repeat(checked.name, {
@@ -124,9 +105,7 @@ export class DelayQueueService {
       }),
     );
     if (result) return result;
-    throw new InvalidArgumentError(
-      'The rule has no occurrence left by its `endAt`. To end a series now, use `cancel`.',
-    );
+    throw noOccurrenceLeft();
   }
 
   /**

@@ -13,6 +13,8 @@ export interface QueueContext {
   readonly codec: PayloadCodec;
   readonly clock: Clock;
   readonly log: Log;
+  /** Those about rules that have been logged. */
+  readonly warnings: Set<string>;
   readonly events: Events;
   readonly chain: Chain;
   readonly outbox?: { problems(): Promise<string[]> };

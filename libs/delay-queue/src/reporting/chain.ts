@@ -7,6 +7,8 @@ export interface Scheduling {
   readonly count: number;
   /** The call is `repeat`. */
   readonly isSeries?: boolean;
+  /** It goes through the outbox, and so is sent only if its transaction commits. */
+  readonly isDeferred?: boolean;
 }
 
 export interface Delivery {

@@ -2,6 +2,7 @@ import type { Limits } from '../values/limits.js';
 import { NO_GROUP } from '../values/placement.js';
 import type { TopicSettings } from './declaration-store.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
+import type { Term } from './relayed.js';
 
 /** How many messages a topic has in each state, as `counts` tells it. */
 export interface TopicCounts {
@@ -134,6 +135,8 @@ export interface Walk {
   /** A walk that starts over on another server has no cursor either. */
   readonly isFirst: boolean;
   readonly cursor?: string;
+  /** For an outbox's `cancelAll`, which ends once another relay has written to the topic. */
+  readonly term?: Term;
 }
 
 /** What `replayAll` or `purge` takes. */

@@ -13,6 +13,7 @@ import {
   type Walk,
 } from './admin-store.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
+import type { Term } from './relayed.js';
 
 const READ_AT_ONCE = 1000;
 
@@ -94,14 +95,19 @@ async function change<Page>(
 }
 
 /** Cancels each chosen message that exists from its start to its end, and none that is scheduled meanwhile. */
-export async function cancelAll(store: AdminStore, topic: string, selection: Selection) {
+export async function cancelAll(
+  store: AdminStore,
+  topic: string,
+  selection: Selection,
+  term?: Term,
+) {
   const total: CancelAllResult = { cancelled: 0, running: 0 };
   const add = ({ cancelled, running }: CancelAllResult) => {
     total.cancelled += cancelled;
     total.running += running;
     return cancelled + running;
   };
-  await change('cancelled', (at) => store.cancelSome(topic, selection, at), add);
+  await change('cancelled', (at) => store.cancelSome(topic, selection, { ...at, term }), add);
   return total;
 }
 

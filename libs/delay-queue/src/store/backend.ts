@@ -2,6 +2,7 @@ import type { AdminStore } from './admin-store.js';
 import type { DeclarationStore } from './declaration-store.js';
 import type { DuplicateStore } from './duplicate-store.js';
 import type { QueueStore } from './queue-store.js';
+import type { OutboxStore } from './relayed.js';
 
 /** One place to keep things, Redis or memory. Its stores work before `open` has been called. */
 export interface Backend {
@@ -9,6 +10,7 @@ export interface Backend {
   readonly admin: AdminStore;
   readonly declarations: DeclarationStore;
   readonly duplicates: DuplicateStore;
+  readonly outbox: OutboxStore;
   /** Resolves once the stores can be used. After a rejection it keeps trying. */
   open(): Promise<void>;
   /** Why the stores cannot be used just now; empty if they can. */

@@ -20,6 +20,8 @@ export interface Demand {
   free(): number;
   /** `look` numbers the claims from 1, in the order in which they began. */
   deliver(claim: Claim, look: number): void;
+  /** Returns a claim's messages to the store, unstarted. */
+  giveBack(claim: Claim): void;
   failed?(error: Error): void;
 }
 
@@ -111,6 +113,7 @@ export class ClaimLoop {
   }
 
   private claimOrSleep(): void {
+    if (this.context.headStart.holds(this)) return;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
     while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
       const free = this.demand.free() - this.reserved;
@@ -127,6 +130,8 @@ export class ClaimLoop {
     const { leaseMs, rateLimit } = settings;
     const digest = settings.shared?.digest;
     const look = ++this.looks;
+    const { headStart } = this.context;
+    const sinceMs = headStart.nowMs();
     this.wakeAtMs = Infinity;
     this.claimsOnTheirWay++;
     this.reserved += max;
@@ -134,8 +139,12 @@ export class ClaimLoop {
       const claim = await this.acks.rideOn((acks) =>
         this.context.store.claim(this.topic, { max, leaseMs, rateLimit, digest, revision, acks }),
       );
+      const isTooSoon = headStart.precedes(sinceMs, this.failures > 0);
       this.planNext(claim);
-      this.demand.deliver(claim, look);
+      if (isTooSoon) {
+        this.demand.giveBack(claim);
+        this.lookNow();
+      } else this.demand.deliver(claim, look);
     } catch (error) {
       this.pauseAfter(error as Error);
       this.demand.failed?.(error as Error);

@@ -10,6 +10,7 @@ import type { Clock } from '../../timers/clock.js';
 import type { Condition } from '../../timers/condition.js';
 import type { Log } from '../../values/log.js';
 import type { PayloadCodec } from '../../values/payload.js';
+import type { HeadStart } from './head-start.js';
 import type { StartQueue } from './start-queue.js';
 
 /** What every consumer of an app shares. */
@@ -32,4 +33,5 @@ export interface ConsumerContext {
   /** The async context of the boot, which belongs to no request and no message. */
   readonly rootScope: AsyncResource;
   readonly starts: StartQueue;
+  readonly headStart: HeadStart;
 }

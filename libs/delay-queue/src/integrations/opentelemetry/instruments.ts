@@ -24,7 +24,7 @@ export class OpenTelemetryInstruments implements Instruments, Link {
   ) {}
 
   async scheduling<T>(
-    { topic, count, isSeries }: Scheduling,
+    { topic, count, isSeries, isDeferred }: Scheduling,
     send: (headers: Body['headers']) => Promise<T>,
   ): Promise<T> {
     // Every occurrence for years would link to the one span that declared the series.
@@ -42,7 +42,8 @@ export class OpenTelemetryInstruments implements Instruments, Link {
       errorType = errorTypeOf(error);
       throw error;
     } finally {
-      safely(() => this.measures.sent(topic, count, performance.now() - startMs, errorType));
+      if (!isDeferred) safely(() => this.measures.sent(topic, count, errorType));
+      safely(() => this.measures.called(topic, performance.now() - startMs, errorType));
       safely(() => span && this.spans.end(span, { id, errorType }));
     }
   }
@@ -68,6 +69,10 @@ export class OpenTelemetryInstruments implements Instruments, Link {
   taken(topic: string, delivery: Delivery): void {
     safely(() => this.measures.delivered('receive', topic, [delivery]));
     safely(() => this.spans.end(this.spans.startDelivery('receive', topic, [delivery])));
+  }
+
+  relayed(topic: string, count: number): void {
+    safely(() => this.measures.sent(topic, count));
   }
 
   checkedForDuplicate(call: 'isDuplicate' | 'once', isDuplicate: boolean): void {

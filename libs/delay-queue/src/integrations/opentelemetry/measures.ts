@@ -80,10 +80,12 @@ export class Measures {
     }
   }
 
-  sent(topic: string, count: number, durationMs: number, errorType?: string): void {
-    const labels = labelsOf('send', topic, errorType);
-    this.sentMessages.add(count, labels);
-    this.sendDuration.record(durationMs / 1000, labels);
+  sent(topic: string, count: number, errorType?: string): void {
+    this.sentMessages.add(count, labelsOf('send', topic, errorType));
+  }
+
+  called(topic: string, durationMs: number, errorType?: string): void {
+    this.sendDuration.record(durationMs / 1000, labelsOf('send', topic, errorType));
   }
 
   delivered(operation: Operation, topic: string, deliveries: readonly Delivery[]): void {

@@ -48,8 +48,8 @@ class OutboxMaker implements OnModuleInit {
 @Module({})
 export class DelayQueueOutboxModule {
   /**
-   * Sets the outbox up, as a global module unless `isGlobal` is `false`. It needs the `pg` package,
-   * and the boot fails if PostgreSQL is out of reach.
+   * Sets the outbox up, as a global module unless `isGlobal` is `false`. It needs the `pg` or `mysql2`
+   * package, and the boot fails if the database is out of reach.
    *
    * @example
    * ```ts

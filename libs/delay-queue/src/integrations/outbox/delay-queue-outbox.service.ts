@@ -1,17 +1,30 @@
+import { keyOf } from '../../duplicates/key.js';
 import type { OutboxBacklog } from '../../module/outbox-link.js';
 import { readItems, readMessage, readWhen, withHeaders } from '../../queue/new-message.js';
-import type { ScheduleItem, ScheduleOptions, When } from '../../queue/queue-types.js';
+import { noOccurrenceLeft, readSeries } from '../../queue/new-series.js';
+import type {
+  RepeatOptions,
+  ScheduleItem,
+  ScheduleOptions,
+  When,
+} from '../../queue/queue-types.js';
+import { readSelection } from '../../queue/selection.js';
 import type { NewMessage } from '../../store/queue-store.js';
-import { readOptions } from '../../values/arguments.js';
+import { seriesMessage, START_GRACE_MS } from '../../store/series-message.js';
+import { readOptions, refuse } from '../../values/arguments.js';
 import { type Duration, readDuration } from '../../values/duration.js';
 import { InvalidArgumentError } from '../../values/errors.js';
 import { type Id, readId } from '../../values/id.js';
 import { type Given, readTopic, type TopicRef } from '../../values/topic.js';
 import { DEFAULT_FLUSH_MS, type Outbox } from './outbox.js';
-import { type OutboxTransaction, readTransaction } from './transactions.js';
+import {
+  type OutboxTransaction,
+  readTransaction,
+  type Transaction,
+} from './writing/transactions.js';
 
 /**
- * Makes the queue's writes part of a PostgreSQL transaction: each takes effect if and only if that
+ * Makes the queue's writes part of a database transaction: each takes effect if and only if that
  * commits, even with Redis down. Lock or update your own row first, and write an id through the
  * outbox always or never.
  */
@@ -41,10 +54,11 @@ export class DelayQueueOutbox {
     payload: Given<Payload>,
     options?: ScheduleOptions,
   ): Promise<{ id: string }> {
-    const { runtime } = this.outboxFor(tx);
+    const transaction = readTransaction(tx);
+    const { runtime } = this.outbox;
     const checked = readTopic(topic);
     const message = readMessage(checked, payload, options, runtime);
-    return this.writeMessages(tx, checked.name, [message], { id: message.id });
+    return this.writeMessages(transaction, checked.name, [message], { id: message.id });
   }
 
   /** Schedules a list of messages once `tx` has committed. One invalid item refuses them all. */
@@ -53,11 +67,34 @@ export class DelayQueueOutbox {
     topic: TopicRef<Payload, unknown>,
     items: readonly ScheduleItem<Given<Payload>>[],
   ): Promise<{ id: string }[]> {
-    const { runtime } = this.outboxFor(tx);
+    const transaction = readTransaction(tx);
+    const { runtime } = this.outbox;
     const checked = readTopic(topic);
     const messages = readItems(checked, items, runtime);
     const ids = messages.map(({ id }) => ({ id }));
-    return ids.length === 0 ? ids : this.writeMessages(tx, checked.name, messages, ids);
+    return ids.length === 0 ? ids : this.writeMessages(transaction, checked.name, messages, ids);
+  }
+
+  /** Declares a series once `tx` has committed, as the queue's `repeat` does. Its times count from this call. */
+  async repeat<Payload = unknown>(
+    tx: OutboxTransaction,
+    topic: TopicRef<Payload, unknown>,
+    payload: Given<Payload>,
+    options: RepeatOptions,
+  ): Promise<{ id: string }> {
+    const transaction = readTransaction(tx);
+    const { outbox } = this;
+    const { chain, clock } = outbox.runtime;
+    const checked = readTopic(topic);
+    const { id, rule, placement, bytes } = readSeries(checked, payload, options, outbox.runtime);
+    if (!seriesMessage(id, rule, { bytes }, clock.epochMs(), START_GRACE_MS))
+      throw noOccurrenceLeft();
+    await chain.scheduling({ topic: checked.name, count: 1, isSeries: true }, (headers) =>
+      outbox.write(transaction, checked.name, 'repeat', [
+        { id, rule, placement, body: { bytes, headers } },
+      ]),
+    );
+    return { id };
   }
 
   /**
@@ -70,16 +107,63 @@ export class DelayQueueOutbox {
    * ```
    */
   async cancel(tx: OutboxTransaction, topic: TopicRef, id: Id): Promise<void> {
-    const outbox = this.outboxFor(tx);
-    return outbox.write(tx, readTopic(topic).name, 'cancel', [{ id: readId(id) }]);
+    return this.outbox.write(readTransaction(tx), readTopic(topic).name, 'cancel', [
+      { id: readId(id) },
+    ]);
+  }
+
+  /**
+   * Cancels every message of a group, or whose id has a prefix, once `tx` has committed. That takes
+   * those of every write that was committed before this call.
+   */
+  async cancelAll(
+    tx: OutboxTransaction,
+    topic: TopicRef,
+    filter: { group: Id | null; idPrefix?: string } | { idPrefix: string },
+  ): Promise<void> {
+    const transaction = readTransaction(tx);
+    const { name } = readTopic(topic);
+    const selection = readSelection(filter, { mustNarrow: true });
+    return this.outbox.write(transaction, name, 'cancelAll', [{ selection }]);
   }
 
   /** Moves a message once `tx` has committed, if it is still pending. A `delay` counts from this call. */
   async reschedule(tx: OutboxTransaction, topic: TopicRef, id: Id, when: When): Promise<void> {
-    const outbox = this.outboxFor(tx);
+    const transaction = readTransaction(tx);
+    const { outbox } = this;
     const { name } = readTopic(topic);
     const due = readWhen(when, outbox.runtime);
-    return outbox.write(tx, name, 'reschedule', [{ id: readId(id), due }]);
+    return outbox.write(transaction, name, 'reschedule', [{ id: readId(id), due }]);
+  }
+
+  /**
+   * Tells whether an id was seen before, and remembers it for `ttl` if and only if `tx` commits. A repeat
+   * that comes meanwhile waits for that outcome. An empty id is never a duplicate.
+   *
+   * @example
+   * ```ts
+   * await dataSource.transaction(async (tx) => {
+   *   if (await outbox.isDuplicate(tx, event.id, { ttl: '4d', scope: 'stripe' })) return;
+   *   await tx.increment(Account, { id: event.account }, 'balance', event.amount);
+   * });
+   * ```
+   */
+  async isDuplicate(
+    tx: OutboxTransaction,
+    id: Id | null | undefined,
+    options: { ttl: Duration; scope?: string },
+  ): Promise<boolean> {
+    const transaction = readTransaction(tx);
+    const { outbox } = this;
+    const { ttl, scope } = readOptions(options, 'options', ['ttl', 'scope']);
+    if (ttl === undefined)
+      refuse('ttl', "given, and longer than the sender retries, as in { ttl: '4d' }", ttl);
+    const ttlMs = readDuration(ttl, 'ttl');
+    const key = keyOf(id, scope);
+    if (key === undefined) return false;
+    const isKnown = await outbox.remember(transaction, key, ttlMs);
+    outbox.runtime.telemetry.instruments?.checkedForDuplicate('isDuplicate', isKnown);
+    return isKnown;
   }
 
   /**
@@ -102,13 +186,8 @@ export class DelayQueueOutbox {
     return outbox;
   }
 
-  private outboxFor(tx: unknown): Outbox {
-    readTransaction(tx);
-    return this.outbox;
-  }
-
   private writeMessages<Result>(
-    tx: OutboxTransaction,
+    tx: Transaction,
     topic: string,
     messages: NewMessage[],
     result: Result,
@@ -118,7 +197,7 @@ export class DelayQueueOutbox {
     const write = (all: NewMessage[]) =>
       outbox.write(tx, topic, 'schedule', all).then(() => result);
     if (chain.isEmpty) return write(messages);
-    return chain.scheduling({ topic, count: messages.length }, (headers) =>
+    return chain.scheduling({ topic, count: messages.length, isDeferred: true }, (headers) =>
       write(messages.map((message) => withHeaders(message, headers))),
     );
   }

@@ -6,11 +6,13 @@ export type {
   DelayQueueOutboxOptions,
   DelayQueueOutboxOptionsFactory,
 } from './options.js';
-export { outboxTableSql } from './postgres/sql.js';
+export { outboxTableSql } from './table-sql.js';
 export {
   fromDrizzle,
   fromKnex,
   fromKysely,
+  fromMikroOrm,
   fromPrisma,
+  fromSequelize,
   type OutboxTransaction,
-} from './transactions.js';
+} from './writing/transactions.js';

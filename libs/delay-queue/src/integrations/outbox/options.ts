@@ -12,10 +12,12 @@ export interface DelayQueueOutboxOptions {
    * Where the relay connects: a URL, or the options of a `pg` client. It must lead to the database that
    * your transactions write to. `undefined` fails the boot, so an unset variable is found at once.
    */
-  postgres: string | object | undefined;
+  postgres?: string | object | undefined;
+  /** In place of `postgres`, for MySQL or MariaDB: a URL, or the options of a `mysql2` connection. */
+  mysql?: string | object | undefined;
   /**
    * Names the table, as `'table'` or `'schema.table'`, with its case kept. Default
-   * `'delay_queue_outbox'`.
+   * `'delay_queue_outbox'`, which a new PostgreSQL installation keeps in the schema `delay_queue`.
    */
   table?: string;
   /**
@@ -28,9 +30,9 @@ export interface DelayQueueOutboxOptions {
    * time, and some process must.
    */
   relay?: boolean;
-  /** Whether a commit wakes the relay. Default `true`. Turn it off behind a pooler in transaction mode. */
+  /** Lets commits wake the relay with PostgreSQL's NOTIFY, unless a pooler is in the way. Default `true`. */
   notify?: boolean;
-  /** The longest that the relay sleeps. Default `'5s'`. Without `notify`, a row can wait this long. */
+  /** The longest that the relay sleeps. Default `'5s'`. */
   recheck?: Duration;
 }
 

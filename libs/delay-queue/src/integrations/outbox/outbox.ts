@@ -1,81 +1,96 @@
 import type { OutboxLink } from '../../module/outbox-link.js';
 import type { Runtime } from '../../module/runtime.js';
 import type { Write } from '../../store/relayed.js';
-import { backoffMs } from '../../timers/backoff.js';
-import { systemClock } from '../../timers/clock.js';
-import { Condition } from '../../timers/condition.js';
+import { inCleanScope } from '../../timers/clean-scope.js';
 import { within } from '../../timers/within.js';
-import { DelayQueueError } from '../../values/errors.js';
-import { errorText } from '../../values/log.js';
-import { Database } from './postgres/database.js';
-import type { Fields } from './postgres/rows.js';
-import { Table } from './postgres/table.js';
+import { DelayQueueError, StoreUnavailableError } from '../../values/errors.js';
+import { uniqueId } from '../../values/id.js';
+import { Connection } from './database/connection.js';
+import { Database } from './database/database.js';
+import type { Dialect } from './database/dialect.js';
+import type { Fields, Row } from './database/rows.js';
+import { Table } from './database/table.js';
+import { Pairing } from './pairing.js';
+import { Progress } from './progress.js';
 import { Candidate } from './relay/candidate.js';
-import { refusalText } from './relay/relay.js';
 import type { OutboxSettings } from './settings.js';
-import { type OutboxTransaction, withoutSecrets } from './transactions.js';
 import { WakeUps } from './wake-ups.js';
+import type { Transaction } from './writing/transactions.js';
+import { Writer } from './writing/writer.js';
 
 export const DEFAULT_FLUSH_MS = 30_000;
-const FLUSH_PAUSE_MS = { first: 2, most: 100 };
-/** A takeover is done by then. */
-const STUCK_MS = 15_000;
-/** An old row may have been committed just now, so the relay gets this long to take it. */
-const HEALTH_PATIENCE_MS = 1000;
+const HEAD_START_MS = 5000;
+/** With `startWithoutRedis`, the boot waits this long to see whether Redis is there after all. */
+const REDIS_PATIENCE_MS = 500;
 const MAX_CLOSE_MS = 1000;
 const QUIET_MS = 60_000;
 
-/** The parts of one app's outbox, wired together. Making them opens no socket and sets no timer. */
+/** What there is once the tables have been found. */
+interface Parts {
+  readonly table: Table;
+  readonly writer: Writer;
+  readonly progress: Progress;
+  readonly candidate: Candidate | undefined;
+  /** A test has its rows to itself. */
+  readonly pairing: Pairing | undefined;
+}
+
+/** The parts of one app's outbox, wired together. Making it opens no socket and sets no timer. */
 export class Outbox implements OutboxLink {
   relayedRows = 0;
-  private readonly database: Database;
-  private readonly table: Table;
-  private readonly candidate: Candidate | undefined;
-  private readonly wakeUps: WakeUps | undefined;
+  private readonly prefix: string;
+  private readonly dialect: Dialect;
+  private readonly connection: Connection;
+  private readonly wakeUps: WakeUps;
   private readonly warnedAtMs = new Map<string, number>();
-  private readonly closing = new Condition(systemClock);
-  private isNotifying = false;
+  private opening: Promise<Parts> | undefined;
+  private parts: Parts | undefined;
 
   constructor(
     readonly runtime: Runtime,
     private readonly settings: OutboxSettings,
   ) {
-    const { backend, clock, isUnderTest } = runtime;
-    const { postgres, relay, notify, recheckMs } = settings;
-    this.database = new Database(postgres, () => this.candidate?.relay?.wake());
-    const testClock = isUnderTest ? clock : undefined;
-    this.table = new Table(this.database, settings, runtime.settings.prefix, testClock);
-    const context = {
-      ...{ table: this.table, store: backend.queue, clock, recheckMs, warn: this.warn },
-      relayed: (rows: number) => void (this.relayedRows += rows),
-    };
-    this.candidate = relay ? new Candidate(context, notify) : undefined;
-    this.wakeUps = notify ? new WakeUps(() => this.wakeRelay(), recheckMs) : undefined;
+    const { prefix } = runtime.settings;
+    this.prefix = runtime.isUnderTest ? `${prefix} test ${uniqueId()}` : prefix;
+    this.dialect = settings.dialectFor(this.prefix);
+    // It may have missed a notification.
+    this.connection = new Connection(this.dialect, () => this.parts?.candidate?.relay?.wake());
+    this.wakeUps = new WakeUps(runtime.backend.outbox);
   }
 
   async open(): Promise<void> {
-    await this.table.open();
-    await this.candidate?.ask();
+    const { candidate, progress } = await this.opened();
+    await candidate?.ask();
+    if (this.runtime.isUnderTest) return;
+    const { consumers, events } = this.runtime;
+    consumers.headStart.catchUp = () => {
+      if (candidate) candidate.notBeforeMs = 0;
+      return progress.flush(HEAD_START_MS).catch(() => {});
+    };
+    events.on('storeUp', () => consumers.headStart.begin());
+    consumers.headStart.begin();
   }
 
-  /** Makes its one query at once, so that nothing which the app sends later can get ahead of it. */
+  /** Sends its first statement at once, so that nothing which the app sends later can get ahead of it. */
   async write(
-    tx: OutboxTransaction,
+    tx: Transaction,
     topic: string,
     kind: Write['kind'],
     writes: readonly Fields[],
   ): Promise<void> {
-    const notifies = this.wakeUps?.noteWrite() ?? false;
-    const { text, values, secrets } = this.table.inserting(topic, kind, writes, notifies);
-    try {
-      await tx.query(text, values);
-    } catch (error) {
-      throw withoutSecrets(error, secrets);
-    }
+    const { writer, pairing } = this.parts ?? (await this.opened());
+    if (pairing?.conflict) throw pairing.conflict;
+    // Under the test clock, each step flushes.
+    const notifies = !this.runtime.isUnderTest && this.wakeUps.noteWrite(this.dialect.canNotify);
+    await writer.write(tx, topic, kind, writes, notifies);
+  }
+
+  async remember(tx: Transaction, id: string, ttlMs: number): Promise<boolean> {
+    return (this.parts ?? (await this.opened())).writer.remember(tx, id, ttlMs);
   }
 
   async flush(timeoutMs: number): Promise<void> {
-    const failure = await this.tryFlush(timeoutMs);
+    const failure = await (await this.opened()).progress.flush(timeoutMs);
     if (!failure) return;
     throw new DelayQueueError(
       'NOT_FLUSHED',
@@ -84,83 +99,90 @@ export class Outbox implements OutboxLink {
   }
 
   async catchUp(): Promise<void> {
-    if (this.candidate) await this.flush(DEFAULT_FLUSH_MS);
+    if (this.settings.relay) await this.flush(DEFAULT_FLUSH_MS);
   }
 
-  backlog() {
-    return this.table.backlog();
+  async backlog() {
+    return (await this.opened()).table.backlog();
   }
 
   async problems(): Promise<string[]> {
-    const timeoutMs = this.runtime.settings.commandTimeoutMs;
-    const found = this.findProblem(timeoutMs).then(
-      (text) => (text ? [text] : []),
-      (error) => [errorText(error)],
-    );
-    return (await within(timeoutMs, found)) ?? [SILENT];
+    const { pairing, progress } = await this.opened();
+    return pairing?.conflict ? [pairing.conflict.message] : progress.problems();
   }
 
   async close(graceMs: number): Promise<void> {
-    this.closing.check();
-    this.wakeUps?.close();
-    if (this.candidate) await within(Math.min(graceMs / 2, MAX_CLOSE_MS), this.candidate.close());
-    await this.database.close();
+    const { progress, candidate, pairing, table } = this.parts ?? {};
+    progress?.closing.check();
+    const parting = Promise.allSettled([candidate?.close(), pairing?.close()]);
+    const leaving = parting.then(() => (this.runtime.isUnderTest ? table?.clear() : undefined));
+    await within(Math.min(graceMs / 2, MAX_CLOSE_MS), leaving).catch(() => {});
+    await this.connection.close();
   }
 
-  private async findProblem(timeoutMs: number): Promise<string | undefined> {
-    const oldest = await this.table.oldest();
-    const known = (oldest && (await this.someRefusal())) ?? this.candidate?.failure;
-    const { notify, recheckMs } = this.settings;
-    if (known || !oldest || oldest.ageMs < STUCK_MS + (notify ? 0 : recheckMs)) return known;
-    const failure = await this.tryFlush(Math.min(HEALTH_PATIENCE_MS, timeoutMs / 2), oldest.seq);
-    return (
-      failure && `The outbox has a row from ${Math.round(oldest.ageMs / 1000)} s ago. ${failure}`
+  /** A call can come before the boot's hook, as in a hybrid app. */
+  private opened(): Promise<Parts> {
+    return (this.opening ??= inCleanScope(() => this.makeParts()));
+  }
+
+  private async makeParts(): Promise<Parts> {
+    const { runtime, dialect, connection, settings, warn, relayed } = this;
+    const { backend, clock, isUnderTest } = runtime;
+    await connection.open();
+    const tables = await dialect.findTables(connection.query);
+    const database = new Database(
+      dialect,
+      connection,
+      tables,
+      this.prefix,
+      isUnderTest ? clock : undefined,
     );
-  }
+    const table = new Table(database);
+    const writer = new Writer(database, await database.place());
 
-  private async someRefusal(): Promise<string | undefined> {
-    const row = await this.table.someRefusal();
-    return row && refusalText(row, row.refusal);
-  }
-
-  /** Resolves to why rows up to `lastSeq`, by default all that are committed, are still there. */
-  private async tryFlush(timeoutMs: number, lastSeq?: number): Promise<string | undefined> {
-    const { table, candidate } = this;
-    let failure = SILENT;
-    let isTooLate = false;
-    const isFlushed = async (looks: number) => {
-      lastSeq ??= await table.lastSeq();
-      if (lastSeq === 0 || ((await table.oldest())?.seq ?? Infinity) > lastSeq) return true;
-      if (looks === 1) {
-        await candidate?.ask();
-        candidate?.relay?.hurry();
-        this.wakeRelay();
-      }
-      failure = (await this.someRefusal()) ?? candidate?.failure ?? BEHIND;
-      return false;
+    const { recheckMs } = settings;
+    const context = {
+      table,
+      backend,
+      clock,
+      recheckMs,
+      warn,
+      relayed,
+      toEpochMs: database.toEpochMs,
     };
-    const keepLooking = async () => {
-      for (let looks = 1; !isTooLate; looks++) {
-        this.runtime.assertOpen();
-        if (await isFlushed(looks).catch((error) => void (failure = errorText(error)))) return true;
-        const pauseMs = backoffMs(looks, FLUSH_PAUSE_MS.first, FLUSH_PAUSE_MS.most);
-        await this.closing.until(() => this.runtime.isClosed, performance.now() + pauseMs);
-      }
-    };
-    const isDone = await within(timeoutMs, keepLooking());
-    isTooLate = true;
-    return isDone ? undefined : failure;
+    const pairing = isUnderTest
+      ? undefined
+      : new Pairing(database, table, backend.outbox, () => void candidate?.ask());
+    const hasRightStore = () => !pairing || !!pairing.mark;
+    const candidate: Parts['candidate'] = settings.relay
+      ? new Candidate(database, context, hasRightStore)
+      : undefined;
+    const progress = new Progress(runtime, table, candidate, dialect.name);
+    const parts = (this.parts = { table, writer, progress, candidate, pairing });
+    if (pairing) await this.pair(pairing);
+    return parts;
   }
 
-  private wakeRelay(): void {
-    const relay = this.candidate?.relay;
-    if (relay) return relay.wake();
-    if (!this.settings.notify || this.isNotifying) return;
-    this.isNotifying = true;
-    // After a failure, the relay's `recheck` finds the rows.
-    const done = () => (this.isNotifying = false);
-    this.table.notify().then(done, done);
+  private async pair(pairing: Pairing): Promise<void> {
+    const { settings, backend } = this.runtime;
+    if (!settings.startWithoutRedis) return pairing.check();
+    const checked = pairing.check().catch((error) => {
+      if (!(error instanceof StoreUnavailableError)) throw error;
+    });
+    checked.catch(() => {});
+    const isThere = backend.outbox.hasMark('').then(
+      () => true,
+      () => false,
+    );
+    if (await within(REDIS_PATIENCE_MS, isThere)) await checked;
   }
+
+  private readonly relayed = (topic: string, rows: readonly Row[]): void => {
+    this.relayedRows += rows.length;
+    const { instruments } = this.runtime.telemetry;
+    const count = instruments && rows.filter(({ kind }) => kind === 'schedule').length;
+    if (count) instruments.relayed(topic, count);
+  };
 
   private readonly warn = (subject: string, text: string): void => {
     if (performance.now() - (this.warnedAtMs.get(subject) ?? -Infinity) < QUIET_MS) return;
@@ -168,7 +190,3 @@ export class Outbox implements OutboxLink {
     this.runtime.log.warn(text);
   };
 }
-
-const SILENT = "The outbox's PostgreSQL has not answered.";
-const BEHIND =
-  'Either the relay is behind or cannot reach the store, or no process has `relay` on.';

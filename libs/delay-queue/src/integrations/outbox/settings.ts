@@ -1,28 +1,39 @@
 import { MIN_PERIOD_MS } from '../../module/settings.js';
 import { readBoolean, readOptions } from '../../values/arguments.js';
 import { readDuration } from '../../values/duration.js';
-import { readPostgres } from './postgres/connection-options.js';
-import { DEFAULT_TABLE, readTableName } from './postgres/sql.js';
-import type { TableSettings } from './postgres/table.js';
+import { InvalidArgumentError } from '../../values/errors.js';
+import type { Dialect } from './database/dialect.js';
+import { readTableName } from './database/names.js';
+import { Mysql } from './mysql/dialect.js';
+import { readMysql } from './mysql/options.js';
+import { Postgres } from './postgres/dialect.js';
+import { readPostgres } from './postgres/options.js';
 
-const KEYS = ['postgres', 'table', 'createTable', 'relay', 'notify', 'recheck'] as const;
+const KEYS = ['postgres', 'mysql', 'table', 'createTable', 'relay', 'notify', 'recheck'] as const;
 
-export interface OutboxSettings extends TableSettings {
-  readonly postgres: ReturnType<typeof readPostgres>;
+export interface OutboxSettings {
+  readonly dialectFor: (prefix: string) => Dialect;
   readonly relay: boolean;
   readonly recheckMs: number;
 }
 
 export function readOutboxSettings(options: unknown): OutboxSettings {
   const given = readOptions(options, 'DelayQueueOutboxModule options', KEYS);
-  const { table = DEFAULT_TABLE, createTable = true, relay = true } = given;
-  const { notify = true, recheck = '5s' } = given;
-  return {
-    postgres: readPostgres(given.postgres),
-    table: readTableName(table),
+  const { table, createTable = true, relay = true, notify = true, recheck = '5s' } = given;
+  const hasBoth = given.postgres !== undefined && given.mysql !== undefined;
+  if (hasBoth || !('postgres' in given || 'mysql' in given))
+    throw new InvalidArgumentError('Give the outbox exactly one of `postgres` and `mysql`.');
+  const shared = {
+    table: table === undefined ? undefined : readTableName(table),
     createTable: readBoolean(createTable, 'createTable'),
-    relay: readBoolean(relay, 'relay'),
     notify: readBoolean(notify, 'notify'),
+  };
+  const mysql = 'mysql' in given && given.postgres === undefined && readMysql(given.mysql);
+  const postgres = mysql ? undefined : readPostgres(given.postgres);
+  return {
+    dialectFor: (prefix) =>
+      mysql ? new Mysql(mysql, shared) : new Postgres(postgres!, shared, prefix),
+    relay: readBoolean(relay, 'relay'),
     recheckMs: readDuration(recheck, 'recheck', MIN_PERIOD_MS),
   };
 }

@@ -1,52 +1,41 @@
-import { Alarm, systemClock } from '../../timers/clock.js';
+import type { OutboxStore } from '../../store/relayed.js';
 
-/** A write that follows another this closely does not notify. */
-const CROWDED_MS = 5;
-const GAP_MS = { least: 2, underLoad: 50 };
+/** More writes than this in one window do not notify. */
+const CROWD = { writes: 15, windowMs: 50 };
+const RING_GAP_MS = 1000;
+
+/** What the relay is told: that rows may commit, with a NOTIFY or with none; or that a flush waits. */
+export type News = 'notified' | 'silent' | 'flush';
 
 /**
- * Decides how the relay learns of a commit. A NOTIFY in the transaction is the quickest way, but it
- * holds a server-wide lock until the commit is on disk, so transactions that notify commit one by one.
+ * Tells the relay of this process's writes. Nothing here can see a commit, so the relay is told that
+ * some may come, and then keeps looking for a while.
  *
- * So only a write that comes alone carries one. For the rest, this process wakes the relay from
- * outside. It cannot see their commits, so it does that again and again, ever less often.
+ * A NOTIFY in the transaction is quicker. But it holds a server-wide lock until the commit is on disk,
+ * so transactions that notify commit one by one, and a busy process does without.
  */
 export class WakeUps {
-  private lastWriteMs = -Infinity;
-  private lastSilentMs = 0;
-  private silentWrites = 0;
-  private notBeforeMs = 0;
-  private readonly alarm = new Alarm(systemClock, () => this.ring());
+  private readonly rungAtMs = { notified: -Infinity, silent: -Infinity };
+  private windowEndMs = 0;
+  private writes = 0;
+  private wasCrowded = false;
 
-  constructor(
-    private readonly wake: () => void,
-    private readonly recheckMs: number,
-  ) {}
+  constructor(private readonly store: OutboxStore) {}
 
   /** Returns whether the write that is being made should notify. */
-  noteWrite(): boolean {
+  noteWrite(canNotify: boolean): boolean {
     const nowMs = performance.now();
-    const isAlone = nowMs - this.lastWriteMs >= CROWDED_MS;
-    this.lastWriteMs = nowMs;
-    if (isAlone) return true;
-    this.lastSilentMs = nowMs;
-    this.silentWrites++;
-    this.alarm.setNoLaterThan(Math.max(nowMs + GAP_MS.least, this.notBeforeMs));
-    return false;
-  }
-
-  close(): void {
-    this.alarm.clear();
-  }
-
-  private ring(): void {
-    const nowMs = performance.now();
-    const quietMs = nowMs - this.lastSilentMs;
-    // Under load, larger batches cost the database less.
-    this.notBeforeMs = nowMs + Math.min(GAP_MS.underLoad, GAP_MS.least * (this.silentWrites || 1));
-    this.silentWrites = 0;
-    if (quietMs / 2 < this.recheckMs)
-      this.alarm.set(Math.max(this.notBeforeMs, nowMs + quietMs / 2));
-    this.wake();
+    if (nowMs >= this.windowEndMs) {
+      this.wasCrowded = this.writes > CROWD.writes && nowMs < this.windowEndMs + CROWD.windowMs;
+      [this.windowEndMs, this.writes] = [nowMs + CROWD.windowMs, 0];
+    }
+    const notifies = ++this.writes <= CROWD.writes && !this.wasCrowded && canNotify;
+    const news = notifies ? 'notified' : 'silent';
+    if (nowMs - this.rungAtMs[news] >= RING_GAP_MS) {
+      this.rungAtMs[news] = nowMs;
+      // After a failure the next write tries again, and `recheck` finds this one.
+      this.store.ring(news).catch(() => (this.rungAtMs[news] = -Infinity));
+    }
+    return notifies;
   }
 }

@@ -15,7 +15,7 @@ import type {
 import type { RelayStep } from '../relayed.js';
 import { lease, recoverLeases, renew, settle } from './consuming.js';
 import type { MemoryTopic, MemoryTopics } from './memory-topic.js';
-import { cancel, repeat, reschedule, schedule } from './producing.js';
+import { cancel, putSeries, reschedule, schedule } from './producing.js';
 import { relay } from './relaying.js';
 
 export class MemoryQueueStore implements QueueStore {
@@ -41,13 +41,10 @@ export class MemoryQueueStore implements QueueStore {
     const topic = this.topics.open(name);
     const nowMs = this.clock.epochMs();
     const message = build(nowMs);
-    if (!message) return undefined;
-    if (placement) topic.useGroups();
-    topic.hasSeries = true;
     // Nothing is lost here, and no other process has a rival, so `replaces` has nothing to guard.
-    if (declared || topic.declared.has(message.id))
-      topic.declared.set(message.id, declared?.by ?? '');
-    return topic.saving(repeat(topic, { ...message, placement }, nowMs));
+    return (
+      message && topic.saving(putSeries(topic, { ...message, placement }, nowMs, declared?.by))
+    );
   }
 
   async cancel(name: string, id: string) {

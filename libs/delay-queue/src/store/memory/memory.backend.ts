@@ -2,6 +2,7 @@ import type { Backend } from '../backend.js';
 import { MemoryAdminStore } from './memory-admin.store.js';
 import { MemoryDeclarationStore } from './memory-declaration.store.js';
 import { type MemoryDuplicateOptions, MemoryDuplicateStore } from './memory-duplicate.store.js';
+import { MemoryOutboxStore } from './memory-outbox.store.js';
 import { MemoryQueueStore } from './memory-queue.store.js';
 import { MemoryTopics } from './memory-topic.js';
 
@@ -13,6 +14,7 @@ export function createMemoryBackend(options: MemoryDuplicateOptions): Backend {
     admin: new MemoryAdminStore(topics, options.clock),
     declarations: new MemoryDeclarationStore(topics),
     duplicates,
+    outbox: new MemoryOutboxStore(),
     open: () => Promise.resolve(),
     problems: () => Promise.resolve([]),
     close: () => Promise.resolve(duplicates.close()),

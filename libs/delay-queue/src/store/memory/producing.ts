@@ -34,7 +34,15 @@ export function schedule(topic: MemoryTopic, message: NewMessage, nowMs: number)
   return { id, dueAt: new Date(time.dueAtMs), status };
 }
 
-export function repeat(
+/** `by` is set for a handler's series. */
+export function putSeries(topic: MemoryTopic, message: NewMessage, nowMs: number, by?: string) {
+  if (message.placement) topic.useGroups();
+  topic.hasSeries = true;
+  if (by !== undefined || topic.declared.has(message.id)) topic.declared.set(message.id, by ?? '');
+  return repeat(topic, message, nowMs);
+}
+
+function repeat(
   topic: MemoryTopic,
   message: NewMessage,
   nowMs: number,

@@ -1,6 +1,7 @@
 import type { RelayResult, RelayStep } from '../relayed.js';
+import { seriesMessage, START_GRACE_MS } from '../series-message.js';
 import type { MemoryTopic } from './memory-topic.js';
-import { cancel, reschedule, schedule } from './producing.js';
+import { cancel, putSeries, reschedule, schedule } from './producing.js';
 
 /** What a topic remembers of one outbox. `lua/relay.lua` keeps the same. */
 export interface RelayMemory {
@@ -15,8 +16,8 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
   const { source, epoch, mark, rows } = step;
   const known = topic.relays.get(source);
   if (known && known.epoch > epoch) return { kind: 'deposed' };
-  if (known && known.mark !== step.after) {
-    return { kind: 'unaware', mark: known.mark, keys: known.keys };
+  if ((known?.mark ?? '') !== step.after) {
+    return { kind: 'unaware', mark: known?.mark ?? '', keys: known?.keys ?? [] };
   }
 
   const nowMs = topic.clock.epochMs();
@@ -30,12 +31,15 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
 
     if (write.kind === 'cancel') cancel(topic, write.id);
     else if (write.kind === 'reschedule') reschedule(topic, write.id, write.due, atMs);
-    else {
+    else if (write.kind === 'repeat') {
+      const message = seriesMessage(write.id, write.rule, write.body, atMs, START_GRACE_MS);
+      if (message) putSeries(topic, { ...message, placement: write.placement }, nowMs);
+    } else if (write.kind === 'schedule') {
       if (write.placement) topic.useGroups();
       schedule(topic, write, atMs);
     }
   }
   const keys = [...(known && !step.forgets ? known.keys : []), ...rows.map(({ key }) => key)];
-  topic.relays.set(source, { epoch, mark, keys, latest });
+  if (mark) topic.relays.set(source, { epoch, mark, keys, latest });
   return { kind: 'applied', count: rows.length };
 }

@@ -23,14 +23,18 @@ export class Keys {
   readonly registry: string;
   /** Followed by a run's key, the channel on which its end is announced. */
   readonly runChannelPrefix: string;
+  readonly outboxMarks: string;
+  readonly outboxChannel: string;
 
   /** `root` is ioredis's `keyPrefix`, then the module's `prefix`. */
   constructor(
-    private readonly root: string,
-    private readonly db: number,
+    readonly root: string,
+    readonly db: number,
   ) {
     this.registry = `${root}:topics`;
     this.runChannelPrefix = `${root}:ended:${db}:`;
+    this.outboxMarks = `${root}:outboxes`;
+    this.outboxChannel = `${root}:outbox:${db}`;
   }
 
   /** What every script on a topic takes, in the order of lua/lib/keys.lua, its two siblings and walks.lua. */

@@ -75,8 +75,9 @@ export class RedisAdminStore implements AdminStore {
   }
 
   cancelSome(topic: string, { idPrefix, group }: Selection, walk: Walk) {
+    const { source = false, epoch = 0 } = walk.term ?? {};
     return this.queue.lane(topic).call(operations.cancelSome, {
-      args: [walk.token, walk.isFirst, idPrefix, group ?? false],
+      args: [walk.token, walk.isFirst, idPrefix, group ?? false, source, epoch],
       blob: bytesOfCursor(walk.cursor),
     });
   }

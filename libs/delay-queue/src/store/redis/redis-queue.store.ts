@@ -17,7 +17,7 @@ import type { Gateway } from './gateway.js';
 import type { Keys } from './keys.js';
 import { claim, recover } from './operations/claiming.js';
 import { cancel, declareSeries, repeat, reschedule, schedule } from './operations/producing.js';
-import { relay } from './operations/relay.js';
+import { confirmRelayed, relay } from './operations/relay.js';
 import { renew, settle, settleUnawaited } from './operations/settling.js';
 import type { TopicRegistry } from './topic-registry.js';
 
@@ -64,10 +64,13 @@ export class RedisQueueStore implements QueueStore {
   }
 
   async relay(topic: string, step: RelayStep): Promise<RelayResult> {
+    const master = this.gateway.topology.masterFor(this.keys.topic(topic)[0]!);
+    if (step.rows.length > 0 && !master?.isReady) return { kind: 'away' };
     this.registry.note(topic);
+    const operation = step.confirms ? confirmRelayed : relay;
     const bytes = step.rows.reduce((sum, row) => sum + row.bytes, 0);
     try {
-      return await this.lane(topic).call(relay, step, undefined, bytes);
+      return await this.lane(topic).call(operation, step, undefined, bytes);
     } catch (error) {
       if (isRefusal(error)) return { kind: 'refused', reason: error.message };
       throw error;

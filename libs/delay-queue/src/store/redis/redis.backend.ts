@@ -9,6 +9,7 @@ import { Keys } from './keys.js';
 import { RedisAdminStore } from './redis-admin.store.js';
 import { RedisDeclarationStore } from './redis-declaration.store.js';
 import { RedisDuplicateStore } from './redis-duplicate.store.js';
+import { RedisOutboxStore } from './redis-outbox.store.js';
 import { RedisQueueStore } from './redis-queue.store.js';
 import { checkServer, type Findings, type Usage } from './server-check.js';
 import { TopicRegistry } from './topic-registry.js';
@@ -27,6 +28,7 @@ export class RedisBackend implements Backend {
   readonly admin: RedisAdminStore;
   readonly declarations: RedisDeclarationStore;
   readonly duplicates: RedisDuplicateStore;
+  readonly outbox: RedisOutboxStore;
   private readonly gateway: Gateway;
   private readonly registry: TopicRegistry;
   private findings?: Findings;
@@ -41,6 +43,7 @@ export class RedisBackend implements Backend {
     this.admin = new RedisAdminStore(this.queue, registry, audiences);
     this.declarations = new RedisDeclarationStore(this.queue, registry, this.gateway, keys);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
+    this.outbox = new RedisOutboxStore(this.gateway, keys);
   }
 
   async open(): Promise<void> {

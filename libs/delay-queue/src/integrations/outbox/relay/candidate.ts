@@ -1,10 +1,11 @@
 import { Alarm, systemClock } from '../../../timers/clock.js';
+import { uniqueId } from '../../../values/id.js';
 import { errorText } from '../../../values/log.js';
+import type { Database } from '../database/database.js';
+import { HOLD_SECONDS, PERIOD_MS, Seat } from '../database/seat.js';
 import { Relay } from './relay.js';
 import type { RelayContext } from './topic-relay.js';
 
-/** With a term of 10 s, another process takes over within 12 s of the relay's last renewal. */
-const PERIOD_MS = 2000;
 /** The fault may be this process's alone. So it leaves the place free until the others have asked. */
 const GIVING_WAY = { afterFailingMs: 5000, forMs: PERIOD_MS + 500 };
 
@@ -12,16 +13,23 @@ const GIVING_WAY = { afterFailingMs: 5000, forMs: PERIOD_MS + 500 };
 export class Candidate {
   /** Set during a term. */
   relay: Relay | undefined;
+  /** It asks for no term before then. */
+  notBeforeMs = 0;
   private lastFailure: string | undefined;
   private asking: Promise<void> | undefined;
-  private notBeforeMs = 0;
+  private sweeping: Promise<unknown> | undefined;
+  private unlisten: (() => void) | undefined;
   private isClosed = false;
+  private readonly seat: Seat;
   private readonly alarm = new Alarm(systemClock, () => void this.ask());
 
   constructor(
+    private readonly database: Database,
     private readonly context: RelayContext,
-    private readonly listens: boolean,
-  ) {}
+    private readonly hasRightStore: () => boolean,
+  ) {
+    this.seat = new Seat(database, database.prefixText);
+  }
 
   /** Why this process cannot do its part just now. */
   get failure(): string | undefined {
@@ -39,8 +47,9 @@ export class Candidate {
       )
       .then(() => {
         this.asking = undefined;
-        if (!this.isClosed)
-          this.alarm.set(Math.max(performance.now() + PERIOD_MS, this.notBeforeMs));
+        if (this.isClosed) return;
+        this.alarm.set(Math.max(performance.now() + PERIOD_MS, this.notBeforeMs));
+        this.sweeping ??= this.sweep().finally(() => (this.sweeping = undefined));
       }));
   }
 
@@ -54,24 +63,44 @@ export class Candidate {
   }
 
   private async beginOrRenew(): Promise<void> {
-    const { table } = this.context;
-    const { relay } = this;
-    if (relay && performance.now() - relay.failingSinceMs >= GIVING_WAY.afterFailingMs) {
-      return this.giveWay(relay);
-    }
-    if (relay && (await table.renewTerm(relay.term))) return;
+    const { relay, seat } = this;
+    const { backend } = this.database.dialect;
+    const isFailing =
+      relay && performance.now() - relay.failingSinceMs >= GIVING_WAY.afterFailingMs;
+    if (isFailing || !this.hasRightStore()) return relay && this.giveWay(relay);
+    if (relay && (await seat.hold(relay.term, HOLD_SECONDS, backend))) return;
     if (relay) this.resign(relay);
-    const term = await table.beginTerm();
-    if (!term) return;
+
+    const found = await seat.read(uniqueId());
+    // The epoch follows the clock too, so that it still rises after a restore from a backup.
+    const term = { source: found.source, epoch: Math.max(found.epoch + 1, found.nowMs) };
+    if (!found.isFree || !(await seat.take(found, term.source, term.epoch, backend))) return;
     // Ahead of the first read, on the same connection. A new connection listens by itself.
-    this.listen(true);
+    this.listen(() => this.relay?.wake());
     const next: Relay = (this.relay = new Relay(term, this.context, () => this.resign(next)));
+    if (!this.isClosed)
+      this.unlisten = this.context.backend.outbox.listen((news) => this.hear(next, news));
+    this.hear(next);
+  }
+
+  /** With no news, some may have been missed. */
+  private hear(relay: Relay, news?: string): void {
+    if (news === 'flush') relay.hurry();
+    else if (news !== 'notified' || !this.database.dialect.canNotify) relay.expect();
+  }
+
+  private async sweep(): Promise<void> {
+    try {
+      while (this.relay && (await this.context.table.sweep()));
+    } catch (error) {
+      if (!this.isClosed) this.context.warn('sweep', `Expired ids stay: ${errorText(error)}`);
+    }
   }
 
   private async giveWay(relay: Relay): Promise<void> {
     this.resign(relay);
     await relay.stopped;
-    await this.context.table.endTerm(relay.term);
+    await this.seat.hold(relay.term, -HOLD_SECONDS);
     this.notBeforeMs = performance.now() + GIVING_WAY.forMs;
   }
 
@@ -79,10 +108,12 @@ export class Candidate {
     relay.stop();
     if (relay !== this.relay) return;
     this.relay = undefined;
-    this.listen(false);
+    this.unlisten?.();
+    this.listen(undefined);
   }
 
-  private listen(isOn: boolean): void {
-    if (this.listens) this.context.table.listen(isOn).catch(() => {});
+  private listen(notified: (() => void) | undefined): void {
+    const { dialect, connection } = this.database;
+    dialect.listen?.(connection.query, notified).catch(() => {});
   }
 }

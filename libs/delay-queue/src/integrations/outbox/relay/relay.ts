@@ -1,27 +1,38 @@
+import type { Term } from '../../../store/relayed.js';
 import { backoffMs } from '../../../timers/backoff.js';
 import { systemClock } from '../../../timers/clock.js';
 import { Condition } from '../../../timers/condition.js';
 import { errorText, quote } from '../../../values/log.js';
-import type { Row } from '../postgres/rows.js';
-import { type Batch, batchesIn, type Term } from '../postgres/table.js';
-import { HELD_UP } from './planning.js';
+import type { Row } from '../database/rows.js';
 import { type RelayContext, TopicRelay } from './topic-relay.js';
 
 /** After this, the other topics go on without one that is slow. */
 const PATIENCE_MS = 100;
-/** With this many batches held up by slow topics, no more is read. */
-const MAX_OPEN_BATCHES = 16;
+/** With this much on its way to slow topics, no more is read. */
+const MAX_OPEN_BYTES = 128 * 1024 * 1024;
 const FAILURE_PAUSE_MS = { first: 50, most: 1000 };
-/** Refused rows are tried again at least this often. */
-const RETRY_MS = 5000;
-/** A read that found little leaves the database alone for this many times as long as it took. */
-const REST_FACTOR = 2;
-const LEAST_REST_MS = 10;
+/** A refused row is tried again this often. */
+const RETRY_MS = 1000;
+/** Once it is told of writes that will not notify, it looks for their commits this often and this long. */
+const EXPECTING = { everyMs: 40, forMs: 60_000 };
+/** A read that has to pass many rows leaves the database alone for this many times as long as it took. */
+const REST_FACTOR = 3;
+
+/** A topic whose rows are left out of reads, until it `isOver` and they have been deleted. */
+interface Sending {
+  /** The keys of the rows to delete. */
+  confirmed: string[];
+  bytes: number;
+  isAway: boolean;
+  isOver: boolean;
+  /** Set after a refusal. */
+  retryAtMs?: number;
+}
 
 /**
  * Moves committed rows to the store for one term. Each turn reads the oldest rows, sends each topic's
- * to the store, and deletes what that has confirmed. It keeps no cursor over fresh rows, since sequence
- * numbers commit out of order.
+ * to the store, and deletes what that has confirmed. It keeps no cursor, since sequence numbers commit
+ * out of order.
  */
 export class Relay {
   /** Why the last turn failed. */
@@ -31,15 +42,11 @@ export class Relay {
   /** Resolves once it has stopped, and has deleted what it could. */
   readonly stopped: Promise<void>;
   private readonly topics = new Map<string, TopicRelay>();
-  /** The topics whose rows are on their way, with the turn that read them and how much they are. */
-  private readonly busy = new Map<string, { turn: number; batches: number }>();
-  /** Those that have sent rows since the table was last brought up to date. */
-  private readonly unrecorded = new Set<TopicRelay>();
-  /** For each topic whose refused rows are being tried again: how far that has got. */
-  private readonly retrying = new Map<string, number>();
+  private readonly sendings = new Map<TopicRelay, Sending>();
   private readonly change = new Condition(systemClock);
-  private turns = 0;
-  private retryAtMs = 0;
+  private expectsUntilMs = 0;
+  private surveyAtMs = 0;
+  private wasFull = false;
   private isWanted = true;
   private isOver = false;
 
@@ -56,9 +63,15 @@ export class Relay {
     this.change.check();
   }
 
+  /** Rows may commit without a word. */
+  expect(): void {
+    this.expectsUntilMs = performance.now() + EXPECTING.forMs;
+    this.wake();
+  }
+
   /** Wakes it, and has it try the refused rows too. */
   hurry(): void {
-    this.retryAtMs = 0;
+    for (const sending of this.sendings.values()) sending.retryAtMs &&= performance.now();
     this.wake();
   }
 
@@ -73,9 +86,15 @@ export class Relay {
       const startMs = performance.now();
       this.isWanted = false;
       try {
-        await this.turn();
+        const againAtMs = await this.turn();
         [this.failure, failures] = [undefined, 0];
-        const nextMs = Math.min(startMs + context.recheckMs, this.retryAtMs);
+        const gapMs = Math.min(
+          context.recheckMs,
+          startMs < this.expectsUntilMs ? EXPECTING.everyMs : Infinity,
+        );
+        let nextMs = Math.min(startMs + gapMs, againAtMs);
+        for (const { retryAtMs = Infinity } of this.sendings.values())
+          nextMs = Math.min(nextMs, retryAtMs);
         await this.change.until(() => this.isOver || this.isWanted, nextMs);
       } catch (error) {
         if (this.isOver) break;
@@ -86,93 +105,115 @@ export class Relay {
     await this.record().catch(() => {});
   }
 
-  private async turn(): Promise<void> {
-    const { busy, change } = this;
-    const turn = ++this.turns;
-    // A topic that comes free from here on has not been recorded, and so must not be read.
-    const skipped = [...busy.keys()];
+  /** Resolves to when it needs another, even if nothing commits. */
+  private async turn(): Promise<number> {
     await this.record();
+    const held = [...this.sendings];
+    if (held.reduce((sum, [, { bytes }]) => sum + bytes, 0) >= MAX_OPEN_BYTES) return Infinity;
     const startMs = performance.now();
-    await this.beginRetries();
-    if ([...busy.values()].reduce((sum, one) => sum + one.batches, 0) >= MAX_OPEN_BATCHES) return;
+    const { rows, isFull } = await this.context.table.read(
+      this.term,
+      held.map(([{ name }]) => name),
+    );
+    const restMs = (performance.now() - startMs) * REST_FACTOR;
+    const surveyAtMs = await this.survey(rows, isFull);
 
-    const fresh = await this.context.table.readFresh(this.term, skipped);
-    const retried = await this.readRetries(skipped);
-    const readMs = performance.now() - startMs;
-    const rows = retried.length > 0 ? [...fresh.rows, ...retried].sort(bySeq) : fresh.rows;
-    for (const [name, some] of groupBy(rows, ({ topic }) => topic))
-      void this.send(name, some, turn);
-
-    const isDone = () => ![...busy.values()].some((one) => one.turn === turn);
-    await change.until(isDone, performance.now() + PATIENCE_MS);
+    let isAwaited = true;
+    const sendings = [...groupBy(rows)].map(([name, some]) =>
+      this.send(this.topicOf(name), some, () => isAwaited),
+    );
+    await this.change.until(
+      () => sendings.every(({ isOver }) => isOver),
+      performance.now() + PATIENCE_MS,
+    );
+    isAwaited = false;
     await this.record();
-    if (fresh.isFull || [...this.retrying.keys()].some((name) => !busy.has(name))) this.wake();
-    // Such a read is slow if it has to pass many rows: refused ones, a slow topic's, or dead ones.
-    if (!fresh.isFull && readMs * REST_FACTOR >= LEAST_REST_MS) {
-      await this.pause(Math.min(readMs * REST_FACTOR, PATIENCE_MS * REST_FACTOR));
-    }
+    if (isFull) return 0;
+    if (restMs >= EXPECTING.everyMs) await this.pause(Math.min(restMs, PATIENCE_MS * 2));
+    return surveyAtMs;
   }
 
-  private async beginRetries(): Promise<void> {
-    if (performance.now() < this.retryAtMs) return;
-    const { table, recheckMs } = this.context;
-    const topics = await table.refusedTopics();
-    for (const topic of topics) if (!this.retrying.has(topic)) this.retrying.set(topic, 0);
-    this.retryAtMs = performance.now() + Math.min(recheckMs, topics[0] ? RETRY_MS : Infinity);
-  }
-
-  /** One page of one topic in each turn, so that fresh rows never wait long behind them. */
-  private async readRetries(skipped: string[]): Promise<Batch['rows']> {
-    const [name, afterSeq] = [...this.retrying].find(([one]) => !skipped.includes(one)) ?? [];
-    if (name === undefined) return [];
-    const { rows, isFull } = await this.context.table.readRefused(this.term, name, afterSeq!);
-    this.retrying.delete(name);
-    if (isFull) this.retrying.set(name, rows.at(-1)!.seq);
-    return rows;
-  }
-
-  private async send(name: string, read: readonly Row[], turn: number): Promise<void> {
-    const { context, topics, busy } = this;
-    const topic = topics.get(name) ?? new TopicRelay(name, this.term, context, () => this.isOver);
-    topics.set(name, topic);
-    // One id finds out whether a server is back, and leaves the room to the topics that can go.
-    const rows = topic.hasFailed ? read.filter(({ id }) => id === read[0]!.id) : read;
-    busy.set(name, { turn, batches: batchesIn(rows) });
+  /**
+   * If more rows wait than this turn sends, looks through them all for those that cancel or postpone.
+   * Resolves to when it may, if it is too soon for that.
+   */
+  private async survey(batch: readonly Row[], isFull: boolean): Promise<number> {
+    const isNeeded = isFull || [...this.sendings.values()].some(({ isAway }) => !isAway);
+    const beginsBacklog = isFull && !this.wasFull;
     const startMs = performance.now();
+    if (isNeeded && !beginsBacklog && startMs < this.surveyAtMs) return this.surveyAtMs;
+    const found = groupBy(isNeeded ? await this.context.table.survey(this.term) : []);
+    this.surveyAtMs = performance.now() + (performance.now() - startMs) * REST_FACTOR;
+    this.wasFull = isFull;
+    const comingNow = new Set(found.size > 0 ? batch.map(({ key }) => key) : []);
+    for (const name of found.keys()) this.topicOf(name);
+    for (const [name, topic] of this.topics) topic.foresee(found.get(name) ?? [], comingNow);
+    return Infinity;
+  }
+
+  private send(topic: TopicRelay, rows: readonly Row[], isAwaited: () => boolean): Sending {
+    const bytes = rows.reduce((sum, row) => sum + row.bytes, 0);
+    const sending: Sending = { confirmed: [], bytes, isAway: false, isOver: false };
+    this.sendings.set(topic, sending);
+    void this.deliver(topic, rows, sending).then((isDone) => {
+      sending.isOver = true;
+      this.isWanted ||= !isDone || !isAwaited();
+      this.change.check();
+    });
+    return sending;
+  }
+
+  /** Resolves to whether all the rows can be deleted. It never rejects. */
+  private async deliver(
+    topic: TopicRelay,
+    rows: readonly Row[],
+    sending: Sending,
+  ): Promise<boolean> {
+    const { context } = this;
     try {
-      if (!(await topic.send(rows))) this.deposed();
-      [topic.hasFailed, this.failingSinceMs] = [false, Infinity];
+      const ending = await topic.send(rows).finally(() => (sending.bytes = 0));
+      if (ending.kind === 'deposed') this.deposed();
+      if (ending.kind === 'away') {
+        sending.isAway = true;
+        await topic.reach();
+        return false;
+      }
+      if (ending.kind === 'refused') {
+        const { row, reason } = ending;
+        context.warn(`topic ${topic.name}`, refusalText(row, reason));
+        if (row.refusal !== reason) await context.table.refuse(row, reason);
+        sending.retryAtMs = performance.now() + RETRY_MS;
+      }
+      sending.confirmed = await topic.confirm();
+      this.failingSinceMs = Infinity;
+      return ending.kind === 'sent' && sending.confirmed.length > 0;
     } catch (error) {
-      topic.hasFailed = true;
       this.failingSinceMs = Math.min(this.failingSinceMs, performance.now());
       if (!this.isOver) context.warn('store', `The outbox's rows wait: ${errorText(error)}`);
-      await this.pause(PATIENCE_MS * 2);
+      await this.pause(PATIENCE_MS);
+      return false;
     }
-    busy.delete(name);
-    this.unrecorded.add(topic);
-    const isLate = turn !== this.turns || performance.now() - startMs >= PATIENCE_MS;
-    if (isLate || rows !== read || topic.refused.size > 0) this.isWanted = true;
-    this.change.check();
   }
 
-  /** Deletes the rows that the store has confirmed, and marks those that it refused. */
+  /** Deletes the rows that the store has confirmed, and lets their topics be read again. */
   private async record(): Promise<void> {
-    const { table } = this.context;
-    const topics = [...this.unrecorded];
-    const keys = topics.flatMap(({ applied }) => [...applied]);
-    if (keys.length > 0 && !(await table.remove(this.term, keys))) return this.deposed();
-    for (const topic of topics) {
-      topic.applied.clear();
-      for (const [reason, entries] of groupBy(topic.refused, ([, reason]) => reason)) {
-        const rows = entries.map(([row]) => row);
-        if (!(await table.refuse(this.term, rows, reason))) return this.deposed();
-        this.retryAtMs = Math.min(this.retryAtMs, performance.now() + RETRY_MS);
-        if (reason !== HELD_UP)
-          this.context.warn(`topic ${topic.name}`, refusalText(rows[0]!, reason));
-      }
-      topic.refused.clear();
-      this.unrecorded.delete(topic);
+    const ended = [...this.sendings].filter(([, { isOver }]) => isOver);
+    const keys = ended.flatMap(([, { confirmed }]) => confirmed);
+    if (keys.length > 0 && !(await this.context.table.remove(this.term, keys)))
+      return this.deposed();
+    for (const [topic, sending] of ended) {
+      topic.deleted(sending.confirmed.splice(0));
+      if ((sending.retryAtMs ?? 0) > performance.now()) continue;
+      this.sendings.delete(topic);
+      if (sending.retryAtMs) this.isWanted = true;
     }
+  }
+
+  private topicOf(name: string): TopicRelay {
+    const topic =
+      this.topics.get(name) ?? new TopicRelay(name, this.term, this.context, () => this.isOver);
+    this.topics.set(name, topic);
+    return topic;
   }
 
   private pause(ms: number): Promise<unknown> {
@@ -181,17 +222,12 @@ export class Relay {
 }
 
 export const refusalText = ({ topic, id }: { topic: string; id: string }, reason: string) =>
-  `The outbox keeps rows that were refused, such as for ${quote(id)} of topic ${quote(topic)}, and ` +
+  `The outbox keeps rows that were refused, from that for ${quote(id)} of topic ${quote(topic)} on, and ` +
   `tries them again. ${reason}`;
 
-const bySeq = (one: Row, other: Row) => one.seq - other.seq;
-
-/** `Map.groupBy` needs Node 21. */
-function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
+/** By topic. `Map.groupBy` needs Node 21. */
+function groupBy(rows: readonly Row[]): Map<string, Row[]> {
+  const groups = new Map<string, Row[]>();
+  for (const row of rows) if (!groups.get(row.topic)?.push(row)) groups.set(row.topic, [row]);
   return groups;
 }

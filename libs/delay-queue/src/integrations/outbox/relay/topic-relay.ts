@@ -1,32 +1,43 @@
-import type { QueueStore } from '../../../store/queue-store.js';
+import { cancelAll } from '../../../store/admin-walks.js';
+import type { Backend } from '../../../store/backend.js';
+import type { RelayResult, RelayStep, Term } from '../../../store/relayed.js';
 import type { Clock } from '../../../timers/clock.js';
 import { uniqueId } from '../../../values/id.js';
-import type { Row } from '../postgres/rows.js';
-import type { Table, Term } from '../postgres/table.js';
-import { intoSteps, type ReadyRow, sortOut } from './planning.js';
+import type { Row } from '../database/rows.js';
+import type { Table } from '../database/table.js';
+import { type DueAt, intoSteps, Outlook, type ReadyRow } from './planning.js';
 
-/** A row that is due within this could start before the cancel behind it has landed. */
-const DUE_SOON_MS = 1000;
+const UNREADABLE = 'This release cannot read the row. Upgrade nestjs-delay-queue.';
 
 export interface RelayContext {
   readonly table: Table;
-  readonly store: QueueStore;
+  readonly backend: Backend;
   readonly clock: Clock;
   readonly recheckMs: number;
-  relayed(rows: number): void;
+  /** The time in the database, or on the test clock, at a monotonic time of `clock`'s. */
+  toEpochMs(monotonicMs: number): number;
+  relayed(topic: string, rows: readonly Row[]): void;
   /** Logs, unless it has lately about the same subject. */
   warn(subject: string, text: string): void;
 }
 
+/** How sending ended. */
+export type Ending =
+  | { readonly kind: 'sent' | 'away' | 'deposed' }
+  | { readonly kind: 'refused'; readonly row: Row; readonly reason: string };
+
 /** Takes one topic's rows to the store during one term, and knows what the store remembers of them. */
 export class TopicRelay {
   /** The keys of the rows that the store has applied, until they have been deleted. */
-  applied = new Set<string>();
-  /** The rows that should be marked as refused, with the reason. */
-  readonly refused = new Map<Row, string>();
-  /** Its last try found a server out of reach. */
-  hasFailed = false;
+  private applied = new Set<string>();
   private lastMark = '';
+  /** What the last survey found, and the keys of those rows that need not go ahead any more. */
+  private outlook: Outlook | undefined;
+  private ahead: ReadyRow[] = [];
+  private gone = new Set<string>();
+  private isSendingAhead = false;
+  /** Steps go one at a time, since each names the one before. */
+  private tail: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly name: string,
@@ -35,59 +46,106 @@ export class TopicRelay {
     private readonly isOver: () => boolean,
   ) {}
 
-  /** Resolves to false if another relay has taken over, and rejects if a server is out of reach. */
-  async send(rows: readonly Row[]): Promise<boolean> {
-    const { ready, stuck, discarded, cancels } = sortOut(rows, this.isDue);
-    for (const [row, reason] of stuck) this.refuse(row, reason);
-    // Before the cancel: a row that outlived it in the table could yet be applied.
-    if (cancels.length > 0 && !(await this.context.table.discard(this.term, discarded, cancels))) {
-      return false;
+  /** Applies rows in order, up to the first that is refused. Rejects if the store does not answer. */
+  async send(rows: readonly Row[]): Promise<Ending> {
+    const unreadable = rows.find(({ write }) => !write);
+    const ready = (unreadable ? rows.slice(0, rows.indexOf(unreadable)) : rows) as ReadyRow[];
+    const near = new Outlook(rows, this.dueAt);
+    const revise = (row: ReadyRow) => near.revise(this.outlook?.revise(row) ?? row);
+    const ending = await this.inTurn(() => this.apply(() => ready.map(revise), true));
+    if (ending.kind !== 'sent' || !unreadable) return ending;
+    return { kind: 'refused', row: unreadable, reason: UNREADABLE };
+  }
+
+  /** Resolves to the keys of the rows that the store has for good, which can be deleted. */
+  async confirm(): Promise<string[]> {
+    const keys = [...this.applied];
+    if (keys.length === 0) return keys;
+    return (await this.step({ rows: [], confirms: true })).kind === 'applied' ? keys : [];
+  }
+
+  /** Resolves once the store answers. */
+  async reach(): Promise<void> {
+    await this.step({ rows: [] });
+  }
+
+  deleted(keys: readonly string[]): void {
+    for (const key of keys) {
+      this.applied.delete(key);
+      if (this.outlook) this.gone.add(key);
     }
-    return this.apply(ready);
   }
 
-  private async apply(ready: readonly ReadyRow[]): Promise<boolean> {
-    const { context, term } = this;
-    const heldIds = new Set<string>();
-    for (const step of intoSteps(ready.filter(({ key }) => !this.applied.has(key)))) {
-      if (this.isOver()) return true;
-      // What is held stays as it is, for the next read to find behind its refused row.
-      const rows = step.filter(({ id }) => !heldIds.has(id));
-      if (rows.length === 0) continue;
-      const [mark, after, forgets] = [uniqueId(), this.lastMark, this.applied.size === 0];
-      const result = await context.store.relay(this.name, { ...term, mark, after, forgets, rows });
-      switch (result.kind) {
-        case 'deposed':
-          return false;
-        case 'unaware':
-          this.lastMark = result.mark;
-          this.applied = new Set(result.keys);
-          return this.apply(ready);
-        case 'applied':
-          this.lastMark = mark;
-          for (const { key } of rows.slice(0, result.count)) this.applied.add(key);
-          context.relayed(result.count);
-          if (result.count < rows.length) return this.apply(ready);
-          break;
-        case 'refused':
-          for (const row of rows) {
-            heldIds.add(row.id);
-            this.refuse(row, result.reason);
-          }
-      }
-    }
-    return true;
-  }
-
-  private refuse(row: Row, reason: string): void {
-    if (row.refusal !== reason) this.refused.set(row, reason);
-  }
-
-  private readonly isDue = ({ write, calledAtMs }: Row): boolean => {
-    if (!write || write.kind === 'cancel') return false;
+  /**
+   * Takes a survey's rows, and applies those that cancel or postpone ahead of their turn, for the sake of
+   * messages that the store has. They stay in the table, and apply again in their turn.
+   */
+  foresee(rows: readonly Row[], comingNow: ReadonlySet<string>): void {
     const { clock } = this.context;
-    const { kind, ms } = write.due;
-    const leftMs = kind === 'at' ? ms - clock.epochMs() : calledAtMs + ms - clock.monotonicMs();
-    return leftMs < DUE_SOON_MS;
-  };
+    const nowMs = this.context.toEpochMs(clock.monotonicMs());
+    const mayGoAhead = (row: Row): row is ReadyRow =>
+      row.write?.kind === 'reschedule' ? this.dueAt(row, row.write.due) > nowMs : !!row.write;
+    this.outlook = rows.length > 0 ? new Outlook(rows, this.dueAt) : undefined;
+    this.gone = new Set(rows.map(({ key }) => key).filter((key) => this.gone.has(key)));
+    this.ahead = rows
+      .filter(mayGoAhead)
+      .filter(({ key }) => !this.gone.has(key) && !comingNow.has(key));
+    if (this.ahead.length === 0 || this.isSendingAhead) return;
+    this.isSendingAhead = true;
+    // After a failure, the next survey tries again.
+    this.inTurn(() => {
+      this.isSendingAhead = false;
+      return this.apply(() => this.ahead.filter(({ key }) => !this.gone.has(key)), false);
+    }).catch(() => {});
+  }
+
+  /** No row goes that the store has applied, since a later one on its id may have followed. */
+  private async apply(rowsNow: () => ReadyRow[], isInTurn: boolean): Promise<Ending> {
+    for (const rows of intoSteps(rowsNow().filter(({ key }) => !this.applied.has(key)))) {
+      if (this.isOver()) return { kind: 'deposed' };
+      const mark = isInTurn ? uniqueId() : undefined;
+      const result = await this.applyStep(rows, mark);
+      if (result.kind === 'unaware') {
+        [this.lastMark, this.applied] = [result.mark, new Set(result.keys)];
+        return this.apply(rowsNow, isInTurn);
+      }
+      if (result.kind === 'refused') return { ...result, row: rows[0]! };
+      if (result.kind !== 'applied') return result;
+      const taken = rows.slice(0, result.count);
+      for (const { key } of taken) (mark ? this.applied : this.gone).add(key);
+      if (mark) {
+        this.lastMark = mark;
+        this.context.relayed(this.name, taken);
+      }
+      if (taken.length < rows.length) return this.apply(rowsNow, isInTurn);
+    }
+    return { kind: 'sent' };
+  }
+
+  private async applyStep(rows: ReadyRow[], mark: string | undefined): Promise<RelayResult> {
+    const { write } = rows[0]!;
+    if (write.kind === 'cancelAll') {
+      const standing = await this.step({ rows: [] });
+      if (standing.kind !== 'applied') return standing;
+      await cancelAll(this.context.backend.admin, this.name, write.selection, this.term);
+    }
+    return this.step({ rows, mark, forgets: this.applied.size === 0 });
+  }
+
+  private step(fields: Omit<RelayStep, keyof Term | 'after'>): Promise<RelayResult> {
+    return this.context.backend.queue.relay(this.name, {
+      ...this.term,
+      after: this.lastMark,
+      ...fields,
+    });
+  }
+
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.tail.then(work);
+    this.tail = result.catch(() => {});
+    return result;
+  }
+
+  private readonly dueAt: DueAt = ({ calledAtMs }, { kind, ms }) =>
+    kind === 'at' ? ms : this.context.toEpochMs(calledAtMs) + ms;
 }

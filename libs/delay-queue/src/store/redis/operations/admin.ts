@@ -57,7 +57,10 @@ const changing = <Args extends unknown[], Page>(source: string) => ({
   isUrgent: true,
 });
 
-export const cancelSome = changing<Filter, CancelAllResult>(lua.adminCancelSome);
+export const cancelSome = changing<
+  [...Filter, source: string | false, epoch: number],
+  CancelAllResult
+>(lua.adminCancelSome);
 
 export const takeSome = changing<
   [action: Taking['action'], state: MessageState, diedByMs: number | false],

@@ -60,17 +60,24 @@ export const schedule: Operation<NewMessage, ScheduleResult, Scheduled> = {
 
 type Repeated = [] | [isNewTopic: boolean, status: Codes, dueAtUs: number];
 
+export function encodeSeries(
+  message: NewMessage | undefined,
+  placement: NewSeries['placement'],
+  declared?: NewSeries['declared'],
+): Request | undefined {
+  if (!message) return undefined;
+  const { args, blob } = encodeMessages([{ ...message, placement }]);
+  const { laterMs = false } = message;
+  const { by = false, replaces = false } = declared ?? {};
+  return { args: [args, laterMs === Infinity ? -1 : laterMs, by, replaces], blob };
+}
+
 export const repeat: Operation<NewSeries, ScheduleResult | undefined, Repeated> = {
   script: new Script(lua.putSeries),
   mayCreate: true,
   encode([series], { serverNowMs }) {
     const { build, placement, declared } = series!;
-    const message = build(serverNowMs);
-    if (!message) return undefined;
-    const { args, blob } = encodeMessages([{ ...message, placement }]);
-    const { laterMs = false } = message;
-    const { by = false, replaces = false } = declared ?? {};
-    return { args: [args, laterMs === Infinity ? -1 : laterMs, by, replaces], blob };
+    return encodeSeries(build(serverNowMs), placement, declared);
   },
   decode({ values, target }, [series]) {
     if (values.length === 0) return [undefined];

@@ -1,13 +1,18 @@
 -- Takes one step of cancelling the messages that a filter chooses, but for those scheduled since the walk began.
 --
--- args:    the walk's token, and whether this is its first step; an id prefix; a group, or false
+-- args:    the walk's token, and whether this is its first step; an id prefix; a group, or false; for an
+--          outbox's row, the source and epoch of its relay
 -- blob:    the cursor: see select-ids.lua and walks.lua
 -- values:  how many were cancelled, and how many were running; or false: see walks.lua
 -- records: the next cursor
-local script, walks = require('lib/script'), require('lib/walks')
-local prefix, name = unpack(script.args, 3)
+local script, keys, walks = require('lib/script'), require('lib/keys'), require('lib/walks')
+local prefix, name, source, epoch = unpack(script.args, 3)
 
 local MISSING, CANCELLED, RUNNING = 0, 1, 2
+
+-- A relay that has been replaced would take messages that came after its row.
+local relayed = source and script.read('HGET', keys.META, 'relay:' .. source)
+if relayed and tonumber(string.match(relayed, '^%d+')) > epoch then return script.reply(false, { '' }) end
 
 return walks.step('s', { cancelled = 0, running = 0 }, function(walk)
   local function onlyOld(ids) return walks.onlyOld(walk, ids) end

@@ -1,0 +1,100 @@
+import type { Socket } from 'node:net';
+import type { ConnectionOptions, QueryError, ResultSetHeader } from 'mysql2';
+import { InvalidArgumentError } from '../../../values/errors.js';
+import {
+  type Dialect,
+  type Guard,
+  type Link,
+  missingDriver,
+  type Query,
+  type Result,
+  type Tables,
+  TIMEOUT_MS,
+  type Work,
+} from '../database/dialect.js';
+import type { TableSettings } from '../database/names.js';
+import { lockOf, phrases, writing } from './sql.js';
+import { findTables } from './tables.js';
+
+const READ_ONLY = [1290, 1792, 1836];
+/** The server gives up on a lock first, since it would not notice a closed connection while it waits. */
+const GREETING = [
+  'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
+  'SET autocommit = 1, sql_safe_updates = 0, lock_wait_timeout = 5, innodb_lock_wait_timeout = 5',
+];
+const PLAIN_ROWS = { rowsAsArray: false, nestTables: false, namedPlaceholders: false };
+/** Room for the quotes and commas around a statement's values. */
+const MARGIN_BYTES = 1024;
+
+async function importDriver() {
+  try {
+    return (await import('mysql2')).default;
+  } catch (error) {
+    throw missingDriver('mysql', 'mysql2', error);
+  }
+}
+
+export class Mysql implements Dialect {
+  readonly name = 'MySQL';
+  readonly sql = phrases;
+  readonly canNotify = false;
+  /** Some clusters have no such locks. */
+  readonly backend = `CASE WHEN IS_USED_LOCK(${lockOf('CONNECTION_ID()')}) THEN CONNECTION_ID() END`;
+  private maxPacketBytes = Infinity;
+
+  constructor(
+    private readonly options: ConnectionOptions,
+    private readonly settings: TableSettings,
+  ) {}
+
+  async load() {
+    const driver = await importDriver();
+    return (lost: (error: unknown) => void): Link => {
+      const connection = driver.createConnection({ ...this.options }).on('error', lost);
+      const query = <Row>(sql: string) =>
+        new Promise<Result<Row>>((resolve, reject) => {
+          connection.query({ sql, timeout: TIMEOUT_MS, ...PLAIN_ROWS }, (error, result) => {
+            if (error) reject(error);
+            else if (Array.isArray(result)) resolve({ rows: result as Row[], count: 0 });
+            else resolve({ rows: [], count: (result as ResultSetHeader).affectedRows });
+          });
+        });
+      const { host, port, socketPath } = connection.config;
+      return {
+        address: socketPath ?? `${host}:${port}`,
+        ready: this.greet(query),
+        query,
+        isUnfitAfter(error) {
+          const { sqlState, fatal, errno = 0 } = error as QueryError;
+          return fatal || !sqlState || READ_ONLY.includes(errno);
+        },
+        // The driver's own `destroy` would wait for a server that has frozen, and fail no statement.
+        destroy: () =>
+          void (connection as unknown as { stream: Socket }).stream.destroy(
+            new Error('It was closed.'),
+          ),
+      };
+    };
+  }
+
+  findTables(query: Query): Promise<Tables> {
+    return findTables(query, this.settings);
+  }
+
+  writing(tables: Tables, work: Work, guard: Guard) {
+    const statement = writing(tables, work, guard);
+    const bytes = statement.values.reduce((sum, value) => sum + (value?.length ?? 0), MARGIN_BYTES);
+    if (bytes <= this.maxPacketBytes) return statement;
+    throw new InvalidArgumentError(
+      `The call takes ${bytes} bytes, with payloads in base64, and the server's max_allowed_packet is ` +
+        `${this.maxPacketBytes}. Split it into several.`,
+    );
+  }
+
+  private async greet(query: Query): Promise<void> {
+    for (const statement of GREETING) await query(statement);
+    await query(`DO GET_LOCK(${lockOf('CONNECTION_ID()')}, 0)`).catch(() => {});
+    const { rows } = await query<{ bytes: string }>('SELECT @@max_allowed_packet AS bytes');
+    this.maxPacketBytes = Number(rows[0]!.bytes);
+  }
+}

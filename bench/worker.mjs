@@ -1,4 +1,4 @@
-// The worker of a queue that is fed through PostgreSQL. Its parent sends a count, and once that many
+// The worker of a queue that is fed through a database. Its parent sends a count, and once that many
 // handlers have started, it answers with each one's id and time.
 import assert from 'node:assert/strict';
 import { machineMs, PAYLOAD } from './tools.mjs';

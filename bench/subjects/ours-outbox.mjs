@@ -8,8 +8,10 @@ const { DelayQueueOutbox, DelayQueueOutboxModule } = await importIntegration(
 
 const TOPIC = 'orders';
 
-export async function bootOutbox({ port, postgres }, relay, handlers = []) {
-  const modules = [DelayQueueOutboxModule.forRoot({ postgres, relay })];
+export async function bootOutbox({ port, postgres, mysql }, relay, handlers = []) {
+  const modules = [
+    DelayQueueOutboxModule.forRoot({ ...(mysql ? { mysql } : { postgres }), relay }),
+  ];
   const app = await boot({ redis: { host: '127.0.0.1', port } }, handlers, [], modules);
   const outbox = app.get(DelayQueueOutbox);
   return {

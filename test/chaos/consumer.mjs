@@ -28,7 +28,7 @@ import {
 import { block, watchStalls } from './stalls.mjs';
 import { Witness } from './witness.mjs';
 
-const { url, postgres, dir, name, seed, index } = JSON.parse(process.argv[2]);
+const { url, database, dir, name, seed, index } = JSON.parse(process.argv[2]);
 const { between, chance } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
@@ -117,10 +117,10 @@ const providers = [
   Notices,
 ];
 // Only the outbox's run pays for loading it.
-const outbox = postgres && (await import('./outbox/app.mjs'));
+const outbox = database && (await import('./outbox/app.mjs'));
 await record({ is: 'booting' });
 const { app } = await (outbox
-  ? outbox.createOutboxApp({ url, postgres, record }, providers)
+  ? outbox.createOutboxApp({ url, database, record }, providers)
   : createApp(url, providers));
 
 obey({

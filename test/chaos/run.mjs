@@ -1,5 +1,5 @@
 // npm run chaos -- [--seed N] [--minutes M] [--messages N] [--faults N] [--build released] [--json]
-// npm run chaos -- --outbox [--seed N] [--minutes M] [--transactions N] [--faults N] [--build released] [--json]
+// npm run chaos -- --outbox [--database mysql] [--seed N] [--minutes M] [--transactions N] [--faults N] [--build released] [--json]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -14,6 +14,8 @@ import { OutboxChecker } from './outbox/checker.mjs';
 
 /** A repeated id has thousands of calls. */
 const MAX_DETAIL_LENGTH = 2000;
+
+const DATABASES = ['postgres', 'mysql'];
 
 /** A scenario is imported late, when there is a library for it to import. */
 const RUNS = {
@@ -42,6 +44,7 @@ function readGoals() {
       messages: text,
       transactions: text,
       outbox: { type: 'boolean' },
+      database: text,
       faults: text,
       build: { type: 'string', default: 'current' },
       json: { type: 'boolean' },
@@ -55,6 +58,12 @@ function readGoals() {
   if (!BUILDS.includes(values.build)) throw new Error(`--build must be ${BUILDS.join(' or ')}.`);
   if (values.outbox && values.messages) throw new Error('With --outbox, give --transactions.');
   if (!values.outbox && values.transactions) throw new Error('--transactions needs --outbox.');
+  if (!values.outbox && values.database) throw new Error('--database needs --outbox.');
+  const { database = 'postgres' } = values;
+  if (!DATABASES.includes(database))
+    throw new Error(`--database must be ${DATABASES.join(' or ')}.`);
+  if (database === 'mysql' && values.build === 'released')
+    throw new Error('The released build has no outbox on MySQL.');
   const run = RUNS[values.outbox ? 'outbox' : 'queue'];
   const minutes = read('minutes', 1, 0.01);
   return {
@@ -64,6 +73,7 @@ function readGoals() {
     count: read(run.unit, Math.ceil(run.perMinute.count * minutes), 1),
     faults: read('faults', Math.ceil(run.perMinute.faults * minutes), 0),
     build: values.build,
+    database,
     json: values.json,
   };
 }
@@ -96,13 +106,13 @@ try {
 }
 if (goals.build === 'current') buildLibrary();
 process.env.CHAOS_BUILD = goals.build;
-const { run, seed, minutes, count, faults, build } = goals;
+const { run, seed, minutes, count, faults, build, database } = goals;
 const Scenario = await run.importScenario();
 
 const dir = mkdtempSync(join(tmpdir(), 'dq-chaos-'));
 console.error(
   `--seed ${seed} --minutes ${minutes} --${run.unit} ${count} --faults ${faults} --build ${build}` +
-    (run === RUNS.outbox ? ' --outbox' : ''),
+    (run === RUNS.outbox ? ` --outbox --database ${database}` : ''),
 );
 const startMs = performance.now();
 const scenario = new Scenario(goals, dir);

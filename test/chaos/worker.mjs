@@ -16,7 +16,7 @@ export class Worker {
   static async start(options) {
     const worker = Object.assign(new Worker(), options);
     worker.proxy = await startProxy(options.redisPort);
-    if (options.postgresPort) worker.postgresProxy = await startProxy(options.postgresPort);
+    if (options.database) worker.databaseProxy = await startProxy(options.database.port);
     worker.#spawn();
     return worker;
   }
@@ -26,19 +26,22 @@ export class Worker {
   }
 
   #spawn() {
-    const { role, dir, proxy, postgresProxy, index, file = `${role}.mjs` } = this;
+    const { role, dir, proxy, databaseProxy, index, file = `${role}.mjs` } = this;
     const name = `${this.name}.${this.kills}`;
     const seed = this.seed + 7919 * this.kills;
-    const postgres =
-      postgresProxy && `postgres://postgres@127.0.0.1:${postgresProxy.port}/postgres`;
-    const argument = JSON.stringify({ url: proxy.url, postgres, dir, name, seed, index });
+    const database = databaseProxy && {
+      kind: this.database.kind,
+      url: Object.assign(new URL(this.database.url), { port: databaseProxy.port }).href,
+    };
+    const argument = JSON.stringify({ url: proxy.url, database, dir, name, seed, index });
     const program = fileURLToPath(new URL(file, import.meta.url));
     const stdio = ['ignore', 'inherit', 'inherit', 'ipc'];
     this.child = spawnOwned(process.execPath, [program, argument], { stdio });
-    this.child.on('message', ({ isReady, confirmed, epoch }) => {
+    this.child.on('message', ({ isReady, confirmed, epoch, answered }) => {
       if (epoch) this.epoch = epoch;
       this.isReady ||= !!isReady;
       if (confirmed) this.confirmed(confirmed);
+      if (answered) this.answered(answered);
     });
     this.child.on('exit', (code, signal) => {
       this.isReady = false;
@@ -73,7 +76,7 @@ export class Worker {
   }
 
   closeProxies() {
-    return Promise.all([this.proxy.stop(), this.postgresProxy?.stop()]);
+    return Promise.all([this.proxy.stop(), this.databaseProxy?.stop()]);
   }
 
   get #isAlive() {

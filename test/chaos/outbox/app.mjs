@@ -29,8 +29,8 @@ function watchRelay(queue, record) {
   };
 }
 
-/** A boot fails while PostgreSQL is out of reach, so it is tried again, as a supervisor would. */
-export async function createOutboxApp({ url, postgres, record }, providers = []) {
+/** A boot fails while the database is out of reach, so it is tried again, as a supervisor would. */
+export async function createOutboxApp({ url, database, record }, providers = []) {
   const witness = {
     provide: watchRelay,
     inject: [DelayQueueService],
@@ -38,7 +38,7 @@ export async function createOutboxApp({ url, postgres, record }, providers = [])
   };
   for (; ; await sleep(200)) {
     try {
-      const imports = [DelayQueueOutboxModule.forRoot({ postgres })];
+      const imports = [DelayQueueOutboxModule.forRoot({ [database.kind]: database.url })];
       const { app } = await createApp(url, [witness, ...providers], imports);
       return { app, outbox: app.get(DelayQueueOutbox) };
     } catch (error) {

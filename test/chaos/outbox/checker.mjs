@@ -12,6 +12,8 @@ export class OutboxChecker {
   transactions = [];
   /** A process numbers its own, and the one that replaces it starts again. */
   byNumber = new Map();
+  /** What the sender sent, by id. */
+  sent = new Map();
   epochs = new Set();
   violations = [];
   figures = {
@@ -33,6 +35,10 @@ export class OutboxChecker {
     else if (is === 'start') this.#of(id).runs.push(event);
     else if (is === 'end') Object.assign(runOf(), { endedAt: at, isDone: event.isDone });
     else if (is === 'ack') runOf().isAcked = true;
+    else if (is === 'event') this.#sentOf(id);
+    else if (is === 'event answered') this.#sentOf(id).isAnswered = true;
+    else if (is === 'delivery') this.#sentOf(id).deliveries.push(event);
+    else if (is === 'credit') this.#sentOf(id).credits++;
   }
 
   verdict() {
@@ -41,6 +47,7 @@ export class OutboxChecker {
     for (const history of this.ids.values()) {
       for (const kind of new Set(checkId(history, figures))) this.#report(kind, history);
     }
+    for (const sent of this.sent.values()) this.#checkSent(sent);
     const { relayedLate, dueFromCall } = figures;
     if (relayedLate >= LEAST_RELAYED_LATE && dueFromCall < relayedLate / 2)
       this.#report('delays counted from the relay', { relayedLate, dueFromCall });
@@ -50,6 +57,10 @@ export class OutboxChecker {
 
   #of(id) {
     return entryOf(this.ids, id, () => ({ id, writes: [], committed: [], rows: [], runs: [] }));
+  }
+
+  #sentOf(id) {
+    return entryOf(this.sent, id, () => ({ id, deliveries: [], credits: 0 }));
   }
 
   #report(kind, detail) {
@@ -67,6 +78,19 @@ export class OutboxChecker {
     if (result !== 'applied') this.figures[result]++;
     this.figures.rows += rows.length;
     for (const { id, ...row } of rows) this.#of(id).rows.push({ ...row, at, by, epoch });
+  }
+
+  #checkSent(sent) {
+    const { deliveries, credits, isAnswered } = sent;
+    const { figures } = this;
+    if (credits > 1) this.#report('credited twice', sent);
+    else if (!isAnswered) this.#report('event never answered', sent);
+    else if (credits === 0) this.#report('answered but not credited', sent);
+    const repeats = deliveries.filter(({ isRepeat }) => isRepeat).length;
+    figures.events++;
+    if (credits === 1) figures.creditedOnce++;
+    figures.repeats += repeats;
+    figures.creditsUndone += deliveries.length - repeats - credits;
   }
 
   /** The app's own rows say whether it committed. If an answer said otherwise, they prove nothing. */

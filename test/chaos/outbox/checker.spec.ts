@@ -18,6 +18,9 @@ const relayed = (op, calledAt, at, id = ONE.id) => ({
   ...{ is: 'step', at, epoch: 1, result: 'applied' },
   rows: [{ key: `${op}.${calledAt}`, id, op, calledAt }],
 });
+const EVENT = { is: 'event', id: 'evt' };
+const ANSWERED = { is: 'event answered', id: 'evt' };
+const CREDIT = { is: 'credit', id: 'evt' };
 const ROLLBACK = { end: 'ROLLBACK' };
 const UNANSWERED = { isAnswered: false };
 
@@ -52,6 +55,7 @@ it.each([
     'a second attempt after a kill',
     [timer(0), committed(0), run(0, 5, { lasts: Infinity }), run(0, 2000)],
   ],
+  ['an event that is credited once', [EVENT, ANSWERED, CREDIT]],
   ['a cancel', cancelled(100)],
   [
     'a cancel that the relay brought too late',
@@ -138,6 +142,9 @@ it.each([
   ['the database disagrees', 'a lost commit', [timer(0)]],
   ['the database disagrees', 'a committed rollback', [timer(0, ROLLBACK), committed(0), run(0, 5)]],
   ['committed with no COMMIT', 'a row from nowhere', [committed(0)]],
+  ['credited twice', 'two credits', [EVENT, ANSWERED, CREDIT, CREDIT]],
+  ['answered but not credited', 'an id that outlived a rollback', [EVENT, ANSWERED]],
+  ['event never answered', 'an id that stays locked', [EVENT]],
 ])('reports "%s" for %s', (kind, _, events) => {
   expect(verdictOn(events).kinds).toEqual([kind]);
 });

@@ -11,11 +11,11 @@ const SHARED = [
 ];
 
 const restart = (how) => [
-  'postgres',
-  async (postgres, { random }) => {
-    await postgres[how]();
+  'database',
+  async (database, { random }) => {
+    await database[how]();
     await sleep(random.between(0, 500));
-    await postgres.start();
+    await database.start();
   },
 ];
 
@@ -23,29 +23,29 @@ const restart = (how) => [
 export const OUTBOX_FAULTS = {
   ...Object.fromEntries(SHARED.map((kind) => [kind, FAULTS[kind]])),
   'producer frozen': ['producer', FAULTS['consumer frozen'][1]],
-  'PostgreSQL killed and restarted': restart('kill'),
-  'PostgreSQL shut down and restarted': restart('shutDown'),
-  'PostgreSQL frozen': [
-    'postgres',
-    async (postgres, { random }) => {
-      postgres.freeze();
+  'database killed and restarted': restart('kill'),
+  'database shut down and restarted': restart('shutDown'),
+  'database frozen': [
+    'database',
+    async (database, { random }) => {
+      database.freeze();
       await sleep(random.between(500, 3000));
-      postgres.thaw();
+      database.thaw();
     },
   ],
-  'producer cut off from PostgreSQL': [
+  'producer cut off from the database': [
     'producer',
     (producer, { random }) => lasting(random.between(200, 2000), cutOff(producer)),
   ],
   // Some of these commit, and the rest never arrive.
   'COMMITs unanswered': [
     'producer',
-    async ({ postgresProxy }) => {
-      for (const inject of [postgresProxy.dropReplies, postgresProxy.stallRequests]) {
+    async ({ databaseProxy }) => {
+      for (const inject of [databaseProxy.dropReplies, databaseProxy.stallRequests]) {
         const fault = inject('COMMIT');
         await until(() => reached(fault.hit), PATIENCE_MS);
         await sleep(200);
-        postgresProxy.cut((connection) => connection.faults.size > 0);
+        databaseProxy.cut((connection) => connection.faults.size > 0);
         fault.release();
       }
     },

@@ -5,12 +5,11 @@ export const TOPICS = ['plain', 'batch', 'quiet'];
 /** Such a timer is still pending at the end, unless a later write has moved or removed it. */
 export const FAR_MS = 3_600_000;
 
-/** The app's own table. `writes` lists the `n` of each outbox write on the id that has committed. */
-export const ORDERS = {
-  create: 'CREATE TABLE orders (id text PRIMARY KEY, writes integer[] NOT NULL)',
-  /** It also locks the row, so a COMMIT that is still on its way cannot be overtaken. */
-  write: `INSERT INTO orders SELECT unnest($1::text[]), $2::integer[]
-    ON CONFLICT (id) DO UPDATE SET writes = orders.writes || excluded.writes`,
-  awaitWriters: 'BEGIN; LOCK TABLE orders; COMMIT',
-  read: 'SELECT id, writes FROM orders',
+/**
+ * The app's own. `writes` has the `n` of each outbox write on the id that has committed, each with a
+ * space after it. `credits` has no key, so only the outbox keeps an event from being credited twice.
+ */
+export const TABLES = {
+  orders: 'id varchar(64) PRIMARY KEY, writes text NOT NULL',
+  credits: 'id varchar(64) NOT NULL',
 };

@@ -12,12 +12,12 @@ const MANY = 20;
 /** Each place keeps one transaction open at a time. The longest outlast a relay's term. */
 const holds = [{ mostMs: 100 }, { mostMs: 500 }, { mostMs: 3000 }, { mostMs: 20_000 }];
 
-const { url, postgres, dir, name, seed } = JSON.parse(process.argv[2]);
+const { url, database, dir, name, seed } = JSON.parse(process.argv[2]);
 const { between, chance, pick } = seededRandom(seed);
 const record = openHistory(dir, name);
 useSkewedClock();
-const { app, outbox } = await createOutboxApp({ url, postgres, record });
-const transactions = recordedTransactions(outbox, postgres, record);
+const { app, outbox } = await createOutboxApp({ url, database, record });
+const transactions = recordedTransactions(outbox, database, record);
 const stopping = new AbortController();
 
 let confirmed = 0;
@@ -25,6 +25,7 @@ let owed = 0;
 let ids = 0;
 
 const newId = () => `${name}-${(ids++).toString(36)}`;
+const newEnd = () => (chance(0.15) ? 'ROLLBACK' : 'COMMIT');
 const soon = () => ({ delayMs: chance(0.3) ? 0 : between(1, 2500), isFixed: chance(0.1) });
 
 function newSchedule(farChance) {
@@ -45,7 +46,7 @@ async function hold() {
 }
 
 async function transact(topic, ids, writes) {
-  const end = chance(0.15) ? 'ROLLBACK' : 'COMMIT';
+  const end = newEnd();
   if (end === 'COMMIT') owed--;
   const plan = { topic, ids, writes, end, hold: chance(0.05) ? hold : undefined };
   if (await transactions.transact(plan)) confirmed++;
@@ -69,17 +70,26 @@ async function story() {
   }
 }
 
+/** Holding the transaction open lets faults, and repeats, arrive before its outcome. */
+async function receive(id) {
+  const end = newEnd();
+  const hold = () => sleep(between(0, 50));
+  if (await transactions.credit({ id, end, hold })) process.send({ answered: id });
+}
+
 const open = new Set();
+function start(promise) {
+  const work = promise.then(() => open.delete(work));
+  open.add(work);
+}
+
 let perSecond = 0;
 let lastTickMs = performance.now();
 const ticker = setInterval(() => {
   const nowMs = performance.now();
   owed += (perSecond * Math.min(nowMs - lastTickMs, 500)) / 1000;
   lastTickMs = nowMs;
-  while (owed > 0 && open.size < MAX_OPEN_STORIES) {
-    const work = story().then(() => open.delete(work));
-    open.add(work);
-  }
+  while (owed > 0 && open.size < MAX_OPEN_STORIES) start(story());
   owed = Math.min(owed, 0);
   process.send({ confirmed });
   confirmed = 0;
@@ -87,6 +97,7 @@ const ticker = setInterval(() => {
 
 obey({
   pace: (value) => (perSecond = value),
+  event: (id) => start(receive(id)),
   async stop() {
     clearInterval(ticker);
     stopping.abort();

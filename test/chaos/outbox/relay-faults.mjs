@@ -6,17 +6,21 @@ import { kill, lasting } from '../faults.mjs';
 /** Other faults, and the boots that follow them, can keep every worker from relaying for a while. */
 export const PATIENCE_MS = 100_000;
 
-/** What only the relay sends: its read and its delete to PostgreSQL, and a packed list of rows' keys to Redis. */
-const READ = ({ postgresProxy }) => postgresProxy.stallRequests(/AS "behindSeq"/);
-const DELETE = ({ postgresProxy }) => postgresProxy.stallRequests(/DELETE FROM.*called_at/);
-const STEP = ({ proxy }) => proxy.stallRequests(/\d\.\d{1,9}[\xa0-\xbf]\d+\.\d/);
+/**
+ * What only the relay sends: its read and its delete to the database, and a packed list of rows' keys
+ * to Redis. Each pattern also knows the form that 0.2.0 sends.
+ */
+const READ = ({ databaseProxy }) => databaseProxy.stallRequests(/AS payload|AS "behindSeq"/);
+const DELETE = ({ databaseProxy }) =>
+  databaseProxy.stallRequests(/\/\* relayed \*\/|DELETE FROM.*called_at/);
+const STEP = ({ proxy }) => proxy.stallRequests(/\d\.\d{1,9}[ \xa0-\xbf]\d+\.\d/);
 
 /** Resolves to nothing if another fault keeps the request from being sent. */
 export const reached = (hit) => Promise.race([hit, sleep(3000, undefined, { ref: false })]);
 
-export function cutOff({ postgresProxy }) {
-  const refusal = postgresProxy.refuse();
-  postgresProxy.cut();
+export function cutOff({ databaseProxy }) {
+  const refusal = databaseProxy.refuse();
+  databaseProxy.cut();
   return refusal;
 }
 
@@ -60,7 +64,7 @@ async function killAtRequest(relay, { connection }) {
 const freezeWithBatch = ({ endsConnection }) =>
   atRelay(READ, async (relay, { connection, release }, scenario) => {
     await sleep(100);
-    const hold = relay.postgresProxy.holdReplies((one) => one === connection);
+    const hold = relay.databaseProxy.holdReplies((one) => one === connection);
     release();
     await sleep(100);
     const hasBatch = connection.replies.some(({ chunk }) => chunk.includes('schedule'));
@@ -72,8 +76,8 @@ const freezeWithBatch = ({ endsConnection }) =>
       await takeover(relay, scenario);
       await sleep(500);
     } finally {
-      // Or PostgreSQL would tell it that its term is over, before Redis has had to.
-      const stall = relay.postgresProxy.stallRequests();
+      // Or the database would tell it that its term is over, before Redis has had to.
+      const stall = relay.databaseProxy.stallRequests();
       relay.child.kill('SIGCONT');
       await lasting(700, stall);
     }
@@ -87,7 +91,7 @@ export const RELAY_FAULTS = {
     trap.release();
     return lasting(random.between(200, 1000), loss);
   }),
-  'relay cut off from PostgreSQL': atRelay(DELETE, (relay, _, scenario) =>
+  'relay cut off from the database': atRelay(DELETE, (relay, _, scenario) =>
     takeover(relay, scenario).finally(cutOff(relay).release),
   ),
   'relay frozen past its term': freezeWithBatch({ endsConnection: false }),

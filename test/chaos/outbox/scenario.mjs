@@ -1,9 +1,9 @@
-import pg from 'pg';
-import { startPostgres } from '../../support/postgres-server.mjs';
 import { trueNow } from '../history.mjs';
 import { insist, Stage, waitForZero } from '../stage.mjs';
+import { DATABASES } from './databases.mjs';
 import { OUTBOX_FAULTS } from './faults.mjs';
-import { FAR_MS, ORDERS, TOPICS } from './plan.mjs';
+import { FAR_MS, TABLES, TOPICS } from './plan.mjs';
+import { Sender } from './sender.mjs';
 
 /** Each of them may be the relay. */
 const ROLES = ['producer', 'producer', 'consumer', 'consumer'];
@@ -13,40 +13,56 @@ export class OutboxScenario extends Stage {
   faults = OUTBOX_FAULTS;
   /** The place, whichever worker holds it. */
   #relay = { name: 'relay' };
+  #sender = new Sender(this);
+  #dialect = DATABASES[this.goals.database];
 
   async boot() {
-    this.postgres = Object.assign(await startPostgres(), { name: 'postgres' });
-    await this.query(ORDERS.create);
+    const kind = this.goals.database;
+    this.database = Object.assign(await this.#dialect.start(), { name: 'database', kind });
+    for (const [table, columns] of Object.entries(TABLES))
+      await this.query(`CREATE TABLE ${table} (${columns})`);
     await this.start(ROLES, (role) => ({
-      postgresPort: this.postgres.port,
+      database: this.database,
+      answered: (id) => this.#sender.hear(id),
       file: role === 'producer' ? 'outbox/producer.mjs' : undefined,
     }));
     await this.allReady(this.workers);
   }
 
+  /** 0.2.0 has no `outbox.isDuplicate`. */
+  async operate() {
+    if (this.goals.build === 'current') await this.#sender.run();
+  }
+
   async stop() {
     await super.stop();
-    await this.postgres?.stop();
+    await this.database?.stop();
   }
 
   get targets() {
-    return { ...super.targets, postgres: [this.postgres], relay: [this.#relay] };
+    return { ...super.targets, database: [this.database], relay: [this.#relay] };
   }
 
   async calm() {
     const { record } = this;
+    const { outboxTable, awaitWriters } = this.#dialect;
+    await this.allReady(this.withRole('producer'));
+    await waitForZero(() => this.#sender.sendDue());
     await this.stopAll('producer');
-    await this.query(ORDERS.awaitWriters);
+    for (const table of Object.keys(TABLES)) await this.query(awaitWriters(table));
     await this.allReady(this.withRole('consumer'));
     const backlog = async () =>
-      Number((await this.query('SELECT count(*) FROM delay_queue_outbox'))[0].count);
+      Number((await this.query(`SELECT count(*) AS count FROM ${outboxTable}`))[0].count);
     await waitForZero(backlog);
     for (const topic of TOPICS) await waitForZero(() => this.countUnfinished(topic));
     await this.stopAll('consumer');
 
-    for (const row of await this.query('SELECT topic, kind, id, refusal FROM delay_queue_outbox'))
-      void record({ is: 'row left', ...row });
-    for (const row of await this.query(ORDERS.read)) void record({ is: 'order', ...row });
+    for (const row of await this.query(`SELECT topic, kind, id, refusal FROM ${outboxTable}`))
+      void record({ is: 'row left', detail: Object.values(row).join(' ') });
+    for (const { id, writes } of await this.query('SELECT id, writes FROM orders'))
+      void record({ is: 'order', id, writes: writes.trim().split(' ').map(Number) });
+    for (const { id } of await this.query('SELECT id FROM credits'))
+      void record({ is: 'credit', id });
     for (const topic of TOPICS) {
       for (const state of ['pending', 'dead']) {
         for (const { id, payload } of await this.list(topic, state))
@@ -73,12 +89,12 @@ export class OutboxScenario extends Stage {
 
   /** One statement on a connection of its own. */
   async query(text) {
-    const client = new pg.Client(this.postgres.url);
-    await client.connect();
+    const pool = this.#dialect.openPool(this.database.url);
     try {
-      return (await client.query(text)).rows;
+      const { rows, release } = await pool.connect();
+      return await rows(text).finally(release);
     } finally {
-      await client.end();
+      await pool.close();
     }
   }
 }

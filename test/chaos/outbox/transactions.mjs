@@ -1,24 +1,10 @@
-import pg from 'pg';
 import { trueNow } from '../history.mjs';
-import { ORDERS } from './plan.mjs';
-
-const CONNECTIONS = 16;
-/** SQLSTATEs of a connection or a server that is going or gone. */
-const OUTAGE = /^(08|57P)/;
-
-/** Any other error is a bug, and ends the process. */
-function expectOutage(error) {
-  const isOutage =
-    error instanceof pg.DatabaseError
-      ? OUTAGE.test(error.code)
-      : error.syscall || /connection|not queryable/i.test(error.message);
-  if (!isOutage) throw error;
-}
+import { DATABASES } from './databases.mjs';
 
 /** Runs transactions, recording each before its end is sent and again once that is answered. */
-export function recordedTransactions(outbox, postgres, record) {
-  const pool = new pg.Pool({ connectionString: postgres, max: CONNECTIONS });
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+export function recordedTransactions(outbox, database, record) {
+  const { openPool, isOutage, appendToOrder } = DATABASES[database.kind];
+  const pool = openPool(database.url);
   let count = 0;
 
   /** `n` rises with each write on an id, and in a payload says which write it came from. */
@@ -32,13 +18,29 @@ export function recordedTransactions(outbox, postgres, record) {
     return outbox.scheduleMany(tx, topic, items);
   }
 
+  /** `work` ends the transaction. Resolves to whether that was answered. */
+  async function begin(work) {
+    let handle;
+    try {
+      handle = await pool.connect();
+      await handle.rows('BEGIN');
+      await work(handle);
+      handle.release();
+      return true;
+    } catch (error) {
+      // Any other error is a bug, and ends the process.
+      if (!isOutage(error)) throw error;
+      handle?.destroy();
+      return false;
+    }
+  }
+
   /** Makes each of `writes` on each of `ids`. Resolves to whether it is known to have committed. */
   async function transact({ topic, ids, writes, end, hold }) {
-    let tx;
-    try {
-      tx = await pool.connect();
-      await tx.query('BEGIN');
-      await tx.query(ORDERS.write, [ids, writes.map(({ n }) => n)]);
+    const numbers = writes.map(({ n }) => `${n} `).join('');
+    const orders = ids.map((id) => `('${id}', '${numbers}')`);
+    const isAnswered = await begin(async ({ tx, rows }) => {
+      await rows(`INSERT INTO orders VALUES ${orders.join()} ${appendToOrder}`);
       for (const write of writes) {
         write.at = trueNow();
         await send(tx, topic, ids, write);
@@ -47,16 +49,23 @@ export function recordedTransactions(outbox, postgres, record) {
       await hold?.();
       const number = count++;
       await record({ is: 'transaction', number, topic, ids, writes, end });
-      await tx.query(end);
+      await rows(end);
       void record({ is: 'ended', number });
-      tx.release();
-      return end === 'COMMIT';
-    } catch (error) {
-      expectOutage(error);
-      tx?.release(true);
-      return false;
-    }
+    });
+    return isAnswered && end === 'COMMIT';
   }
 
-  return { transact, close: () => pool.end() };
+  /** Credits an event unless it is a repeat. Resolves as `transact` does. */
+  async function credit({ id, end, hold }) {
+    const isAnswered = await begin(async ({ tx, rows }) => {
+      const isRepeat = await outbox.isDuplicate(tx, id, { ttl: '1d' });
+      if (!isRepeat) await rows(`INSERT INTO credits VALUES ('${id}')`);
+      await hold?.();
+      await record({ is: 'delivery', id, isRepeat, end });
+      await rows(end);
+    });
+    return isAnswered && end === 'COMMIT';
+  }
+
+  return { transact, credit, close: pool.close };
 }

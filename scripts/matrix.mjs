@@ -9,14 +9,21 @@ import { delimiter, dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { announce, fail, isOnPath, ROOT, run } from './support/commands.mjs';
 import { runJest } from './support/jest.mjs';
+import { findMysql } from './support/programs.mjs';
 import { buildLibrary, installPackages, readJson } from './support/setup.mjs';
 
-/** Every server once, and every major of Node, ioredis and Nest at least once. */
+/**
+ * Every server once, and every major of Node, ioredis and Nest at least once. A row with `mysql` runs
+ * the outbox on that, and the others on the machine's MariaDB.
+ */
 const ROWS = {
   'redis-6.2': { server: 'redis-server=6.2', node: 20, ioredis: 5, nest: 10 },
   'redis-7': { server: 'redis-server=7', node: 22, ioredis: 6, nest: 11 },
   'redis-8': { server: 'redis-server=8', node: 20, ioredis: 5, nest: 12 },
   valkey: { server: 'valkey-server', node: 24, ioredis: 6, nest: 12 },
+  'mysql-8.0': { mysql: '8.0', server: 'redis-server=7', node: 22, ioredis: 5, nest: 11 },
+  'mysql-8.4': { mysql: '8.4', server: 'redis-server=8', node: 24, ioredis: 6, nest: 12 },
+  'mysql-9': { mysql: '9', server: 'redis-server=8', node: 24, ioredis: 6, nest: 12 },
 };
 const SUITES = [
   'test/conformance/',
@@ -30,6 +37,7 @@ const SUITES = [
   'test/topologies/(access|replicas-calls|replicas-default|.*-faults)',
   'test/testing/advance',
 ];
+const MYSQL_SUITES = ['test/conformance/outbox', 'test/outbox/drivers/'];
 
 const NEST_PACKAGES = ['common', 'core', 'testing', 'platform-express', 'platform-fastify'];
 const TEST_PACKAGES = [
@@ -44,6 +52,7 @@ const TEST_PACKAGES = [
   'fast-check',
   'jest',
   'jest-environment-node',
+  'mysql2',
   'nestjs-cls',
   'pg',
   'pino',
@@ -54,6 +63,23 @@ const TEST_PACKAGES = [
   'typescript',
   'xml2js',
   'zod',
+];
+/** What the driver tests of a row with `mysql` also need. */
+const DATABASE_LIBRARIES = [
+  '@mikro-orm/core',
+  '@mikro-orm/mysql',
+  '@mikro-orm/postgresql',
+  '@nestjs-cls/transactional',
+  '@nestjs-cls/transactional-adapter-typeorm',
+  '@prisma/adapter-mariadb',
+  '@prisma/adapter-pg',
+  '@prisma/client',
+  'drizzle-orm',
+  'knex',
+  'kysely',
+  'prisma',
+  'sequelize',
+  'typeorm',
 ];
 const COPIED = ['libs', 'docs', 'test', 'scripts', 'jest.config.mjs', 'tsconfig.json', 'dist'];
 
@@ -75,15 +101,16 @@ function installProgram(dir, spec, name = spec.split('=')[0]) {
   return program;
 }
 
-function installProject(dir, { ioredis, nest }, env) {
+function installProject(dir, { ioredis, nest, mysql }, env) {
   mkdirSync(dir, { recursive: true });
   for (const path of COPIED) {
     rmSync(join(dir, path), { recursive: true, force: true });
     cpSync(join(ROOT, path), join(dir, path), { recursive: true });
   }
   const manifest = readJson('package.json');
+  const packages = [...TEST_PACKAGES, ...(mysql ? DATABASE_LIBRARIES : [])];
   const devDependencies = Object.fromEntries([
-    ...TEST_PACKAGES.map((name) => [name, manifest.devDependencies[name]]),
+    ...packages.map((name) => [name, manifest.devDependencies[name]]),
     ...NEST_PACKAGES.map((name) => [`@nestjs/${name}`, `^${nest}`]),
     ['@nestjs/schedule', nest < 12 ? '^6' : '^12'],
     ['nestjs-pino', nest < 12 ? '^4' : '^5'],
@@ -100,14 +127,19 @@ function installProject(dir, { ioredis, nest }, env) {
   });
 }
 
-async function runRow(name, suites) {
+async function runRow(name, only) {
   announce(name);
   const row = ROWS[name];
   const server = installProgram(join(SCRATCH, name, 'server'), row.server);
   const node = installProgram(join(SCRATCH, `node-${row.node}`), `nodejs=${row.node}`, 'node');
+  const mysql = row.mysql
+    ? installProgram(join(SCRATCH, name, 'mysql'), `mysql-server=${row.mysql}`, 'mysqld')
+    : findMysql();
+  if (!mysql) fail('Cannot find MariaDB. `npm run verify` installs it.');
   const env = {
     PATH: dirname(node) + delimiter + process.env.PATH,
     REDIS_SERVER: server,
+    MYSQL_SERVER: mysql,
     // Each row must run the `dist` that would be published, not one of its own.
     KEEP_DIST: '1',
   };
@@ -115,11 +147,13 @@ async function runRow(name, suites) {
   installProject(cwd, row, env);
 
   const startMs = performance.now();
+  const suites = only ?? (row.mysql ? MYSQL_SUITES : SUITES);
   const { ok, summary } = await runJest(suites, { cwd, env });
   const versionOf = (name) =>
     JSON.parse(readFileSync(join(cwd, 'node_modules', name, 'package.json'))).version;
   return {
     server: /v=(\S+)/.exec(execFileSync(server, ['--version']))[1],
+    mysql: /Ver ([\d.]+(-MariaDB)?)/.exec(execFileSync(mysql, ['--version']))[1],
     node: execFileSync(node, ['--print', 'process.versions.node'], { encoding: 'utf8' }).trim(),
     ioredis: versionOf('ioredis'),
     nest: versionOf('@nestjs/core'),
@@ -140,6 +174,6 @@ const names = positionals.length > 0 ? positionals : Object.keys(ROWS);
 installPackages();
 buildLibrary();
 const results = {};
-for (const name of names) results[name] = await runRow(name, values.only ?? SUITES);
+for (const name of names) results[name] = await runRow(name, values.only);
 console.table(results);
 process.exitCode = Object.values(results).every(({ ok }) => ok) ? 0 : 1;

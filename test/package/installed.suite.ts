@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ownedFolder } from '../support/owned-process.mjs';
 import { startRedis } from '../support/redis-server.js';
+import { expectOutboxJob } from './outbox-job.js';
 import {
   createApp,
   entryPoints,
   expectMainJob,
-  expectOutboxJob,
   install,
   INSTALL_TIMEOUT_MS,
   manifest,
@@ -30,7 +30,7 @@ export function installedSuite(host, major, source) {
   afterAll(() => redis.stop());
 
   test('the main job runs without any optional peer', async () => {
-    expect(optionalPeers).toContain('pg');
+    expect(optionalPeers).toEqual(expect.arrayContaining(['pg', 'mysql2']));
     expect(optionalPeers.filter((name) => existsSync(join(dir, 'node_modules', name)))).toEqual([]);
     await expectMainJob(dir, redis);
   }, 120_000);
@@ -49,9 +49,9 @@ export function installedSuite(host, major, source) {
       return install(dir, ...peers);
     }, INSTALL_TIMEOUT_MS);
 
-    test(
-      'the outbox compiles without @types/pg, and runs',
-      () => expectOutboxJob(dir, redis),
+    test.each(['postgres', 'mysql'])(
+      'the outbox compiles without @types/pg, and runs on %s',
+      (dialect) => expectOutboxJob(dir, redis, dialect),
       120_000,
     );
 

@@ -1,7 +1,6 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { outputOf } from '../support/owned-process.mjs';
-import { startPostgres } from '../support/postgres-server.mjs';
 
 export const INSTALL_TIMEOUT_MS = 600_000;
 export const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -25,7 +24,7 @@ export function run(cwd, command, ...args) {
 /** Runs a tool of this checkout in another folder. */
 export const tool = (cwd, name, ...args) => run(cwd, resolve('node_modules/.bin', name), ...args);
 
-const compile = (cwd, project) =>
+export const compile = (cwd, project) =>
   run(cwd, process.execPath, resolve('test/package/compile.mjs'), project);
 
 export const install = (cwd, ...packages) => run(cwd, 'npm', 'install', ...packages);
@@ -50,7 +49,7 @@ export const HOSTS = {
   },
   oldest: {
     type: 'commonjs',
-    packages: ['@nestjs/common@10', '@nestjs/core@10', '@nestjs/schedule@6', 'pg@8.11.0'],
+    packages: ['@nestjs/common@10', '@nestjs/core@10', '@nestjs/schedule@6'],
   },
 };
 
@@ -74,17 +73,4 @@ export async function expectMainJob(dir, redis) {
     wasEarly: false,
     isDuplicate: true,
   });
-}
-
-/** Compiles the app that uses the outbox, which must deliver what it commits and then end. */
-export async function expectOutboxJob(dir, redis) {
-  expect(existsSync(join(dir, 'node_modules/@types/pg'))).toBe(false);
-  await compile(dir, 'tsconfig.outbox.json');
-  const postgres = await startPostgres();
-  try {
-    const args = ['outbox.js', redis.url, postgres.url];
-    expect(await run(dir, process.execPath, ...args)).toBe('committed\n');
-  } finally {
-    await postgres.stop();
-  }
 }

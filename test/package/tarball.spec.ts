@@ -1,12 +1,13 @@
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { ownedFolder } from '../support/owned-process.mjs';
+import { freePort } from '../support/ports.mjs';
 import { startRedis } from '../support/redis-server.js';
 import { installedSuite } from './installed.suite.js';
+import { bundle, withOutboxApp } from './outbox-job.js';
 import {
   copyCheckout,
   createApp,
-  expectOutboxJob,
   HOSTS,
   install,
   INSTALL_TIMEOUT_MS,
@@ -77,12 +78,29 @@ test(
 // git-url.spec.ts has the ESM app.
 describe('in a Nest 11 CommonJS app', () => installedSuite(HOSTS.commonjs, 11, () => tarball));
 
-test(
-  'the outbox runs on the oldest Nest and the oldest pg',
-  async () => {
-    const dir = await createApp(join(scratch, 'oldest'), HOSTS.oldest, tarball);
-    const redis = await startRedis();
-    await expectOutboxJob(dir, redis).finally(redis.stop);
-  },
-  INSTALL_TIMEOUT_MS,
-);
+describe.each([
+  ['postgres', 'pg@8.11.0', 'mysql', 'mysql2'],
+  ['mysql', 'mysql2@3.9.0', 'postgres', 'pg'],
+])('on the oldest Nest, with %s by %s as the only driver,', (dialect, driver, other, missing) => {
+  const dir = join(scratch, `oldest-${dialect}`);
+  let redis;
+  beforeAll(async () => {
+    redis = await startRedis();
+    await createApp(dir, { ...HOSTS.oldest, packages: [...HOSTS.oldest.packages, driver] }, tarball);
+    expect(existsSync(join(dir, 'node_modules', missing))).toBe(false);
+  }, INSTALL_TIMEOUT_MS);
+  afterAll(() => redis.stop());
+
+  test(`the outbox runs, also from a bundle, and names ${missing} if given ${other}`, async () => {
+    await withOutboxApp(dir, dialect, async (server) => {
+      const url = `${other}://nobody@127.0.0.1:${await freePort()}/none`;
+      for (const file of [join(dir, `${dialect}.js`), await bundle(dir, dialect)]) {
+        const start = (database) => run(dirname(file), process.execPath, file, redis.url, database);
+        expect(await start(server.url)).toBe('committed\n');
+        const { code, stderr } = await start(url).catch((error) => error.cause);
+        expect(stderr).toContain(`npm install ${missing}`);
+        expect(code).toBe(1);
+      }
+    });
+  }, 120_000);
+});

@@ -58,8 +58,8 @@ const DIALECTS = {
   },
 };
 
-/** Gives a test file one server, whose database is emptied after each test, and a pool. */
-export function useDatabase(dialect: 'postgres' | 'mysql', settings?) {
+/** As `useDatabase`, for tests that share their apps and tables until they call `reset`. */
+export function useLastingDatabase(dialect: 'postgres' | 'mysql', settings?) {
   const { table, start, connect, rows, empty } = DIALECTS[dialect];
   const database = {
     dialect,
@@ -77,19 +77,27 @@ export function useDatabase(dialect: 'postgres' | 'mysql', settings?) {
       const app = await startApp(options, providers, { ...more, imports: [module, ...imports] });
       return { ...app, outbox: app.app.get(DelayQueueOutbox) };
     },
+    /** Closes every app, and empties the database. */
+    async reset() {
+      await closeApps();
+      await empty(database.pool);
+    },
   };
   // The first MySQL of a run takes a while to make its files.
   beforeAll(async () => {
     database.server = await start(settings);
     database.pool = await connect(database.server.url);
   }, 90_000);
-  afterEach(async () => {
-    await closeApps();
-    await empty(database.pool);
-  });
   afterAll(async () => {
     await database.pool.end();
     await database.server.stop();
   });
+  return database;
+}
+
+/** Gives a test file one server, whose database is emptied after each test, and a pool. */
+export function useDatabase(dialect: 'postgres' | 'mysql', settings?) {
+  const database = useLastingDatabase(dialect, settings);
+  afterEach(database.reset);
   return database;
 }

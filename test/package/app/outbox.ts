@@ -1,12 +1,13 @@
-// A user's app with the outbox. It has `pg`, and not @types/pg.
-import { createRequire } from 'node:module';
+// A user's app with the outbox. postgres.ts and mysql.ts each run it with their own driver.
 import { Injectable, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { DelayQueueModule, OnDelayed } from 'nestjs-delay-queue';
-import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
+import { DelayQueueOutbox, DelayQueueOutboxModule, type OutboxTransaction } from 'nestjs-delay-queue/outbox';
 
-const [redis, postgres] = process.argv.slice(2);
-const { Client } = createRequire(process.argv[1])('pg');
+const [redis, url] = process.argv.slice(2);
+const database = url.startsWith('mysql:') ? { mysql: url } : { postgres: url };
+
+type Client = OutboxTransaction & { query(text: string): Promise<unknown>; end(): Promise<void> };
 
 @Injectable()
 class Orders {
@@ -14,9 +15,7 @@ class Orders {
 
   constructor(private readonly outbox: DelayQueueOutbox) {}
 
-  async place(id: string, end: 'COMMIT' | 'ROLLBACK') {
-    const client = new Client(postgres);
-    await client.connect();
+  async place(client: Client, id: string, end: 'COMMIT' | 'ROLLBACK') {
     await client.query('BEGIN');
     await this.outbox.schedule(client, 'order.placed', id);
     await client.query(end);
@@ -30,20 +29,18 @@ class Orders {
 }
 
 @Module({
-  imports: [DelayQueueModule.forRoot({ redis }), DelayQueueOutboxModule.forRoot({ postgres })],
+  imports: [DelayQueueModule.forRoot({ redis }), DelayQueueOutboxModule.forRoot(database)],
   providers: [Orders],
 })
 class AppModule {}
 
-async function main() {
+export async function main(connect: (url: string) => Promise<Client>) {
   const app = await NestFactory.createApplicationContext(AppModule, { logger: ['error'] });
   const orders = app.get(Orders);
   const first = new Promise((resolve) => (orders.onHandled = resolve));
-  await orders.place('rolled back', 'ROLLBACK');
-  await orders.place('committed', 'COMMIT');
+  await orders.place(await connect(url), 'rolled back', 'ROLLBACK');
+  await orders.place(await connect(url), 'committed', 'COMMIT');
   console.log(await first);
   // The process ends only if this leaves no handle open.
   await app.close();
 }
-
-void main();

@@ -1,17 +1,27 @@
-import { usePostgres } from '../support/use-postgres.js';
+import { onEachDatabase } from '../outbox/support/databases.js';
 import { useRedis } from '../support/use-redis.js';
+import { duplicatesSuite, duplicatesUnderTestSuite } from './outbox/duplicates.js';
+import { equivalenceSuite } from './outbox/equivalence.js';
 import { relayingSuite } from './outbox/relaying.js';
+import { seriesAndBulkSuite } from './outbox/series-and-bulk.js';
 import { stepSuite } from './outbox/steps.js';
 import { writingSuite } from './outbox/writing.js';
 
 const redis = useRedis();
-const postgres = usePostgres();
-
-describe.each([
+const onEachStore = describe.each([
   ['the Redis store', redis.options],
   ['the memory store', (more?) => ({ store: 'memory', ...more })],
-])('the outbox on %s', (_, options) => {
-  writingSuite(postgres, options);
-  relayingSuite(postgres, options);
-  stepSuite(options);
+]);
+
+onEachDatabase((database) => {
+  onEachStore('the outbox of %s', (_, options) => {
+    writingSuite(database, options);
+    seriesAndBulkSuite(database, options);
+    equivalenceSuite(database, options);
+    relayingSuite(database, options);
+    duplicatesSuite(database, options);
+  });
+  duplicatesUnderTestSuite(database);
 });
+
+onEachStore('%s', (_, options) => stepSuite(options));

@@ -1,10 +1,15 @@
 // A dump is JSON: for each key its type and value. In values, %XX stands for a byte. So it
 // does in the members of a `binaryZset`, which is a sorted set whose members are not all text.
+// A dump of the outbox has its PostgreSQL beside it, as SQL.
 import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readFileSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { findPostgres } from '../../scripts/support/programs.mjs';
 
-export const fileOf = (name) => new URL(`dumps/${name}.json`, import.meta.url);
+export const fileOf = (name, type = 'json') => new URL(`dumps/${name}.${type}`, import.meta.url);
 export const readDump = (name) => JSON.parse(readFileSync(fileOf(name), 'utf8'));
+export const readSqlDump = (name) => readFileSync(fileOf(name, 'sql'), 'utf8');
 
 const toText = (bytes) =>
   bytes
@@ -69,6 +74,15 @@ export async function takeDump(client) {
     dump[key] = { type, expires, value: await TYPES[type].read(client, key) };
   }
   return dump;
+}
+
+/** Without comments and the session's settings, so that any client and version can load it. */
+export function takeSqlDump(url) {
+  const args = ['--column-inserts', '--no-owner', url];
+  const programs = dirname(realpathSync(join(findPostgres(), 'postgres')));
+  return execFileSync(join(programs, 'pg_dump'), args, { encoding: 'utf8' })
+    .replace(/^(--|\\|SET |SELECT pg_catalog.set_config).*\n/gm, '')
+    .replace(/^\n/gm, '');
 }
 
 /** Keys that expire are given an hour from now, however old the dump is. */

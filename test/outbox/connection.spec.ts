@@ -26,7 +26,7 @@ it('statements that time out behind a lock leave no connection on the server', a
     relay: false,
   });
   await postgres.rollBack(async (tx) => {
-    await tx.query('LOCK delay_queue_outbox');
+    await tx.query(`LOCK ${postgres.table}`);
     for (let tries = 0; tries < 2; tries++) {
       expect(await rejection(outbox.backlog())).toMatchObject({ code: 'DATABASE_UNAVAILABLE' });
       await until(async () => (await postgres.rows(`SELECT ${OURS}`)).length === 0, 10_000);

@@ -1,96 +1,22 @@
 import { inspect } from 'node:util';
 import { LazyModuleLoader } from '@nestjs/core';
 import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
-import {
-  DelayQueueOutbox,
-  DelayQueueOutboxModule,
-  outboxTableSql,
-} from 'nestjs-delay-queue/outbox';
+import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
 import pg from 'pg';
 import { bootApp, startApp } from '../support/app.js';
 import { moduleOf } from '../support/decorate.mjs';
 import { freePort } from '../support/ports.mjs';
-import { LATER, range, rejection, TOPIC } from '../support/scripted.js';
+import { rejection, TOPIC } from '../support/scripted.js';
 import { usePostgres } from '../support/use-postgres.js';
 import { until } from '../support/waiting.js';
+import { expectToRelay, MEMORY } from './support/relays.js';
 
 const postgres = usePostgres();
-const MEMORY = { store: 'memory' };
 const start = (outbox?) => postgres.startApp(MEMORY, [], { outbox });
-const tables = async () =>
-  (
-    await postgres.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1")
-  ).map(({ tablename }) => tablename);
-
-async function expectToRelay({ outbox, queue }, before = async () => {}) {
-  const { id } = await postgres.commit(async (tx) => {
-    await before(tx);
-    return outbox.schedule(tx, TOPIC, 'x', LATER);
-  });
-  await outbox.flush();
-  expect(await queue.get(TOPIC, id)).toMatchObject({ payload: 'x' });
-}
-
-describe('the tables', () => {
-  it('are created once by processes that boot together', async () => {
-    const apps = await Promise.all(range(5).map((n) => start({ relay: n === 0 })));
-    expect(await tables()).toEqual(['delay_queue_outbox', 'delay_queue_outbox_relay']);
-    await expectToRelay(apps[0]);
-  });
-
-  it('do not make a boot wait for an open transaction', async () => {
-    const { outbox } = await start({ relay: false });
-    await postgres.rollBack(async (tx) => {
-      await outbox.schedule(tx, TOPIC, 1);
-      await expectToRelay(await start());
-    });
-  });
-
-  it('fail the boot if they are missing and may not be created', async () => {
-    const error = await rejection(start({ createTable: false, table: 'app.timers' }));
-    expect(error.message).toMatch(/"app.timers".*does not exist.*outboxTableSql/);
-    expect(await tables()).toEqual([]);
-  });
-
-  it("fail the boot if the name is another table's", async () => {
-    await postgres.rows('CREATE TABLE orders (id int)');
-    expect((await rejection(start({ table: 'orders' }))).message).toMatch(
-      /"orders" exists.*another name/,
-    );
-    expect(await tables()).toEqual(['orders']);
-  });
-
-  it('can come from a migration, for a user who may only change rows', async () => {
-    await postgres.rows(`${outboxTableSql()}; CREATE ROLE relay LOGIN;
-      GRANT USAGE ON SCHEMA public TO relay;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO relay`);
-    const url = postgres.server.url.replace('postgres@', 'relay@');
-    await expectToRelay(await start({ postgres: url }), (tx) => tx.query('SET LOCAL ROLE relay'));
-  });
-
-  it.each([
-    ['Timers', 'public', 'Timers'],
-    [' public . timers\n', 'public', 'timers'],
-    ['"My App"."out.box"', 'My App', 'out.box'],
-    ['select', 'public', 'select'],
-    ['x"; DROP TABLE orders; --', 'public', 'x"; DROP TABLE orders; --'],
-    ["新.$1 ? \\ ' $$", '新', "$1 ? \\ ' $$"],
-  ])('can be named %j', async (table, schema, name) => {
-    await postgres.rows('CREATE TABLE orders (id int)');
-    await expectToRelay(await start({ table }));
-    const where = 'SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2';
-    expect(await postgres.rows(where, [schema, name])).toHaveLength(1);
-    expect(await tables()).toContain('orders');
-  });
-
-  it("are found by a transaction with a tenant's search path", async () => {
-    const app = await start();
-    await postgres.rows(`CREATE SCHEMA tenant; ${outboxTableSql('tenant.delay_queue_outbox')}`);
-    await expectToRelay(app, (tx) => tx.query('SET LOCAL search_path = tenant'));
-  });
-});
 
 describe('the options', () => {
+  const onMysql = (mysql) => ({ postgres: undefined, mysql });
+
   it.each([
     [{ postgres: undefined }, 'environment variable'],
     [{ postgres: ' ' }, 'environment variable'],
@@ -104,6 +30,12 @@ describe('the options', () => {
     [{ postgres: { connectionString: undefined, ssl: true } }, 'environment variable'],
     [{ postgres: { username: 'u', password: 'hunter2' } }, 'host, user, password'],
     [{ postgres: Promise.resolve('hunter2') }, 'must be a URL'],
+    [{ mysql: 'mysql://u:hunter2@ADDRESS/db' }, '`mysql`'],
+    [onMysql(' '), 'environment variable'],
+    [onMysql('"mysql://u:hunter2@ADDRESS/db"'), 'without quotes'],
+    [onMysql('mysql://ADDRESS#hunter2x@ADDRESS/db'), 'Percent-encode'],
+    [onMysql('postgres://u:hunter2@ADDRESS/db'), 'mysql://'],
+    [onMysql(Promise.resolve('hunter2')), 'must be a URL'],
     [{ table: '' }, '`table`'],
     [{ table: 'a.b.c' }, 'schema.table'],
     [{ table: 'x'.repeat(56) }, '55 bytes'],
@@ -114,8 +46,9 @@ describe('the options', () => {
     [{ tabel: 'x' }, 'tabel'],
   ])('are checked at boot (%#)', async (options, cause) => {
     const address = `127.0.0.1:${postgres.server.port}`;
-    if (typeof options.postgres === 'string') {
-      options.postgres = options.postgres.replaceAll('ADDRESS', address);
+    for (const key of ['postgres', 'mysql']) {
+      if (typeof options[key] === 'string')
+        options[key] = options[key].replaceAll('ADDRESS', address);
     }
     const error = await rejection(start(options));
     expect(error).toMatchObject({
@@ -136,18 +69,23 @@ describe('the options', () => {
     ];
     for (const form of forms) {
       const app = await start({ postgres: form });
-      await expectToRelay(app);
+      await expectToRelay(postgres, app);
       await app.close();
     }
   });
 
-  it('that lead nowhere fail the boot, with the address and no password', async () => {
-    const port = await freePort();
-    const error = await rejection(start({ postgres: `postgres://u:hunter2@127.0.0.1:${port}/db` }));
-    const message = expect.stringContaining(`127.0.0.1:${port}`);
-    expect(error).toMatchObject({ code: 'DATABASE_UNAVAILABLE', message });
-    expect(inspect(error)).not.toContain('hunter2');
-  });
+  it.each(['postgres', 'mysql'])(
+    'that lead to no %s fail the boot, with the address and no password',
+    async (dialect) => {
+      const port = await freePort();
+      const error = await rejection(
+        start({ postgres: undefined, [dialect]: `${dialect}://u:hunter2@127.0.0.1:${port}/db` }),
+      );
+      const message = expect.stringContaining(`127.0.0.1:${port}`);
+      expect(error).toMatchObject({ code: 'DATABASE_UNAVAILABLE', message });
+      expect(inspect(error)).not.toContain('hunter2');
+    },
+  );
 
   it.each(['useFactory', 'useClass', 'useExisting'])('can come from %s', async (way) => {
     class Config {
@@ -167,7 +105,10 @@ describe('the options', () => {
         DelayQueueModule.forRoot({ ...MEMORY, isGlobal: false }),
       ],
     });
-    await expectToRelay({ outbox: app.get(DelayQueueOutbox), queue: app.get(DelayQueueService) });
+    await expectToRelay(postgres, {
+      outbox: app.get(DelayQueueOutbox),
+      queue: app.get(DelayQueueService),
+    });
   });
 });
 
@@ -208,7 +149,7 @@ describe('the module', () => {
     const oids = [pg.types.builtins.INT8, pg.types.builtins.TEXT];
     const parsers = oids.map((oid) => pg.types.getTypeParser(oid));
     for (const oid of oids) pg.types.setTypeParser(oid, () => 'misread');
-    await expectToRelay(await start()).finally(() =>
+    await expectToRelay(postgres, await start()).finally(() =>
       oids.forEach((oid, at) => pg.types.setTypeParser(oid, parsers[at])),
     );
   });

@@ -1,120 +1,212 @@
-import { freePort } from '../support/ports.mjs';
+import { afterTest, cleanUpAfterEach } from '../faults/support/rig.js';
+import { handler } from '../support/app.js';
+import { startProxy } from '../support/proxy.mjs';
 import { LATER, range, TOPIC } from '../support/scripted.js';
-import { usePostgres } from '../support/use-postgres.js';
 import { useRedis } from '../support/use-redis.js';
-import { until } from '../support/waiting.js';
+import { inbox, until } from '../support/waiting.js';
+import { onEachDatabase, tablesOf } from './support/databases.js';
 
+cleanUpAfterEach();
 const redis = useRedis();
-const postgres = usePostgres();
-const start = (options?, outbox?) => postgres.startApp(redis.options(options), [], { outbox });
-const keptIds = async () =>
-  (await postgres.rows('SELECT id FROM delay_queue_outbox ORDER BY seq')).map(({ id }) => id);
-const untilKept = (count) => until(async () => (await keptIds()).length === count);
 
 /** A full Redis refuses a `schedule`, and takes the other writes. */
 const setFull = (isFull) => redis.client.config('SET', 'maxmemory', isFull ? 1 : 0);
 afterEach(() => setFull(false));
 
-it('a refused row waits, with the later rows of its id alone', async () => {
-  const first = await start();
-  await first.queue.schedule(TOPIC, 'other', { id: 'b', ...LATER });
-  await setFull(true);
-  await postgres.commit(async (tx) => {
-    await first.outbox.schedule(tx, TOPIC, 'grouped', { id: 'a', group: 'g', ...LATER });
-    await first.outbox.reschedule(tx, TOPIC, 'a', { at: '2100-01-01T00:00Z' });
-    await first.outbox.cancel(tx, TOPIC, 'b');
-  });
-  await until(async () => !(await first.queue.get(TOPIC, 'b')));
-  await until(async () => (await first.admin.health()).reasons[0]?.includes('OOM'));
-  expect(await keptIds()).toEqual(['a', 'a']);
-  await first.close();
-
-  await setFull(false);
-  const { outbox, queue } = await start();
-  await outbox.flush();
-  const dueAt = new Date('2100-01-01T00:00Z');
-  expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'grouped', group: 'g', dueAt });
-});
-
-it('a cancel discards a refused replacement, and removes the message that it would replace', async () => {
-  const { outbox, queue } = await start();
-  await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
-  await setFull(true);
-  await postgres.commit(async (tx) => {
-    await outbox.schedule(tx, TOPIC, 'new', { id: 'a', group: 'g', ...LATER });
-    await outbox.cancel(tx, TOPIC, 'a');
-  });
-  await outbox.flush();
-  expect(await queue.get(TOPIC, 'a')).toBeUndefined();
-  expect(await redis.client.hget(`dq:{${TOPIC}}:meta`, 'format')).toBe('1');
-});
-
-it.each([
-  ['is in a newer format', () => redis.client.hset('dq:{bad}:meta', 'format', '99'), 'format 99'],
-  ['has a key of the wrong type', () => redis.client.set('dq:{bad}:meta', 'x'), 'WRONGTYPE'],
-])(
-  'batches of rows for a topic that %s hold no other up, and keep their order',
-  async (_, spoil, why) => {
-    await spoil();
-    const { outbox, queue, admin, logs } = await start({}, { recheck: 100 });
-    const items = range(2500).map((n) => ({ id: n % 7, payload: n, ...LATER }));
-    await postgres.commit(async (tx) => {
-      await outbox.scheduleMany(tx, 'bad', items);
-      await outbox.schedule(tx, TOPIC, 'fine', { id: 'a', ...LATER });
-    });
-    await until(() => queue.get(TOPIC, 'a'));
-    await untilKept(2500);
-    expect((await admin.health()).reasons).toEqual([expect.stringContaining(why)]);
-    expect(logs.filter(({ level }) => level === 'warn')).toHaveLength(1);
-
-    // With no flush: the relay tries again by itself.
-    await redis.client.del('dq:{bad}:meta');
-    await untilKept(0);
-    for (const { id, payload } of items.slice(-7)) {
-      expect(await queue.get('bad', id)).toMatchObject({ payload });
-    }
+/** How many rows the server has read and changed so far. */
+const WORK = {
+  async postgres({ rows }) {
+    // A session reports its counts as it ends.
+    const ours = "SELECT FROM pg_stat_activity WHERE application_name = 'nestjs-delay-queue'";
+    await until(async () => (await rows(ours)).length === 0);
+    const [{ work }] =
+      await rows(`SELECT seq_tup_read + idx_tup_fetch + n_tup_upd + n_tup_del AS work
+      FROM pg_stat_user_tables WHERE relname = 'delay_queue_outbox'`);
+    return Number(work);
   },
-);
+  async mysql({ rows }) {
+    const counts = await rows(
+      "SHOW GLOBAL STATUS WHERE variable_name RLIKE '^Handler_(read|update|delete)'",
+    );
+    return counts.reduce((sum, { Value }) => sum + Number(Value), 0);
+  },
+};
 
-it('an id that keeps being written catches up once its refusal is lifted', async () => {
-  await redis.client.hset('dq:{bad}:meta', 'format', '99');
-  const { outbox, queue, admin } = await start({}, { recheck: 100 });
-  let [written, isWriting] = [0, true];
-  const writing = (async () => {
-    while (isWriting) {
-      await postgres.commit((tx) => outbox.schedule(tx, 'bad', ++written, { id: 'a', ...LATER }));
-    }
-  })();
-  await until(async () => written > 50 && (await admin.health()).status === 'down');
-  await redis.client.del('dq:{bad}:meta');
-  await until(async () => (await admin.health()).status === 'up').finally(
-    () => (isWriting = false),
-  );
-  await writing;
-  await outbox.flush();
-  expect(await queue.get('bad', 'a')).toMatchObject({ payload: written });
-});
+onEachDatabase((database) => {
+  const start = (options?, outbox?) => database.startApp(redis.options(options), [], { outbox });
+  const { keptIds, refusedIds } = tablesOf(database);
+  const untilKept = (count) => until(async () => (await keptIds()).length === count);
 
-it('a cancel stays in the table, for a flush to wait on, when a later one discards a due row', async () => {
-  const { outbox, queue } = await start({}, { relay: false });
-  await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
-  await postgres.commit(async (tx) => {
-    await outbox.cancel(tx, TOPIC, 'a');
-    await outbox.schedule(tx, TOPIC, 'due', { id: 'a' });
-    await outbox.cancel(tx, TOPIC, 'a');
+  /** It has the term, and has lost Redis until its `proxy` heals. */
+  async function startCutOffRelay() {
+    const proxy = await startProxy(redis.server.port);
+    afterTest(proxy.stop);
+    const app = await start({ redis: proxy.url, commandTimeout: 1000, shutdownTimeout: 100 });
+    proxy.refuse();
+    proxy.cut();
+    return { ...app, proxy };
+  }
+
+  it('a refused row waits, with the later rows of its topic, and a cancel takes effect', async () => {
+    const first = await start();
+    await first.queue.schedule(TOPIC, 'other', { id: 'b', ...LATER });
+    await setFull(true);
+    await database.commit(async (tx) => {
+      await first.outbox.schedule(tx, TOPIC, 'grouped', { id: 'a', group: 'g', ...LATER });
+      await first.outbox.reschedule(tx, TOPIC, 'a', { at: '2100-01-01T00:00Z' });
+      await first.outbox.cancel(tx, TOPIC, 'b');
+    });
+    await until(async () => !(await first.queue.get(TOPIC, 'b')));
+    await until(async () => (await first.admin.health()).reasons[0]?.includes('OOM'));
+    expect([await keptIds(), await refusedIds()]).toEqual([['a', 'a', 'b'], ['a']]);
+    await first.close();
+
+    await setFull(false);
+    const { outbox, queue } = await start();
+    await outbox.flush();
+    const dueAt = new Date('2100-01-01T00:00Z');
+    expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'grouped', group: 'g', dueAt });
   });
-  const away = { redis: `redis://127.0.0.1:${await freePort()}`, startWithoutRedis: true };
-  await start({ ...away, shutdownTimeout: 100 });
-  await until(async () => (await keptIds()).length < 3);
-  const kept = await postgres.rows('SELECT seq::int FROM delay_queue_outbox ORDER BY seq');
-  expect(kept).toEqual([{ seq: 1 }, { seq: 3 }]);
-});
 
-it('a relay that cannot reach Redis gives way to a process that can', async () => {
-  const away = { redis: `redis://127.0.0.1:${await freePort()}`, startWithoutRedis: true };
-  const cutOff = await start({ ...away, commandTimeout: 100 });
-  const { queue } = await start();
-  await postgres.commit((tx) => cutOff.outbox.schedule(tx, TOPIC, 'x', { id: 'a', ...LATER }));
-  await cutOff.outbox.flush({ timeout: '25s' });
-  expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'x' });
+  it('a cancel overrules a refused replacement, and removes the message that it would replace', async () => {
+    const { outbox, queue } = await start();
+    await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
+    await setFull(true);
+    await database.commit(async (tx) => {
+      await outbox.schedule(tx, TOPIC, 'new', { id: 'a', group: 'g', ...LATER });
+      await outbox.cancel(tx, TOPIC, 'a');
+    });
+    await outbox.flush();
+    expect(await queue.get(TOPIC, 'a')).toBeUndefined();
+    expect(await redis.client.hget(`dq:{${TOPIC}}:meta`, 'format')).toBe('1');
+  });
+
+  it.each([
+    ['is in a newer format', () => redis.client.hset('dq:{bad}:meta', 'format', '99'), 'format 99'],
+    ['has a key of the wrong type', () => redis.client.set('dq:{bad}:meta', 'x'), 'WRONGTYPE'],
+  ])(
+    'batches of rows for a topic that %s hold no other up, and keep their order',
+    async (_, spoil, why) => {
+      await spoil();
+      const { outbox, queue, admin, logs } = await start({}, { recheck: 100 });
+      const items = range(2500).map((n) => ({ id: n % 7, payload: n, ...LATER }));
+      await database.commit(async (tx) => {
+        await outbox.scheduleMany(tx, 'bad', items);
+        await outbox.schedule(tx, TOPIC, 'fine', { id: 'a', ...LATER });
+      });
+      await until(() => queue.get(TOPIC, 'a'));
+      await untilKept(2500);
+      expect((await admin.health()).reasons).toEqual([expect.stringContaining(why)]);
+      expect(logs.filter(({ level }) => level === 'warn')).toHaveLength(1);
+
+      // With no flush: the relay tries again by itself.
+      await redis.client.del('dq:{bad}:meta');
+      await untilKept(0);
+      for (const { id, payload } of items.slice(-7)) {
+        expect(await queue.get('bad', id)).toMatchObject({ payload });
+      }
+    },
+  );
+
+  it('an id that keeps being written catches up once its refusal is lifted', async () => {
+    await redis.client.hset('dq:{bad}:meta', 'format', '99');
+    const { outbox, queue, admin } = await start({}, { recheck: 100 });
+    let [written, isWriting] = [0, true];
+    const writing = (async () => {
+      while (isWriting) {
+        await database.commit((tx) => outbox.schedule(tx, 'bad', ++written, { id: 'a', ...LATER }));
+      }
+    })();
+    await until(async () => written > 50 && (await admin.health()).status === 'down');
+    await redis.client.del('dq:{bad}:meta');
+    await until(async () => (await admin.health()).status === 'up').finally(
+      () => (isWriting = false),
+    );
+    await writing;
+    await outbox.flush();
+    expect(await queue.get('bad', 'a')).toMatchObject({ payload: written });
+  });
+
+  it('an ordered group keeps its order when Redis is full for a moment', async () => {
+    const runs = inbox();
+    const ordered = handler(TOPIC, runs.push, { perGroup: { ordered: true } });
+    const { outbox } = await database.startApp(redis.options(), [ordered]);
+    const write = (n) => database.commit((tx) => outbox.schedule(tx, TOPIC, n, { group: 'g' }));
+    await setFull(true);
+    await write(1);
+    await until(async () => (await refusedIds()).length === 1);
+
+    await setFull(false);
+    await write(2);
+
+    expect([await runs.next(), await runs.next()]).toEqual([1, 2]);
+  });
+
+  it('a flush waits for a cancel that has gone ahead of a refused row, until its turn', async () => {
+    const { outbox, queue } = await start();
+    await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
+    await setFull(true);
+    await database.commit(async (tx) => {
+      await outbox.schedule(tx, TOPIC, 'refused', { id: 'b', ...LATER });
+      await outbox.cancel(tx, TOPIC, 'a');
+      await outbox.schedule(tx, TOPIC, 'new', { id: 'a', ...LATER });
+    });
+    await until(async () => !(await queue.get(TOPIC, 'a')));
+    await expect(outbox.flush({ timeout: 200 })).rejects.toMatchObject({ code: 'NOT_FLUSHED' });
+
+    await setFull(false);
+    await outbox.flush();
+    expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'new' });
+  });
+
+  it('a cancel stays in the table, for a flush to wait on, when a later one overrules a due row', async () => {
+    const { outbox, queue } = await start({}, { relay: false });
+    await queue.schedule(TOPIC, 'old', { id: 'a', ...LATER });
+    const { proxy } = await startCutOffRelay();
+    await database.commit(async (tx) => {
+      await outbox.cancel(tx, TOPIC, 'a');
+      await outbox.schedule(tx, TOPIC, 'due', { id: 'a' });
+      await outbox.cancel(tx, TOPIC, 'a');
+    });
+    await expect(outbox.flush({ timeout: 500 })).rejects.toMatchObject({ code: 'NOT_FLUSHED' });
+    expect(await keptIds()).toEqual(['a', 'a', 'a']);
+
+    proxy.heal();
+    await outbox.flush();
+    expect(await queue.get(TOPIC, 'a')).toBeUndefined();
+  });
+
+  it('a relay that cannot reach Redis gives way to a process that can', async () => {
+    const cutOff = await startCutOffRelay();
+    const { queue } = await start();
+    await database.commit((tx) => cutOff.outbox.schedule(tx, TOPIC, 'x', { id: 'a', ...LATER }));
+    await cutOff.outbox.flush({ timeout: '25s' });
+    expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'x' });
+  });
+
+  it('the work for refused rows grows as their number does', async () => {
+    async function workFor(count) {
+      const writer = await start({}, { relay: false });
+      await database.commit(async (tx) => {
+        await writer.outbox.scheduleMany(tx, 'bad', Array(count).fill(LATER));
+        await writer.outbox.schedule(tx, TOPIC, 1, { id: count, ...LATER });
+      });
+      await writer.close();
+      await redis.client.hset('dq:{bad}:meta', 'format', '99');
+      const before = await WORK[database.dialect](database);
+
+      const { outbox, queue, close } = await start({}, { recheck: '1h' });
+      await until(() => queue.get(TOPIC, count));
+      expect(await refusedIds()).toHaveLength(1);
+      await redis.client.hset('dq:{bad}:meta', 'format', '1');
+      await outbox.flush();
+      await close();
+      return (await WORK[database.dialect](database)) - before;
+    }
+
+    const [few, many] = [await workFor(5000), await workFor(40_000)];
+
+    expect(few).toBeGreaterThan(5000);
+    expect(many / few).toBeLessThan(16);
+  }, 90_000);
 });

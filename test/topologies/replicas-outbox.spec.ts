@@ -1,19 +1,18 @@
-import { jest } from '@jest/globals';
-import { Runtime } from '../../libs/delay-queue/src/module/runtime.js';
-import { afterTest, cleanUpAfterEach, startRig } from '../faults/support/rig.js';
+import { afterTest, cleanUpAfterEach, startRig, TIMEOUT_MS } from '../faults/support/rig.js';
+import { handler, startApp } from '../support/app.js';
 import { LATER, range } from '../support/scripted.js';
-import { usePostgres } from '../support/use-postgres.js';
-import { until } from '../support/waiting.js';
+import { useDatabase } from '../support/use-database.js';
+import { inbox, sleep, until } from '../support/waiting.js';
 import { startCluster } from './support/cluster.mjs';
 import { refusalsOf, rule, urlAsUser } from './support/documented-acl.js';
 import { holds, startReplicated } from './support/replicas.js';
 
 cleanUpAfterEach();
-const postgres = usePostgres();
+const [postgres, mysql] = [useDatabase('postgres'), useDatabase('mysql')];
 
 const commit = ({ outbox }, id, topic = 'jobs') =>
   postgres.commit((tx) => outbox.schedule(tx, topic, 1, { id, ...LATER }));
-const table = () => postgres.rows('SELECT id, refusal FROM delay_queue_outbox ORDER BY seq');
+const table = () => postgres.rows(`SELECT id, refusal FROM ${postgres.table} ORDER BY seq`);
 
 it('keeps a row until the replica has it', async () => {
   const { patient, replica, waiter, client } = await startReplicated();
@@ -58,19 +57,55 @@ it.each(['the same relay', 'the next relay'])(
   },
 );
 
+it.each([
+  ['PostgreSQL', postgres],
+  ['MySQL', mysql],
+])(
+  'with the replica down, withdraws from the master what has landed there, from %s',
+  async (_, database) => {
+    const { impatient, replica, client } = await startReplicated();
+    const { outbox, queue } = await database.startApp(impatient);
+    await replica.server.kill();
+    const ids = ['cancelled', 'grouped', 'moved'];
+    const items = ids.map((id) => ({ id, group: id, ...LATER }));
+    await database.commit((tx) => outbox.scheduleMany(tx, 'jobs', items));
+    await until(() => holds({ client }, 'moved'));
+
+    const at = new Date('2100-01-01T00:00Z');
+    await database.commit(async (tx) => {
+      await outbox.cancel(tx, 'jobs', 'cancelled');
+      await outbox.cancelAll(tx, 'jobs', { group: 'grouped' });
+      await outbox.reschedule(tx, 'jobs', 'moved', { at });
+    });
+
+    const dueTimes = () => Promise.all(ids.map(async (id) => (await queue.get('jobs', id))?.dueAt));
+    await until(async () => `${await dueTimes()}` === `,,${at}`);
+    expect(await outbox.backlog()).toMatchObject({ rows: 6 });
+    await replica.server.start();
+    await outbox.flush();
+    expect(await dueTimes()).toEqual([undefined, undefined, at]);
+  },
+);
+
 it('lets a cancel overrule a due row that a missing master has failed to take', async () => {
   const { redis, direct } = await startRig();
+  const runs = inbox();
+  // It has no outbox, and so gives the relay no head start.
+  await startApp(direct, [handler('jobs', runs.push)]);
   const app = await postgres.startApp(direct);
   await redis.kill();
-  await postgres.commit((tx) => app.outbox.schedule(tx, 'jobs', 1, { id: 'a' }));
+  await postgres.commit((tx) => app.outbox.schedule(tx, 'jobs', 'cancelled', { id: 'a' }));
   await until(() => app.logs.some(({ text }) => text.includes("The outbox's rows wait")));
 
-  await postgres.commit((tx) => app.outbox.cancel(tx, 'jobs', 'a'));
+  await postgres.commit(async (tx) => {
+    await app.outbox.cancel(tx, 'jobs', 'a');
+    await app.outbox.schedule(tx, 'jobs', 'next');
+  });
+  // A try that was read before the cancel has failed by then.
+  await sleep(TIMEOUT_MS + 200);
+  await redis.start();
 
-  // The first try may have been read before the cancel. Sent alone, the row could start at once.
-  const relay = jest.spyOn(app.app.get(Runtime).backend.queue, 'relay');
-  const [, { rows }] = await until(() => relay.mock.calls[1]);
-  expect(rows.map(({ write }) => write.kind)).toEqual(['cancel']);
+  expect(await runs.next()).toBe('next');
 });
 
 it.each([undefined, 0, 1])(
@@ -86,6 +121,8 @@ it.each([undefined, 0, 1])(
       await outbox.scheduleMany(tx, 'jobs', [{ payload: 1, id: 'gone', group: 'g', ...LATER }]);
       await outbox.reschedule(tx, 'jobs', 'moved', { delay: 0 });
       await outbox.cancel(tx, 'jobs', 'gone');
+      await outbox.repeat(tx, 'jobs', 1, { id: 'series', every: '1h', group: 'h' });
+      await outbox.cancelAll(tx, 'jobs', { group: 'h' });
     });
     await outbox.flush();
 
@@ -117,7 +154,7 @@ it("relays for a Cluster's healthy masters while another is down", async () => {
   for (const topic of stuck) {
     await commit(app, 'stuck', topic);
     await commit(app, topic, topics[at]);
-    const rows = () => postgres.rows('SELECT FROM delay_queue_outbox WHERE id = $1', [topic]);
+    const rows = () => postgres.rows(`SELECT FROM ${postgres.table} WHERE id = $1`, [topic]);
     await until(async () => (await rows()).length === 0);
     expect(await holds(replica, topic, topics[at])).toBe(true);
   }

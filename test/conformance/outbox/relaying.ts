@@ -1,59 +1,77 @@
+import { tablesOf } from '../../outbox/support/databases.js';
 import { handler } from '../../support/app.js';
 import { LATER, range, rejection, TOPIC } from '../../support/scripted.js';
 import { deferred, inbox, sleep, until } from '../../support/waiting.js';
 
-const TABLE = 'delay_queue_outbox';
-
 /** How rows get from the table to the store. */
-export function relayingSuite(postgres, options) {
+export function relayingSuite(database, options) {
+  const tables = tablesOf(database);
+
   /** With a `recheck` that no test reaches, so that only a wake-up moves a row. */
   async function start(outbox?, more?) {
     const runs = inbox();
-    const app = await postgres.startApp(options(more), [handler(TOPIC, runs.push)], {
+    const app = await database.startApp(options(more), [handler(TOPIC, runs.push)], {
       outbox: { recheck: '1h', ...outbox },
     });
-    const schedule = (...args) => postgres.commit((tx) => app.outbox.schedule(tx, TOPIC, ...args));
+    const schedule = (...args) => database.commit((tx) => app.outbox.schedule(tx, TOPIC, ...args));
     return { ...app, runs, schedule };
   }
 
   describe('the relay', () => {
-    it('is woken by a commit in another process', async () => {
-      const [worker, writer] = [await start(), await start({ relay: false }, { consume: false })];
-      await writer.schedule('x');
-      expect(await worker.runs.next()).toBe('x');
+    /** On the memory store, only PostgreSQL's NOTIFY leads from one app to another. */
+    const reachesOtherApps = options().store !== 'memory' || database.dialect === 'postgres';
+    async function startPair() {
+      const worker = await start();
+      return [
+        worker,
+        reachesOtherApps ? await start({ relay: false }, { consume: false }) : worker,
+      ];
+    }
+
+    it('is woken by a commit', async () => {
+      const [worker, writer] = await startPair();
+      for (const payload of ['x', 'y']) {
+        await writer.schedule(payload);
+        expect(await worker.runs.next()).toBe(payload);
+      }
     });
 
-    it('is woken for a write that carries no NOTIFY, however late that commits', async () => {
-      const [worker, writer] = [await start(), await start({ relay: false }, { consume: false })];
-      const texts = [];
-      const elsewhere = { query: async () => {} };
-      await postgres.commit(async (client) => {
-        const tx = { query: (text, values) => (texts.push(text), client.query(text, values)) };
-        // Each follows another write at once, unless the machine is busy.
-        do {
-          await client.query('ROLLBACK; BEGIN');
-          await Promise.all([elsewhere, tx].map((one) => writer.outbox.schedule(one, TOPIC, 'x')));
-        } while (texts.at(-1).includes('pg_notify'));
+    it('is woken for a write in a burst, however late that commits', async () => {
+      const { outbox, runs } = await start();
+      await database.commit(async (tx) => {
+        await database.rollBack(async (other) => {
+          for (const n of range(500)) await outbox.schedule(other, TOPIC, n);
+        });
+        await outbox.schedule(tx, TOPIC, 'x');
         await sleep(300);
       });
-      expect(await worker.runs.next()).toBe('x');
+      expect(await runs.next()).toBe('x');
     });
 
-    it('finds a row at `recheck` with `notify` off, and neither listens nor notifies', async () => {
-      const { outbox, runs } = await start({ notify: false, recheck: 100 });
+    it('is woken with `notify` off too, by writes that do not notify', async () => {
+      const { outbox, runs } = await start({ notify: false });
       const texts = [];
-      await postgres.commit((client) => {
+      await database.commit((client) => {
         const query = (text, values) => (texts.push(text), client.query(text, values));
         return outbox.schedule({ query }, TOPIC, 'x');
       });
       expect(await runs.next()).toBe('x');
-      expect(texts).toEqual([expect.stringMatching(/^INSERT /)]);
+      expect(texts.join()).not.toMatch(/notify/i);
+    });
+
+    it('finds at `recheck` a row that nothing tells it of', async () => {
+      const { runs } = await start({ recheck: 100 });
+      await database.rows(`INSERT INTO ${database.table} (called_at, prefix, topic, kind, id, options)
+        VALUES (${database.dialect === 'mysql' ? 0 : "'epoch'"}, 'dq', '${TOPIC}', 'schedule', 'a',
+          '{"due":{"kind":"delay","ms":0}}')`);
+      await runs.next();
+      expect(runs.items).toEqual([undefined]);
     });
 
     it('takes a row that commits after one with a higher number', async () => {
       const { outbox, runs, schedule } = await start();
       const [written, mayCommit] = [deferred(), deferred()];
-      const slow = postgres.commit(async (tx) => {
+      const slow = database.commit(async (tx) => {
         written.resolve(await outbox.schedule(tx, TOPIC, 'first'));
         await mayCommit.promise;
       });
@@ -78,7 +96,7 @@ export function relayingSuite(postgres, options) {
 
     it('takes a backlog of large payloads and many topics', async () => {
       const writer = await start({ relay: false });
-      await postgres.commit(async (tx) => {
+      await database.commit(async (tx) => {
         const large = range(30).map(() => ({ payload: 'x'.repeat(700_000), ...LATER }));
         await writer.outbox.scheduleMany(tx, 'large', large);
         for (const n of range(60)) await writer.outbox.schedule(tx, `topic${n}`, n, LATER);
@@ -93,15 +111,13 @@ export function relayingSuite(postgres, options) {
 
     it('applies a row once while it cannot be deleted, in its term and the next', async () => {
       const { outbox, admin, runs, schedule } = await start();
-      await postgres.rows(`
-        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no deletes''; END';
-        CREATE TRIGGER refuse BEFORE DELETE ON ${TABLE} EXECUTE FUNCTION refuse()`);
+      const mend = await tables.fail('DELETE', 'no deletes');
       await schedule('once');
       await runs.next();
       await until(async () => (await admin.health()).reasons[0]?.includes('no deletes'));
 
-      await postgres.rows(`UPDATE ${TABLE}_relay SET epoch = epoch + 1, held_until = '-infinity';
-        DROP TRIGGER refuse ON ${TABLE}`);
+      await tables.endTerm('dq', { set: 'epoch = epoch + 1' });
+      await mend();
       await schedule('next');
       await outbox.flush();
       await until(() => runs.items.includes('next'));
@@ -109,14 +125,14 @@ export function relayingSuite(postgres, options) {
     });
 
     it.each([
-      ['its rows', `TRUNCATE ${TABLE} RESTART IDENTITY`],
-      ['both tables', `TRUNCATE ${TABLE}, ${TABLE}_relay RESTART IDENTITY`],
-      ['the epoch', `UPDATE ${TABLE}_relay SET epoch = 1, held_until = '-infinity'`],
+      ['its rows', () => tables.truncate()],
+      ['both tables', () => tables.truncate().then(() => tables.truncate('_relay'))],
+      ['the epoch', () => tables.endTerm('dq', { set: 'epoch = 1' })],
     ])('goes on after a reset of %s, as by a restore', async (_, reset) => {
       const { outbox, runs, schedule } = await start();
       await schedule('before');
       await outbox.flush();
-      await postgres.rows(reset);
+      await reset();
       await schedule('after');
       await outbox.flush();
       await until(() => runs.items.includes('after'));
@@ -137,22 +153,21 @@ export function relayingSuite(postgres, options) {
   describe('a row that cannot be applied', () => {
     async function startWithUnreadable(damage = "kind = 'newer'") {
       const app = await start();
-      await postgres.commit(async (tx) => {
+      await database.commit(async (tx) => {
         await app.outbox.schedule(tx, TOPIC, 'secret', { id: 'a' });
-        await tx.query(`UPDATE ${TABLE} SET ${damage}`);
+        await tx.query(`UPDATE ${database.table} SET ${damage}`);
       });
       await app.schedule('held', { id: 'a' });
       await app.schedule('other', { id: 'b' });
-      expect(await app.runs.next()).toBe('other');
-      await until(
-        async () =>
-          (await postgres.rows(`SELECT FROM ${TABLE} WHERE refusal IS NULL`)).length === 0,
-      );
+      await database.commit((tx) => app.outbox.schedule(tx, 'free', 1, { id: 'c', ...LATER }));
+      await until(() => app.queue.get('free', 'c'));
+      await until(async () => (await tables.keptIds()).length === 3);
+      await until(async () => (await tables.refusedIds()).length > 0);
       return app;
     }
 
     it.each(["kind = 'newer'", "options = '{'", "options = 'null'"])(
-      'is kept and reported, and holds up only its id (%s)',
+      'is kept and reported, and holds up only its topic (%s)',
       async (damage) => {
         const { outbox, admin, logs, runs } = await startWithUnreadable(damage);
         const why = expect.stringMatching(/"a" of topic "orders".*cannot read/);
@@ -160,29 +175,29 @@ export function relayingSuite(postgres, options) {
         expect(logs.filter(({ level }) => level === 'warn')).toEqual([
           { level: 'warn', text: why },
         ]);
-        const error = await rejection(outbox.flush({ timeout: 1000 }));
+        const error = await rejection(outbox.flush({ timeout: 500 }));
         expect(error).toMatchObject({ code: 'NOT_FLUSHED', message: why });
-        expect(await outbox.backlog()).toMatchObject({ rows: 2 });
-        expect(runs.items).toEqual(['other']);
+        expect(await outbox.backlog()).toMatchObject({ rows: 3 });
+        expect([await tables.refusedIds(), runs.items]).toEqual([['a'], []]);
       },
     );
 
     it('goes through, with those behind it, once it can', async () => {
       const { outbox, admin, queue } = await startWithUnreadable();
       await admin.pause(TOPIC);
-      await postgres.rows(`UPDATE ${TABLE} SET kind = 'schedule'`);
+      await database.rows(`UPDATE ${database.table} SET kind = 'schedule'`);
       await outbox.flush();
       expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'held' });
       expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
     });
 
-    it('is discarded by a later cancel, after which its id is free', async () => {
+    it('is overruled by a later cancel, after which its topic goes on', async () => {
       const { outbox, runs } = await startWithUnreadable();
-      await postgres.commit(async (tx) => {
+      await database.commit(async (tx) => {
         await outbox.cancel(tx, TOPIC, 'a');
         await outbox.schedule(tx, TOPIC, 'anew', { id: 'a' });
       });
-      expect(await runs.next()).toBe('anew');
+      await until(() => runs.items.includes('anew'));
       await outbox.flush();
       expect(runs.items).toEqual(['other', 'anew']);
     });
@@ -193,7 +208,7 @@ export function relayingSuite(postgres, options) {
       const worker = await start();
       const writer = await start({ relay: false }, { consume: false });
       const items = range(3000).map(() => LATER);
-      await postgres.commit((tx) => writer.outbox.scheduleMany(tx, TOPIC, items));
+      await database.commit((tx) => writer.outbox.scheduleMany(tx, TOPIC, items));
       await writer.outbox.flush();
       expect(await worker.admin.counts(TOPIC)).toMatchObject({ pending: 3000 });
     });
@@ -212,13 +227,13 @@ export function relayingSuite(postgres, options) {
 
     it('rejects when nothing relays, and the row stays and ages', async () => {
       const { outbox, admin, schedule } = await start({ relay: false });
-      await schedule('x');
+      await schedule('x', { id: 'a' });
       const why = expect.stringContaining('no process has `relay` on');
       const error = await rejection(outbox.flush({ timeout: 1000 }));
       expect(error).toMatchObject({ code: 'NOT_FLUSHED', message: why });
       expect(await admin.health()).toEqual({ status: 'up', reasons: [] });
 
-      await postgres.rows(`UPDATE ${TABLE} SET called_at = called_at - interval '1 minute'`);
+      await tables.backdate('a');
       const { rows, oldestAgeMs } = await outbox.backlog();
       expect([rows, Math.floor(oldestAgeMs / 60_000)]).toEqual([1, 1]);
       expect(await admin.health()).toEqual({ status: 'down', reasons: [why] });

@@ -1,5 +1,4 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import fc from 'fast-check';
 import { defineTopic } from 'nestjs-delay-queue';
 import { z } from 'zod';
 import { handler } from '../../support/app.js';
@@ -9,10 +8,10 @@ import { inbox, sleep, until } from '../../support/waiting.js';
 const FAR_MS = Date.UTC(2100, 0, 1);
 
 /** What each call of the outbox does to the queue. */
-export function writingSuite(postgres, options) {
+export function writingSuite(database, options) {
   async function start(providers = [], more?) {
-    const app = await postgres.startApp(options({ shutdownTimeout: 200, ...more }), providers);
-    const commit = (work) => postgres.commit(work).finally(() => app.outbox.flush());
+    const app = await database.startApp(options({ shutdownTimeout: 200, ...more }), providers);
+    const commit = (work) => database.commit(work).finally(() => app.outbox.flush());
     return { ...app, commit };
   }
 
@@ -33,11 +32,13 @@ export function writingSuite(postgres, options) {
       const items = ['a', 'b'].map((id) => ({ id, payload: id, at: FAR_MS }));
       await commit((tx) => outbox.scheduleMany(tx, TOPIC, items));
       const before = await admin.list(TOPIC, { state: 'pending' });
-      await postgres.rollBack(async (tx) => {
+      await database.rollBack(async (tx) => {
         await outbox.schedule(tx, TOPIC, 'c', LATER);
         await outbox.scheduleMany(tx, TOPIC, [{ payload: 'd' }, { payload: 'e' }]);
         expect(await outbox.cancel(tx, TOPIC, 'a')).toBeUndefined();
         expect(await outbox.reschedule(tx, TOPIC, 'b', LATER)).toBeUndefined();
+        await outbox.repeat(tx, TOPIC, 'f', { id: 'f', every: '1h' });
+        await outbox.cancelAll(tx, TOPIC, { group: null });
       });
       await outbox.flush();
       expect(before).toHaveLength(2);
@@ -64,6 +65,7 @@ export function writingSuite(postgres, options) {
         'a\0b',
         'a\\0b',
         '\\',
+        'A\0b ',
         "'); DROP TABLE x; --",
         '$1 ?',
         '\ufeff订单😀',
@@ -73,6 +75,7 @@ export function writingSuite(postgres, options) {
         undefined,
         null,
         '',
+        '?',
         Buffer.of(0, 255),
         new Date(5),
         new Map([[1n, '\0']]),
@@ -92,6 +95,19 @@ export function writingSuite(postgres, options) {
       }
     });
 
+    it('tells apart ids and topics that differ only in case, accents or spaces', async () => {
+      const { outbox, admin, commit } = await start();
+      const items = ['a', 'A', 'á', 'a '].map((id) => ({ id, ...LATER }));
+      await commit(async (tx) => {
+        for (const topic of ['t', 'T']) await outbox.scheduleMany(tx, topic, items);
+        await outbox.cancel(tx, 't', 'a');
+      });
+      const idsOf = async (topic) =>
+        (await admin.list(topic, { state: 'pending' })).map(({ id }) => id);
+      expect(await idsOf('t')).toEqual(['A', 'á', 'a ']);
+      expect(await idsOf('T')).toEqual(['a', 'A', 'á', 'a ']);
+    });
+
     it('copies its payload at the call, through the serializer', async () => {
       const serializer = { serialize: JSON.stringify, deserialize: (bytes) => `read ${bytes}` };
       const { outbox, queue, commit } = await start([], { serializer });
@@ -108,19 +124,34 @@ export function writingSuite(postgres, options) {
       const typed = defineTopic('typed', { schema: z.number() });
       const { outbox, admin, commit } = await start([], { maxPayloadBytes: 100 });
       await commit(async (tx) => {
+        const outside = 'would commit the write by itself';
         for (const [call, cause] of [
-          [outbox.schedule(tx, typed, 'one'), 'schema'],
-          [outbox.schedule(tx, TOPIC, 'x'.repeat(200)), 'maxPayloadBytes'],
-          [outbox.schedule(tx, TOPIC, 1, { dealy: 1 }), 'dealy'],
-          [outbox.schedule(tx, 'a b', 1), 'topic'],
-          [outbox.scheduleMany(tx, TOPIC, [{ payload: 1 }, { delay: 'soon' }]), 'items[1]'],
-          [outbox.cancel(tx, TOPIC, ''), 'id'],
-          [outbox.reschedule(tx, TOPIC, 'a', {}), 'exactly one'],
-          [outbox.schedule(TOPIC, 1, LATER), 'first argument'],
-          [outbox.schedule(postgres.pool, TOPIC, 1), 'a pool'],
+          [() => outbox.schedule(tx, typed, 'one'), 'schema'],
+          [() => outbox.schedule(tx, TOPIC, 'x'.repeat(200)), 'maxPayloadBytes'],
+          [() => outbox.schedule(tx, TOPIC, 1, { dealy: 1 }), 'dealy'],
+          [() => outbox.schedule(tx, 'a b', 1), 'topic'],
+          [() => outbox.scheduleMany(tx, TOPIC, [{ payload: 1 }, { delay: 'soon' }]), 'items[1]'],
+          [() => outbox.cancel(tx, TOPIC, ''), 'id'],
+          [() => outbox.reschedule(tx, TOPIC, 'a', {}), 'exactly one'],
+          [() => outbox.schedule(TOPIC, 1, LATER), 'first argument'],
+          [() => outbox.repeat(tx, TOPIC, 1, { every: '1h' }), 'id'],
+          [() => outbox.repeat(tx, TOPIC, 1, { id: 's', cron: 'often' }), 'cron'],
+          [() => outbox.repeat(tx, typed, 'one', { id: 's', every: '1h' }), 'schema'],
+          [
+            () => outbox.repeat(tx, TOPIC, 1, { id: 's', every: '1h', endAt: '2020-01-01T00:00Z' }),
+            'endAt',
+          ],
+          [() => outbox.cancelAll(tx, TOPIC, {}), 'idPrefix'],
+          [() => outbox.cancelAll(tx, TOPIC, { grop: 'g' }), 'grop'],
+          [() => outbox.schedule(database.pool, TOPIC, 1), outside],
+          [() => outbox.scheduleMany(database.pool, TOPIC, [{}, {}]), outside],
+          [() => outbox.repeat(database.pool, TOPIC, 1, { id: 's', every: '1h' }), outside],
+          [() => outbox.reschedule(database.pool, TOPIC, 'a', LATER), outside],
+          [() => outbox.cancel(database.pool, TOPIC, 'a'), outside],
+          [() => outbox.cancelAll(database.pool, TOPIC, { group: null }), outside],
         ]) {
           const message = expect.stringContaining(cause);
-          await expect(call).rejects.toMatchObject({ code: 'INVALID_ARGUMENT', message });
+          await expect(call()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT', message });
         }
         await outbox.schedule(tx, TOPIC, 1, LATER);
       });
@@ -138,9 +169,12 @@ export function writingSuite(postgres, options) {
       await app.commit(async (tx) => {
         await storage.run({ tenant: 'a\0"' }, () => app.outbox.schedule(tx, TOPIC));
         await storage.run({ tenant: 'b' }, () => app.outbox.scheduleMany(tx, TOPIC, [{}, {}]));
+        const series = { id: 's', every: '1h' };
+        await storage.run({ tenant: '店😀' }, () => app.outbox.repeat(tx, TOPIC, 1, series));
+        await app.outbox.reschedule(tx, TOPIC, 's', { delay: 0 });
       });
-      await until(() => seen.items.length === 3);
-      expect(seen.items.map(({ tenant }) => tenant)).toEqual(['a\0"', 'b', 'b']);
+      await until(() => seen.items.length === 4);
+      expect(seen.items.map(({ tenant }) => tenant)).toEqual(['a\0"', 'b', 'b', '店😀']);
     });
 
     it('counts a delay, and a longest wait, from the call', async () => {
@@ -229,38 +263,5 @@ export function writingSuite(postgres, options) {
       expect(await abortCode(message.signal)).toBe('CANCELLED');
       expect(await admin.history(TOPIC, 'a')).toMatchObject({ outcome: 'cancelled', attempt: 1 });
     });
-  });
-
-  it('any row of calls leaves the queue as the same calls on the queue itself do', async () => {
-    const { outbox, queue, admin, commit } = await start();
-    const id = fc.constantFrom('a', 'b', 'c');
-    const at = fc
-      .tuple(fc.constantFrom(FAR_MS, Date.UTC(2020, 0)), fc.nat(50))
-      .map(([ms, n]) => ms + n);
-    const placement = { group: fc.constantFrom('g', 'h'), priority: fc.constantFrom(1, 3) };
-    const when = fc.record(
-      { id, at, ifExists: fc.constant('keep'), ...placement },
-      { requiredKeys: ['id', 'at'] },
-    );
-    const call = fc.oneof(
-      fc.tuple(fc.constant('schedule'), fc.nat(), when),
-      fc.tuple(fc.constant('scheduleMany'), fc.array(when, { maxLength: 4 })),
-      fc.tuple(fc.constant('cancel'), id),
-      fc.tuple(fc.constant('reschedule'), id, fc.record({ at })),
-    );
-    const stateOf = async (topic) => {
-      const found = await admin.list(topic, { state: 'pending' });
-      return Object.fromEntries(found.map((one) => [one.id, { ...one, topic: undefined }]));
-    };
-    let runs = 0;
-    const property = fc.asyncProperty(fc.array(call, { maxLength: 25 }), async (calls) => {
-      const [relayed, direct] = [`relayed${++runs}`, `direct${runs}`];
-      await commit(async (tx) => {
-        for (const [name, ...args] of calls) await outbox[name](tx, relayed, ...args);
-      });
-      for (const [name, ...args] of calls) await queue[name](direct, ...args);
-      expect(await stateOf(relayed)).toEqual(await stateOf(direct));
-    });
-    await fc.assert(property, { numRuns: 60 });
   });
 }

@@ -3,11 +3,11 @@ import { sleep } from '../../support/waiting.js';
 import { expectDue, HOUR_MS, LATER, timeOf, useScenes } from './support/scene.js';
 
 // This lets a function in `public` stand in for the built-in clock.
-const { postgres, startScene } = useScenes({ search_path: 'public,pg_catalog' });
+const { database, startScene } = useScenes('postgres', { search_path: 'public,pg_catalog' });
 const stepRedis = useSteppingClock();
 
 const setDatabaseClock = (hours) =>
-  postgres.rows(`CREATE OR REPLACE FUNCTION public.clock_timestamp() RETURNS timestamptz
+  database.rows(`CREATE OR REPLACE FUNCTION public.clock_timestamp() RETURNS timestamptz
     LANGUAGE sql AS $$ SELECT pg_catalog.clock_timestamp() + interval '${hours} hours' $$`);
 
 /** Longer than the error that `expectDue` allows. */
@@ -24,14 +24,14 @@ it.each([
     const scene = await startScene();
     const at = new Date(Date.now() + 24 * HOUR_MS);
     const call = await timeOf(() =>
-      postgres.commit(async (tx) => {
+      database.commit(async (tx) => {
         await scene.schedule(tx, ['later', 'moved'], LATER);
         await scene.outbox.reschedule(tx, 'jobs', 'moved', { delay: '2h' });
         await scene.schedule(tx, 'fixed', { at });
         await scene.schedule(tx, 'at-once');
       }),
     );
-    const [{ called_at }] = await postgres.rows('SELECT called_at FROM delay_queue_outbox');
+    const [{ called_at }] = await database.rows(`SELECT called_at FROM ${database.table}`);
     expect(Math.round((called_at - call.fromMs) / HOUR_MS)).toBe(databaseHours);
     await sleep(HELD_MS);
     const { oldestAgeMs } = await scene.outbox.backlog();

@@ -2,7 +2,7 @@ import { SLACK_MS } from '../../faults/support/rig.js';
 import { until } from '../../support/waiting.js';
 import { ending, healthy, LATER, NOW, useScenes } from './support/scene.js';
 
-const { postgres, startScene } = useScenes();
+const { database, startScene } = useScenes();
 
 const SHUTDOWN_MS = 500;
 
@@ -13,14 +13,14 @@ const FAULTS = {
     process.kill(pid, 'SIGSTOP');
     return () => process.kill(pid, 'SIGCONT');
   },
-  'PostgreSQL down': async () => (await postgres.server.shutDown(), () => postgres.server.start()),
-  'PostgreSQL frozen': () => (postgres.server.freeze(), postgres.server.thaw),
-  async 'PostgreSQL frozen, and a new connection under way'({ postgresProxy }) {
-    postgres.server.freeze();
-    const { accepted } = postgresProxy;
-    postgresProxy.cut();
-    await until(() => postgresProxy.accepted > accepted);
-    return postgres.server.thaw;
+  'PostgreSQL down': async () => (await database.server.shutDown(), () => database.server.start()),
+  'PostgreSQL frozen': () => (database.server.freeze(), database.server.thaw),
+  async 'PostgreSQL frozen, and a new connection under way'({ databaseProxy }) {
+    database.server.freeze();
+    const { accepted } = databaseProxy;
+    databaseProxy.cut();
+    await until(() => databaseProxy.accepted > accepted);
+    return database.server.thaw;
   },
 };
 
@@ -28,7 +28,7 @@ const FAULTS = {
 async function startBusy() {
   const scene = await startScene();
   const relay = await scene.spawnRelay({ options: { shutdownTimeout: SHUTDOWN_MS } });
-  await relay.call('connect', postgres.server.url);
+  await relay.call('connect', database.server.url);
   const write = (id, when) => relay.call('write', 'schedule', null, { id, ...when });
   await relay.call('query', 'BEGIN');
   await Promise.all([write('one', LATER), write('two', LATER)]);

@@ -1,9 +1,10 @@
 import pg from 'pg';
 import { afterTest } from '../../faults/support/rig.js';
-import { inTransaction } from '../../support/use-postgres.js';
+import { inTransaction } from '../../support/use-database.js';
 import { until } from '../../support/waiting.js';
 import {
   downFor,
+  DURABLE,
   expectDue,
   healthy,
   HOUR_MS,
@@ -11,34 +12,22 @@ import {
   IMPATIENT,
   LATER,
   NOW,
+  REDIS_OUTAGES,
   timeOf,
   useScenes,
 } from './support/scene.js';
 
-const { postgres, startScene } = useScenes();
+const { database, tables, startScene } = useScenes();
+const { refusedIds, keptIds } = tables;
 
-const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
-const refusedIds = async () =>
-  (await postgres.rows('SELECT id FROM delay_queue_outbox WHERE refusal IS NOT NULL'))
-    .map(({ id }) => id)
-    .sort();
-
-const OUTAGES = {
-  down: { begin: (redis) => redis.kill(), end: (redis) => redis.start() },
-  frozen: {
-    begin: ({ pid }) => process.kill(pid, 'SIGSTOP'),
-    end: ({ pid }) => process.kill(pid, 'SIGCONT'),
-  },
-};
-
-describe.each(Object.entries(OUTAGES))('with Redis %s', (_, outage) => {
+describe.each(Object.entries(REDIS_OUTAGES))('with Redis %s', (_, outage) => {
   it('commits without waiting for it, frees the pool, and applies everything afterwards', async () => {
     const scene = await startScene({ redisArgs: DURABLE });
     // A write that waited for Redis would outlast the test.
     const { outbox } = await scene.startRelay({ options: { commandTimeout: '10m' } });
     await scene.commit(['cancelled', 'moved'], LATER);
     await scene.settled();
-    const pool = new pg.Pool({ connectionString: postgres.server.url, max: 2 });
+    const pool = new pg.Pool({ connectionString: database.server.url, max: 2 });
     afterTest(() => pool.end());
     const ids = idsOf('order', 20);
 
@@ -55,7 +44,7 @@ describe.each(Object.entries(OUTAGES))('with Redis %s', (_, outage) => {
 
     expect(pool.idleCount).toBe(pool.totalCount);
     const open = "SELECT query FROM pg_stat_activity WHERE state = 'idle in transaction'";
-    expect(await postgres.rows(open)).toEqual([]);
+    expect(await database.rows(open)).toEqual([]);
     await expect(outbox.flush({ timeout: 1200 })).rejects.toMatchObject({ code: 'NOT_FLUSHED' });
     expect(await scene.rowsLeft()).toBe(22);
     expect(await refusedIds()).toEqual([]);
@@ -127,7 +116,7 @@ describe('with Redis full', () => {
     const { scene, relay, makeRoom } = await startFull();
     await scene.commit('at-once');
     const call = await timeOf(() => scene.commit(['later', 'regretted'], LATER));
-    await until(async () => (await refusedIds()).length === 3);
+    await until(async () => (await refusedIds()).length === 1);
 
     await downFor(scene, /rows that were refused.*"jobs".*memory/is);
     await until(() => relay.logs.some(({ text }) => /rows that were refused/.test(text)));
@@ -135,13 +124,13 @@ describe('with Redis full', () => {
       code: 'NOT_FLUSHED',
     });
 
-    await postgres.commit(async (tx) => {
+    await database.commit(async (tx) => {
       await scene.outbox.cancel(tx, 'jobs', 'stored');
       await scene.outbox.cancel(tx, 'jobs', 'regretted');
     });
-    await until(async () => (await scene.rowsLeft()) === 2);
-    expect(await refusedIds()).toEqual(['at-once', 'later']);
-    expect(await scene.get('stored')).toBeUndefined();
+    await until(async () => !(await scene.get('stored')));
+    expect(await refusedIds()).toEqual(['at-once']);
+    expect(await keptIds()).toEqual(['at-once', 'later', 'regretted', 'stored', 'regretted']);
 
     await makeRoom();
     expect(await scene.settled()).toEqual(['at-once']);
@@ -156,9 +145,9 @@ describe('with Redis full', () => {
     await until(async () => (await refusedIds()).length === 1);
     await scene.commit('order', LATER, 'second');
     const call = await timeOf(() =>
-      postgres.commit((tx) => scene.outbox.reschedule(tx, 'jobs', 'order', { delay: '2h' })),
+      database.commit((tx) => scene.outbox.reschedule(tx, 'jobs', 'order', { delay: '2h' })),
     );
-    await until(async () => (await refusedIds()).length === 3);
+    expect(await scene.rowsLeft()).toBe(3);
 
     await relay.close();
     await makeRoom();
@@ -174,7 +163,7 @@ describe('with Redis full', () => {
     const { scene, makeRoom } = await startFull();
     const ids = idsOf('order', 1500);
     await scene.commit(ids, LATER);
-    await postgres.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'stored'));
+    await database.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'stored'));
 
     await until(async () => !(await scene.get('stored')));
     await makeRoom();

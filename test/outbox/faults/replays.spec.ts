@@ -1,17 +1,17 @@
 import { until } from '../../support/waiting.js';
 import { idsOf, IMPATIENT, LATER, SQL, useScenes } from './support/scene.js';
 
-const { postgres, startScene } = useScenes();
+const { database, startScene } = useScenes();
 
 /** A relay takes the next batch to Redis, and is killed with a delete that never arrives. */
 async function dieBeforeDelete(scene, handledByThen) {
-  const stall = scene.postgresProxy.stallRequests(SQL.delete);
+  const stall = scene.databaseProxy.stallRequests(SQL.delete);
   const start = () => scene.spawnRelay();
   const relay = await ((await scene.term()) ? scene.takeOver(start) : start());
   await until(() => scene.handled.length >= handledByThen, 60_000);
   await stall.hit;
   await relay.kill();
-  scene.postgresProxy.cut();
+  scene.databaseProxy.cut();
   stall.release();
 }
 
@@ -79,12 +79,12 @@ describe('a relay that lives on', () => {
     ['reply', 'holdReplies'],
   ])("does not apply a row again whose delete's %s was lost", async (_, hold) => {
     const scene = await startWarm();
-    const fault = scene.postgresProxy[hold](SQL.delete, { once: true });
+    const fault = scene.databaseProxy[hold](SQL.delete, { once: true });
     await Promise.all([fault.hit, scene.commit('at-once')]);
     await until(async () => scene.handled.includes('at-once') && !(await scene.get('at-once')));
     await scene.commit('next');
 
-    scene.postgresProxy.cut();
+    scene.databaseProxy.cut();
 
     expect(await scene.settled()).toEqual(['at-once', 'next', 'warm-up']);
   });
@@ -96,7 +96,7 @@ describe('a relay that lives on', () => {
     // The relay's side alone is closed, so the script is still on its way.
     connection.client.destroy();
     await scene.settled();
-    await postgres.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'unpaid'));
+    await database.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'unpaid'));
     await scene.settled();
 
     stall.release();

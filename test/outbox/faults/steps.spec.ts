@@ -1,16 +1,16 @@
 import { until } from '../../support/waiting.js';
 import { holdsReply, LATER, SQL, useScenes } from './support/scene.js';
 
-const { postgres, startScene } = useScenes();
+const { database, startScene } = useScenes();
 
 /** Each has the relay pick up what `commit` writes, and holds its traffic at one step. */
 const STEPS = {
-  async 'after the read'({ postgresProxy }, commit) {
+  async 'after the read'({ databaseProxy }, commit) {
     // An earlier read could come back empty, and be held in place of the one that matters.
-    const stall = postgresProxy.stallRequests(SQL.read);
+    const stall = databaseProxy.stallRequests(SQL.read);
     const connection = await stall.hit;
     await commit();
-    postgresProxy.holdReplies();
+    databaseProxy.holdReplies();
     stall.release();
     await until(() => holdsReply(connection, 'at-once'));
   },
@@ -21,12 +21,12 @@ const STEPS = {
     await Promise.all([redisProxy.holdReplies('at-once').hit, commit()]);
     await until(() => handled.includes('at-once'));
   },
-  async 'before the delete'({ postgresProxy, handled }, commit) {
-    await Promise.all([postgresProxy.stallRequests(SQL.delete).hit, commit()]);
+  async 'before the delete'({ databaseProxy, handled }, commit) {
+    await Promise.all([databaseProxy.stallRequests(SQL.delete).hit, commit()]);
     await until(() => handled.includes('at-once'));
   },
-  async 'after the delete'({ postgresProxy, rowsLeft }, commit) {
-    await Promise.all([postgresProxy.holdReplies(SQL.delete).hit, commit()]);
+  async 'after the delete'({ databaseProxy, rowsLeft }, commit) {
+    await Promise.all([databaseProxy.holdReplies(SQL.delete).hit, commit()]);
     await until(async () => (await rowsLeft()) === 0);
   },
 };
@@ -38,7 +38,7 @@ async function holdRelayAt(step) {
   await scene.commit('warm-up');
   await scene.settled();
   await STEPS[step](scene, () =>
-    postgres.commit(async (tx) => {
+    database.commit(async (tx) => {
       await scene.schedule(tx, 'at-once');
       await scene.schedule(tx, ['untouched', 'withdrawn', 'cancelled', 'replaced'], LATER);
     }),
@@ -48,10 +48,10 @@ async function holdRelayAt(step) {
 
 /** Another relay takes over, and applies later rows on the same ids. */
 async function goOnWithout(scene) {
-  await postgres.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'withdrawn'));
+  await database.commit((tx) => scene.outbox.cancel(tx, 'jobs', 'withdrawn'));
   const successor = await scene.takeOver();
   await scene.settled();
-  await postgres.commit(async (tx) => {
+  await database.commit(async (tx) => {
     await scene.outbox.cancel(tx, 'jobs', 'cancelled');
     await scene.schedule(tx, 'replaced', LATER, 'second');
   });
@@ -71,7 +71,7 @@ async function expectEachAppliedOnce(scene) {
 describe.each(Object.keys(STEPS))('each row applies once when, %s,', (step) => {
   it('the relay is killed, and what it had sent arrives late', async () => {
     const { scene, relay } = await holdRelayAt(step);
-    const proxies = [scene.redisProxy, scene.postgresProxy];
+    const proxies = [scene.redisProxy, scene.databaseProxy];
     const connections = proxies.flatMap((proxy) => proxy.connections);
 
     await relay.kill();
@@ -89,8 +89,8 @@ describe.each(Object.keys(STEPS))('each row applies once when, %s,', (step) => {
     const successor = await goOnWithout(scene);
     const { epoch } = await scene.term();
     scene.redisProxy.heal();
-    scene.postgresProxy.heal();
-    const resigned = scene.postgresProxy.delay(0, SQL.resign).hit;
+    scene.databaseProxy.heal();
+    const resigned = scene.databaseProxy.delay(0, SQL.resign.postgres).hit;
     relay.signal('SIGCONT');
     await resigned;
     // This travels behind any script that it has sent.

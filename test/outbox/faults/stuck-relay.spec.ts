@@ -4,10 +4,9 @@ import { startMetrics, stopTelemetry } from '../../integrations/support/telemetr
 import { sleep, until } from '../../support/waiting.js';
 import { downFor, expectDue, HOUR_MS, LATER, SQL, timeOf, useScenes } from './support/scene.js';
 
-const { startScene } = useScenes();
+const { tables, startScene } = useScenes();
 
 const UP = { status: 'up', reasons: [] };
-const BACKDATE = "UPDATE delay_queue_outbox SET called_at = called_at - interval '1 minute'";
 
 async function startObserved() {
   const scrape = await startMetrics();
@@ -46,7 +45,7 @@ it.each(Object.keys(WAYS))(
     const resume = await WAYS[way](scene);
     const old = await scene.begin();
     await scene.schedule(old.tx, 'old');
-    await old.tx.query(BACKDATE);
+    await tables.backdate('old', old.tx);
     await scene.commit('young');
     expect(await scene.admin.health()).toEqual(UP);
 
@@ -68,7 +67,7 @@ it.each(Object.keys(WAYS))(
 it('counts a delay from the call although the relay froze with the row in hand', async () => {
   const scene = await startScene();
   const relay = await scene.spawnRelay({ outbox: { recheck: 200 } });
-  const stall = scene.postgresProxy.stallRequests(SQL.read);
+  const stall = scene.databaseProxy.stallRequests(SQL.read);
   await stall.hit;
   const call = await timeOf(() => scene.commit('later', LATER));
 

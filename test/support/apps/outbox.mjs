@@ -2,8 +2,8 @@
 import { NestFactory } from '@nestjs/core';
 import { DelayQueueModule, DelayQueueService } from 'nestjs-delay-queue';
 import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
-import pg from 'pg';
 import { moduleOf } from '../decorate.mjs';
+import { connect } from './connect.mjs';
 import { closeAndInspect, serve, settings } from './parent.mjs';
 
 const imports = [
@@ -18,7 +18,7 @@ let tx;
 await serve({
   /** Opens the connection that `query` and `write` use. */
   async connect(url) {
-    await (tx = new pg.Client(url)).connect();
+    tx = await connect(url);
   },
   query: async (text) => void (await tx.query(text)),
   write: (method, ...args) => outbox[method](tx, 'jobs', ...args),

@@ -3,20 +3,33 @@ import { startAppProcess } from '../../../support/app-process.mjs';
 import { handler } from '../../../support/app.js';
 import { startProxy } from '../../../support/proxy.mjs';
 import { HOUR_MS, LATER, NOW, range } from '../../../support/scripted.js';
-import { usePostgres } from '../../../support/use-postgres.js';
+import { useDatabase } from '../../../support/use-database.js';
 import { until } from '../../../support/waiting.js';
+import { tablesOf } from '../../support/databases.js';
 
 export { HOUR_MS, LATER, NOW };
 
 /** What a proxy knows each of the relay's statements by. */
 export const SQL = {
-  read: 'refusal IS NULL AND',
-  delete: 'DELETE FROM',
-  resign: 'UNLISTEN',
+  read: 'AS payload',
+  delete: '/* relayed */',
+  ask: '/* begin term */',
+  resign: { postgres: 'UNLISTEN', mysql: 'RELEASE_LOCK' },
 };
 
 /** For a relay that must give up on a call, which it does only after `commandTimeout`. */
 export const IMPATIENT = { options: { commandTimeout: 1500 } };
+
+/** Arguments for a Redis that loses nothing when it is killed. */
+export const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
+
+export const REDIS_OUTAGES = {
+  down: { begin: (redis) => redis.kill(), end: (redis) => redis.start() },
+  frozen: {
+    begin: ({ pid }) => process.kill(pid, 'SIGSTOP'),
+    end: ({ pid }) => process.kill(pid, 'SIGCONT'),
+  },
+};
 
 export const idsOf = (name, count) => range(count).map((at) => `${name}-${at}`);
 
@@ -25,18 +38,19 @@ export const holdsReply = ({ replies }, text = '') =>
   replies.length > 0 && Buffer.concat(replies.map(({ chunk }) => chunk)).includes(text);
 
 /**
- * Gives a file one PostgreSQL. Each scene on it has its own prefix, Redis and proxies, so that scenes
- * can run side by side. Call once in each file.
+ * Gives a file one database. Each scene on it has its own prefix, Redis and proxies, so that scenes
+ * can run side by side. Call once for each dialect.
  */
-export function useScenes(postgresSettings?) {
+export function useScenes(dialect = 'postgres', databaseSettings?) {
   cleanUpAfterEach();
   // Jest runs no `afterEach` for a concurrent test.
   afterAll(cleanUp);
-  const postgres = usePostgres(postgresSettings);
+  const database = useDatabase(dialect, databaseSettings);
   let scenes = 0;
   return {
-    postgres,
-    startScene: (settings?) => startScene(postgres, `scene${++scenes}`, settings),
+    database,
+    tables: tablesOf(database),
+    startScene: (settings?) => startScene(database, `scene${++scenes}`, settings),
   };
 }
 
@@ -44,22 +58,22 @@ export function useScenes(postgresSettings?) {
  * The scene's own app, in this process, writes and handles the topic 'jobs'. It never relays, and it
  * reaches both servers directly. Relays go through the proxies. `outbox` has options for them all.
  */
-async function startScene(postgres, prefix, { redisArgs, outbox: shared, imports } = {}) {
+async function startScene(database, prefix, { redisArgs, outbox: shared, imports } = {}) {
   const { redis, proxy: redisProxy, client } = await startRig(redisArgs);
-  const postgresProxy = await startProxy(postgres.server.port);
-  afterTest(postgresProxy.stop);
-  const proxiedUrl = postgres.server.url.replace(postgres.server.port, postgresProxy.port);
+  const databaseProxy = await startProxy(database.server.port);
+  afterTest(databaseProxy.stop);
+  const proxiedUrl = database.server.url.replace(database.server.port, databaseProxy.port);
   const direct = { options: { redis: redis.url, prefix }, outbox: { ...shared } };
   const proxied = ({ options, outbox } = {}) => ({
     // Long, so that a script which was held up is not turned away merely for being late.
     options: { redis: redisProxy.url, prefix, commandTimeout: '60s', ...options },
-    outbox: { postgres: proxiedUrl, ...shared, ...outbox },
+    outbox: { [database.dialect]: proxiedUrl, ...shared, ...outbox },
   });
-  const startHere = ({ options, outbox }) => postgres.startApp(options, [], { outbox });
+  const startHere = ({ options, outbox }) => database.startApp(options, [], { outbox });
 
   const handled = [];
   const jobs = handler('jobs', (_, { id }) => void handled.push(id), { concurrency: 100 });
-  const app = await postgres.startApp(direct.options, [jobs], {
+  const app = await database.startApp(direct.options, [jobs], {
     outbox: { ...shared, relay: false },
     imports,
   });
@@ -71,22 +85,22 @@ async function startScene(postgres, prefix, { redisArgs, outbox: shared, imports
       'jobs',
       [ids].flat().map((id) => ({ id, payload, ...when })),
     );
-  const term = async () =>
-    (await postgres.rows('SELECT * FROM delay_queue_outbox_relay WHERE prefix = $1', [prefix]))[0];
+  const tables = tablesOf(database);
+  const term = () => tables.term(prefix);
 
   return {
-    ...{ redis, client, redisProxy, postgresProxy, proxiedUrl, prefix, outbox, queue, admin, term },
+    ...{ redis, client, redisProxy, databaseProxy, proxiedUrl, prefix, outbox, queue, admin, term },
     /** The id of each message that has started, in order. */
     handled,
     schedule,
     /** Schedules in a transaction of its own. */
-    commit: (...args) => postgres.commit((tx) => schedule(tx, ...args)),
+    commit: (...args) => database.commit((tx) => schedule(tx, ...args)),
     get: (id) => queue.get('jobs', id),
     rowsLeft: async () => (await outbox.backlog()).rows,
 
     /** A transaction that stays open until its `end`. */
     async begin() {
-      const tx = await postgres.pool.connect();
+      const tx = await (database.pool.getConnection?.() ?? database.pool.connect());
       let isOpen = true;
       const end = async (how = 'COMMIT') => {
         if (!isOpen) return;
@@ -113,11 +127,7 @@ async function startScene(postgres, prefix, { redisArgs, outbox: shared, imports
     /** Ends the term of a relay that has stopped, as ten seconds would, and has another take over. */
     async takeOver(start = () => startHere(direct)) {
       const { epoch } = await term();
-      const expire = () =>
-        postgres.rows(
-          "UPDATE delay_queue_outbox_relay SET held_until = '-infinity' WHERE prefix = $1 AND epoch = $2",
-          [prefix, epoch],
-        );
+      const expire = () => tables.endTerm(prefix, { epoch });
       await expire();
       const successor = await start();
       // A renewal may have been on its way.

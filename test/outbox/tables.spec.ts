@@ -1,0 +1,186 @@
+import { outboxTableSql } from 'nestjs-delay-queue/outbox';
+import { range, rejection, TOPIC } from '../support/scripted.js';
+import { onEachDatabase } from './support/databases.js';
+import { expectToRelay, MEMORY } from './support/relays.js';
+
+const three = (name) => [name, `${name}_relay`, `${name}_seen`];
+const SYSTEM = "'information_schema', 'pg_catalog', 'mysql', 'performance_schema', 'sys'";
+
+/** `home` is where a plain name goes, and `own` where the default tables do. */
+const DIALECTS = {
+  postgres: {
+    ...{ home: 'public', own: 'delay_queue', suite: postgresSuite },
+    dropSchema: (name) => `DROP SCHEMA "${name}" CASCADE`,
+    grants: [
+      'CREATE ROLE relay LOGIN',
+      'GRANT USAGE ON SCHEMA delay_queue TO relay',
+      'GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA delay_queue TO relay',
+    ],
+  },
+  mysql: {
+    ...{ home: 'app', own: 'app', suite: mysqlSuite },
+    dropSchema: (name) => `DROP SCHEMA \`${name}\``,
+    grants: [
+      'CREATE USER relay',
+      'GRANT SELECT, INSERT, UPDATE, DELETE, EXECUTE ON app.* TO relay',
+    ],
+  },
+};
+
+onEachDatabase((database) => {
+  const { dialect, rows } = database;
+  const { home, own, grants, dropSchema, suite } = DIALECTS[dialect];
+  const start = (outbox?, options?) => database.startApp({ ...MEMORY, ...options }, [], { outbox });
+  const all = () =>
+    rows(`SELECT table_schema AS place, table_name AS name FROM information_schema.tables
+      WHERE table_schema NOT IN (${SYSTEM})`);
+  const tables = async () => (await all()).map(({ place, name }) => `${place}.${name}`).sort();
+  afterEach(async () => {
+    for (const place of new Set((await all()).map(({ place }) => place))) {
+      await rows(dropSchema(place));
+    }
+  });
+
+  describe('the tables', () => {
+    it('are created once by processes that boot together', async () => {
+      const apps = await Promise.all(range(6).map((n) => start({ relay: n === 0 })));
+      expect(await tables()).toEqual(three(`${own}.delay_queue_outbox`));
+      await expectToRelay(database, apps[0]);
+    });
+
+    it('are created with their schema by six replicas that boot together, time after time', async () => {
+      for (const round of range(10)) {
+        const table = `schema${round}.timers`;
+        const apps = await Promise.all(range(6).map((n) => start({ table, relay: n === 0 })));
+        await expectToRelay(database, apps[0]);
+        await Promise.all(apps.map(({ close }) => close()));
+      }
+      expect(await tables()).toEqual(range(10).flatMap((round) => three(`schema${round}.timers`)));
+    });
+
+    it('do not make a boot wait for an open transaction', async () => {
+      const { outbox } = await start({ relay: false });
+      await database.rollBack(async (tx) => {
+        await outbox.schedule(tx, TOPIC, 1);
+        await outbox.isDuplicate(tx, 'a', { ttl: '1h' });
+        await expectToRelay(database, await start());
+      });
+    });
+
+    it('fail the boot if they are missing and may not be created', async () => {
+      const error = await rejection(start({ createTable: false, table: 'app.timers' }));
+      expect(error.message).toMatch(/"app.timers".*does not exist.*outboxTableSql/);
+      expect(await tables()).toEqual([]);
+    });
+
+    it("fail the boot if the name is another table's", async () => {
+      await rows('CREATE TABLE orders (id int)');
+      expect((await rejection(start({ table: 'orders' }))).message).toMatch(
+        /orders" exists.*another name/,
+      );
+      expect(await tables()).toEqual([`${home}.orders`]);
+    });
+
+    it('can come from a migration, for a user who may only change rows', async () => {
+      const migration = outboxTableSql(undefined, { dialect }).split(';\n');
+      for (const text of [...migration.filter((one) => one.trim()), ...grants]) await rows(text);
+      const app = await start({ [dialect]: database.server.url.replace(/\w+@/, 'relay@') });
+      await expectToRelay(database, app);
+      expect(await app.admin.health()).toEqual({ status: 'up', reasons: [] });
+    });
+
+    it.each([
+      ['Timers', home, 'Timers'],
+      [` ${home} . timers\n`, home, 'timers'],
+      ['"My App"."out.box"', 'My App', 'out.box'],
+      ['select', home, 'select'],
+      ['x"`; DROP TABLE orders; --', home, 'x"`; DROP TABLE orders; --'],
+      ["新.$1 ? \\ ' $$", '新', "$1 ? \\ ' $$"],
+    ])('can be named %j', async (table, schema, name) => {
+      await rows('CREATE TABLE orders (id int)');
+      await expectToRelay(database, await start({ table }));
+      expect(await tables()).toEqual([`${home}.orders`, ...three(`${schema}.${name}`)].sort());
+    });
+
+    suite(database, start, tables);
+  });
+});
+
+function mysqlSuite(database, start) {
+  it("are found by a transaction in a tenant's schema on the same server", async () => {
+    const app = await start();
+    await start({ table: 'tenant.delay_queue_outbox' });
+    const use = (schema) => (tx) => tx.query(`USE ${schema}`);
+    await expectToRelay(database, app, use('tenant')).finally(() => database.commit(use('app')));
+  });
+}
+
+function postgresSuite(database, start, tables) {
+  const { rows } = database;
+
+  it("are found by a transaction with a tenant's search path", async () => {
+    const app = await start();
+    await rows(`CREATE SCHEMA tenant; ${outboxTableSql('tenant.delay_queue_outbox')}`);
+    await expectToRelay(database, app, (tx) => tx.query('SET LOCAL search_path = tenant'));
+  });
+
+  it('take the writes of a role that may only insert', async () => {
+    const app = await start();
+    await rows(`CREATE ROLE writer; GRANT USAGE ON SCHEMA delay_queue TO writer;
+      GRANT INSERT ON ${database.table} TO writer`);
+    await expectToRelay(database, app, (tx) => tx.query('SET LOCAL ROLE writer'));
+  });
+
+  it("put nothing in `public`, where an ORM's migrations and a REST API's default grants reach", async () => {
+    await rows(`CREATE ROLE anon; GRANT USAGE ON SCHEMA public TO anon;
+      ${['TABLES', 'SEQUENCES', 'FUNCTIONS']
+        .map((kind) => `ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON ${kind} TO anon`)
+        .join(';')}`);
+    await expectToRelay(database, await start());
+
+    for (const [catalog, column] of [
+      ['pg_class', 'relnamespace'],
+      ['pg_proc', 'pronamespace'],
+      ['pg_type', 'typnamespace'],
+    ]) {
+      expect(
+        await rows(`SELECT * FROM ${catalog} WHERE ${column} = 'public'::regnamespace`),
+      ).toEqual([]);
+    }
+    const asAnon = (text) => database.rollBack((tx) => tx.query(`SET LOCAL ROLE anon; ${text}`));
+    await rows('CREATE TABLE orders (id int)');
+    await asAnon('SELECT FROM orders; INSERT INTO orders DEFAULT VALUES');
+    for (const table of three(database.table)) {
+      for (const text of [`SELECT FROM ${table}`, `INSERT INTO ${table} DEFAULT VALUES`]) {
+        await expect(asAnon(text)).rejects.toMatchObject({ code: '42501' });
+      }
+    }
+  });
+
+  it.each([
+    ['shop', undefined, 'shop.delay_queue_outbox'],
+    ['My%20Shop', undefined, 'My Shop.delay_queue_outbox'],
+    ['public', undefined, 'delay_queue.delay_queue_outbox'],
+    ['shop', 'timers', 'shop.timers'],
+    ['shop', 'other.timers', 'other.timers'],
+  ])('with `?schema=%s` and the table %p are %s', async (schema, table, name) => {
+    const postgres = `${database.server.url}?schema=${schema}`;
+    await (await start({ postgres, table })).close();
+    await expectToRelay(database, await start({ postgres, table, createTable: false }));
+    expect(await tables()).toEqual(three(name));
+  });
+
+  it('stay in `public` if they were made there, though the URL names a schema', async () => {
+    await rows(outboxTableSql('public.delay_queue_outbox'));
+    await expectToRelay(database, await start({ postgres: `${database.server.url}?schema=shop` }));
+    expect(await tables()).toEqual(three('public.delay_queue_outbox'));
+  });
+
+  it('go in the current schema for a role that may not create one', async () => {
+    await rows('CREATE ROLE modest LOGIN; GRANT ALL ON SCHEMA public TO modest');
+    const postgres = database.server.url.replace('postgres@', 'modest@');
+    const [app] = await Promise.all(range(6).map((n) => start({ postgres, relay: n === 0 })));
+    await expectToRelay(database, app);
+    expect(await tables()).toEqual(three('public.delay_queue_outbox'));
+  });
+}

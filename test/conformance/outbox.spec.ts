@@ -9,19 +9,19 @@ import { writingSuite } from './outbox/writing.js';
 
 const redis = useRedis();
 const onEachStore = describe.each([
-  ['the Redis store', redis.options],
-  ['the memory store', (more?) => ({ store: 'memory', ...more })],
+  ['redis', redis.options],
+  ['memory', (more?) => ({ store: 'memory', ...more })],
 ]);
 
 onEachDatabase((database) => {
-  onEachStore('the outbox of %s', (_, options) => {
+  onEachStore('the outbox of the %s store', (store, options) => {
     writingSuite(database, options);
     seriesAndBulkSuite(database, options);
     equivalenceSuite(database, options);
-    relayingSuite(database, options);
+    relayingSuite(database, options, store);
     duplicatesSuite(database, options);
   });
   duplicatesUnderTestSuite(database);
 });
 
-onEachStore('%s', (_, options) => stepSuite(options));
+onEachStore('the %s store', (_, options) => stepSuite(options));

@@ -1,33 +1,52 @@
-import { sortOut } from '../../libs/delay-queue/src/integrations/outbox/relay/planning.js';
+import {
+  intoSteps,
+  Outlook,
+} from '../../libs/delay-queue/src/integrations/outbox/relay/planning.js';
 
-const due = { kind: 'at', ms: 0 };
+const at = (ms) => ({ kind: 'at', ms });
+const inGroup = (group) => ({ kind: 'schedule', due: at(1), placement: { group, priority: 0 } });
 const WRITES = {
-  schedule: { kind: 'schedule', due, keep: false },
-  keep: { kind: 'schedule', due, keep: true },
-  reschedule: { kind: 'reschedule', due },
+  schedule: inGroup('g'),
+  keep: { ...inGroup('h'), keep: true },
+  postpone: { kind: 'reschedule', due: at(9) },
+  advance: { kind: 'reschedule', due: at(0) },
+  repeat: { kind: 'repeat' },
   cancel: { kind: 'cancel' },
+  cancelGroup: { kind: 'cancelAll', selection: { idPrefix: '', group: 'g' } },
+  cancelOthers: { kind: 'cancelAll', selection: { idPrefix: 'x' } },
 };
 
-/** Writes on one id. Those with a `!` look due: a fixed time may be due and not look it, by the app's clock. */
-function sent(story) {
-  const rows = story.split(' ').map((name, at) => ({
-    ...{ name, id: 'a', seq: at + 1, behindSeq: 0, refusal: null },
-    write: WRITES[name.replace('!', '')],
-  }));
-  const { ready, discarded } = sortOut(rows, ({ name }) => name.endsWith('!'));
-  expect(ready.length + discarded.length).toBe(rows.length);
-  return ready.map(({ name }) => name).join(' ');
-}
+/** A story names writes, each with its id after a colon if that is not `a`. */
+const rowsOf = (story) =>
+  story.split(' ').map((word, place) => {
+    const [name, id = 'a'] = word.split(':');
+    return { word, id, seq: place + 1, bytes: 0, write: { ...WRITES[name], id } };
+  });
 
 it.each([
-  ['schedule reschedule cancel', 'schedule reschedule cancel'],
-  ['schedule schedule! cancel', 'schedule cancel'],
-  // Or it would move the message that the discarded row replaced.
-  ['schedule schedule! reschedule cancel', 'schedule cancel'],
-  ['schedule! reschedule reschedule cancel', 'cancel'],
-  // Or it would store a message where the discarded row's would have been kept.
-  ['schedule! keep cancel', 'cancel'],
-  ['schedule! schedule reschedule cancel', 'schedule reschedule cancel'],
-  ['schedule! cancel keep reschedule', 'cancel keep reschedule'],
-  ['schedule! cancel cancel', 'cancel cancel'],
-])('of "%s", a cancel leaves "%s"', (story, left) => expect(sent(story)).toBe(left));
+  ['schedule postpone cancel', 'cancel cancel cancel'],
+  ['schedule cancel schedule', 'cancel cancel schedule@1'],
+  ['schedule cancel:b', 'schedule@1 cancel'],
+  ['repeat cancel', 'cancel cancel'],
+  ['schedule postpone', 'schedule@9 reschedule@9'],
+  ['schedule advance', 'schedule@1 reschedule@0'],
+  ['schedule cancelGroup', 'cancel cancelAll'],
+  ['schedule cancelOthers', 'schedule@1 cancelAll'],
+  // Or the second would store a message in a group that nothing cancels.
+  ['schedule keep cancelGroup', 'schedule@1 schedule@1 cancelAll'],
+])('"%s" is sent as "%s"', (story, sent) => {
+  const rows = rowsOf(story);
+  const revised = rows.map(new Outlook(rows, (_, due) => due.ms).revise);
+  const shown = revised.map(({ write }) => write.kind + (write.due ? `@${write.due.ms}` : ''));
+  expect(shown.join(' ')).toBe(sent);
+});
+
+it.each([
+  ['schedule cancel:b schedule:c', 'schedule schedule:c | cancel:b'],
+  ['schedule cancel schedule', 'schedule | cancel | schedule'],
+  ['schedule cancelOthers schedule:b', 'schedule | cancelOthers | schedule:b'],
+  ['repeat repeat:b', 'repeat | repeat:b'],
+])('"%s" goes in the steps "%s"', (story, steps) => {
+  const words = intoSteps(rowsOf(story)).map((rows) => rows.map(({ word }) => word).join(' '));
+  expect(words.join(' | ')).toBe(steps);
+});

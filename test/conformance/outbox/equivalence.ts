@@ -27,22 +27,7 @@ const call = fc.oneof(
   fc.tuple(fc.constant('reschedule'), id, fc.record({ at })),
 );
 
-/**
- * Gives an id on which some call says 'keep' one group throughout. The relay cannot tell from such a
- * row which group its id will be in, and so whether a later `cancelAll` overrules it.
- */
-function withSteadyGroups(transactions) {
-  const copy = structuredClone(transactions);
-  const placed = copy.flat(3).filter((argument) => argument.id);
-  for (const kept of placed.filter(({ ifExists }) => ifExists)) {
-    for (const one of placed) if (one.id === kept.id) one.group = kept.group;
-  }
-  return copy;
-}
-
-const transactions = fc
-  .array(fc.array(call, { maxLength: 15 }), { minLength: 1, maxLength: 2 })
-  .map(withSteadyGroups);
+const transactions = fc.array(fc.array(call, { maxLength: 15 }), { minLength: 1, maxLength: 2 });
 
 export function equivalenceSuite(database, options) {
   it('any row of calls leaves the queue as the same calls on the queue itself do', async () => {

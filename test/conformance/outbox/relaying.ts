@@ -4,7 +4,7 @@ import { LATER, range, rejection, TOPIC } from '../../support/scripted.js';
 import { deferred, inbox, sleep, until } from '../../support/waiting.js';
 
 /** How rows get from the table to the store. */
-export function relayingSuite(database, options) {
+export function relayingSuite(database, options, store) {
   const tables = tablesOf(database);
 
   /** With a `recheck` that no test reaches, so that only a wake-up moves a row. */
@@ -19,7 +19,7 @@ export function relayingSuite(database, options) {
 
   describe('the relay', () => {
     /** On the memory store, only PostgreSQL's NOTIFY leads from one app to another. */
-    const reachesOtherApps = options().store !== 'memory' || database.dialect === 'postgres';
+    const reachesOtherApps = store !== 'memory' || database.dialect === 'postgres';
     async function startPair() {
       const worker = await start();
       return [
@@ -97,8 +97,8 @@ export function relayingSuite(database, options) {
     it('takes a backlog of large payloads and many topics', async () => {
       const writer = await start({ relay: false });
       await database.commit(async (tx) => {
-        const large = range(30).map(() => ({ payload: 'x'.repeat(700_000), ...LATER }));
-        await writer.outbox.scheduleMany(tx, 'large', large);
+        const large = range(10).map(() => ({ payload: 'x'.repeat(700_000), ...LATER }));
+        for (const items of [large, large, large]) await writer.outbox.scheduleMany(tx, 'large', items);
         for (const n of range(60)) await writer.outbox.schedule(tx, `topic${n}`, n, LATER);
       });
       const { outbox, admin } = await start();

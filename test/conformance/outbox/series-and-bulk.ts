@@ -6,7 +6,7 @@ const HOURLY = { id: 's', every: '1h' };
 /** More than the relay reads at once, and than one step of a bulk call on Redis. */
 const MANY = 1500;
 
-const many = (name, options) => range(MANY).map((n) => ({ id: name + n, ...options }));
+const many = (name, options) => range(MANY).map((n) => ({ id: name + n, payload: n, ...options }));
 
 /** The outbox's `repeat` and `cancelAll`. */
 export function seriesAndBulkSuite(database, options) {
@@ -143,7 +143,7 @@ export function seriesAndBulkSuite(database, options) {
     it('has cancelled any number by the end of a flush, and aborts a running handler', async () => {
       const { calls, provider } = scripted();
       const { outbox, queue, admin, commit } = await start([provider]);
-      await queue.scheduleMany(TOPIC, [{ id: 'a' }, ...many('a', LATER)]);
+      await queue.scheduleMany(TOPIC, [{ id: 'a', payload: 1 }, ...many('a', LATER)]);
       const { message } = await calls.next();
       await commit((tx) => outbox.cancelAll(tx, TOPIC, { idPrefix: 'a' }));
       expect(await admin.counts(TOPIC)).toMatchObject({ pending: 0 });

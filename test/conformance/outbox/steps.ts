@@ -80,6 +80,21 @@ export function stepSuite(options) {
     expect(await admin.topics()).toEqual([TOPIC]);
   });
 
+  it('a step with no mark applies, and is not remembered', async () => {
+    const { step, pending } = await start();
+    await step('schedule', ['a', 'b']);
+    await step('cancel', ['a'], { mark: undefined, after: 'm1' });
+    expect(await pending()).toMatchObject([{ id: 'b' }]);
+    expect(await step('cancel', ['b'])).toEqual({ kind: 'unaware', mark: 'm1', keys: ['a', 'b'] });
+  });
+
+  it('a store that has lost the last step says so, and applies nothing', async () => {
+    const { step, pending } = await start();
+    const result = await step('schedule', ['b'], { mark: 'm2', after: 'm1' });
+    expect(result).toEqual({ kind: 'unaware', mark: '', keys: [] });
+    expect(await pending()).toEqual([]);
+  });
+
   it('two outboxes feed one topic, each with its own epoch', async () => {
     const { step, pending } = await start();
     await step('schedule', ['a']);

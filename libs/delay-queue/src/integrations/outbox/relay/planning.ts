@@ -1,6 +1,6 @@
 // Decides what is sent for one topic's rows, and in which steps. Nothing here touches a server.
 import { isSelected, type Selection } from '../../../store/admin-store.js';
-import type { RelayedRow, Write } from '../../../store/relayed.js';
+import type { RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
 import type { Row } from '../database/rows.js';
 
@@ -12,15 +12,10 @@ export type ReadyRow = Row & RelayedRow;
 /** When a row's message falls due, in epoch milliseconds. */
 export type DueAt = (row: Row, due: Due) => number;
 
-/** Whether a `cancelAll` is sure to take the message that a write leaves. */
-function takes(selection: Selection, write: Write & { id: string }): boolean {
-  const setsGroup = write.kind === 'repeat' || (write.kind === 'schedule' && !write.keep);
-  return (setsGroup || selection.group === undefined) && isSelected(selection, write);
-}
-
 /** What some rows will do to the messages of earlier ones, which could else start in between. */
 export class Outlook {
   private readonly lastCancels = new Map<string, number>();
+  private readonly lastKeeps = new Map<string, number>();
   private readonly lastMoves = new Map<string, { row: Row; due: Due }>();
   private readonly sweeps: { seq: number; selection: Selection }[] = [];
 
@@ -33,6 +28,7 @@ export class Outlook {
       const { write, id, seq } = row;
       if (write?.kind === 'cancel') this.lastCancels.set(id, seq);
       if (write?.kind === 'cancelAll') this.sweeps.push({ seq, selection: write.selection });
+      if (write?.kind === 'schedule' && write.keep) this.lastKeeps.set(id, seq);
       const replaces = write?.kind === 'schedule' && !write.keep && write.maxWaitMs === undefined;
       if (replaces || write?.kind === 'reschedule') this.lastMoves.set(id, { row, due: write.due });
     }
@@ -42,12 +38,20 @@ export class Outlook {
    * A row that will be cancelled is sent as that cancel, and one that will be postponed gets that time.
    * The later row still applies, so the outcome is the same.
    */
-  readonly revise = (row: ReadyRow): ReadyRow => {
+  readonly revise = (row: Row): Row => {
     const { write, id, seq } = row;
-    if (write.kind === 'cancel' || write.kind === 'cancelAll') return row;
-    const isSwept = this.sweeps.some((sweep) => sweep.seq > seq && takes(sweep.selection, write));
-    if (isSwept || (this.lastCancels.get(id) ?? 0) > seq)
-      return { ...row, write: { kind: 'cancel', id } };
+    const cancel = (): Row => ({ ...row, write: { kind: 'cancel', id } });
+    if (write?.kind === 'cancel' || write?.kind === 'cancelAll') return row;
+    if ((this.lastCancels.get(id) ?? 0) > seq) return cancel();
+    if (!write) return row;
+    // With a `keep`, the id's group depends on whether it has a message by then.
+    const isKept = (write.kind === 'schedule' && write.keep) || (this.lastKeeps.get(id) ?? 0) > seq;
+    const setsGroup = write.kind !== 'reschedule' && !isKept;
+    const isSwept = this.sweeps.some(
+      ({ seq: at, selection }) =>
+        at > seq && (setsGroup || selection.group === undefined) && isSelected(selection, write),
+    );
+    if (isSwept) return cancel();
 
     const move = this.lastMoves.get(id);
     if (write.kind === 'repeat' || !move || move.row.seq <= seq) return row;

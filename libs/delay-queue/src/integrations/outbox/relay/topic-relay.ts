@@ -47,14 +47,16 @@ export class TopicRelay {
   ) {}
 
   /** Applies rows in order, up to the first that is refused. Rejects if the store does not answer. */
-  async send(rows: readonly Row[]): Promise<Ending> {
-    const unreadable = rows.find(({ write }) => !write);
-    const ready = (unreadable ? rows.slice(0, rows.indexOf(unreadable)) : rows) as ReadyRow[];
+  send(rows: readonly Row[]): Promise<Ending> {
     const near = new Outlook(rows, this.dueAt);
-    const revise = (row: ReadyRow) => near.revise(this.outlook?.revise(row) ?? row);
-    const ending = await this.inTurn(() => this.apply(() => ready.map(revise), true));
-    if (ending.kind !== 'sent' || !unreadable) return ending;
-    return { kind: 'refused', row: unreadable, reason: UNREADABLE };
+    return this.inTurn(async () => {
+      const revised = rows.map((row) => near.revise(this.outlook?.revise(row) ?? row));
+      const unreadable = revised.find(({ write }) => !write);
+      const ready = unreadable ? revised.slice(0, revised.indexOf(unreadable)) : revised;
+      const ending = await this.apply(ready as ReadyRow[], true);
+      if (ending.kind !== 'sent' || !unreadable) return ending;
+      return { kind: 'refused', row: unreadable, reason: UNREADABLE };
+    });
   }
 
   /** Resolves to the keys of the rows that the store has for good, which can be deleted. */
@@ -95,19 +97,20 @@ export class TopicRelay {
     // After a failure, the next survey tries again.
     this.inTurn(() => {
       this.isSendingAhead = false;
-      return this.apply(() => this.ahead.filter(({ key }) => !this.gone.has(key)), false);
+      return this.apply(this.ahead, false);
     }).catch(() => {});
   }
 
   /** No row goes that the store has applied, since a later one on its id may have followed. */
-  private async apply(rowsNow: () => ReadyRow[], isInTurn: boolean): Promise<Ending> {
-    for (const rows of intoSteps(rowsNow().filter(({ key }) => !this.applied.has(key)))) {
+  private async apply(all: ReadyRow[], isInTurn: boolean): Promise<Ending> {
+    const isLeft = ({ key }: Row) => !this.applied.has(key) && (isInTurn || !this.gone.has(key));
+    for (const rows of intoSteps(all.filter(isLeft))) {
       if (this.isOver()) return { kind: 'deposed' };
       const mark = isInTurn ? uniqueId() : undefined;
       const result = await this.applyStep(rows, mark);
       if (result.kind === 'unaware') {
         [this.lastMark, this.applied] = [result.mark, new Set(result.keys)];
-        return this.apply(rowsNow, isInTurn);
+        return this.apply(all, isInTurn);
       }
       if (result.kind === 'refused') return { ...result, row: rows[0]! };
       if (result.kind !== 'applied') return result;
@@ -117,7 +120,7 @@ export class TopicRelay {
         this.lastMark = mark;
         this.context.relayed(this.name, taken);
       }
-      if (taken.length < rows.length) return this.apply(rowsNow, isInTurn);
+      if (taken.length < rows.length) return this.apply(all, isInTurn);
     }
     return { kind: 'sent' };
   }

@@ -146,7 +146,7 @@ describe('the module', () => {
   });
 
   it("is not misled by the app's type parsers", async () => {
-    const oids = [pg.types.builtins.INT8, pg.types.builtins.TEXT];
+    const oids = ['INT8', 'INT4', 'BOOL', 'BYTEA'].map((name) => pg.types.builtins[name]);
     const parsers = oids.map((oid) => pg.types.getTypeParser(oid));
     for (const oid of oids) pg.types.setTypeParser(oid, () => 'misread');
     await expectToRelay(postgres, await start()).finally(() =>

@@ -184,29 +184,25 @@ onEachDatabase((database) => {
     expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'x' });
   });
 
-  it('the work for refused rows grows as their number does', async () => {
-    async function workFor(count) {
-      const writer = await start({}, { relay: false });
-      await database.commit(async (tx) => {
-        await writer.outbox.scheduleMany(tx, 'bad', Array(count).fill(LATER));
-        await writer.outbox.schedule(tx, TOPIC, 1, { id: count, ...LATER });
-      });
-      await writer.close();
-      await redis.client.hset('dq:{bad}:meta', 'format', '99');
-      const before = await WORK[database.dialect](database);
+  it('passes 60,000 refused rows with a few looks at each, and marks only the first', async () => {
+    const count = 60_000;
+    const writer = await start({}, { relay: false });
+    await database.commit(async (tx) => {
+      await writer.outbox.scheduleMany(tx, 'bad', Array(count).fill(LATER));
+      await writer.outbox.schedule(tx, TOPIC, 1, { id: 'a', ...LATER });
+    });
+    await writer.close();
+    await redis.client.hset('dq:{bad}:meta', 'format', '99');
+    const before = await WORK[database.dialect](database);
 
-      const { outbox, queue, close } = await start({}, { recheck: '1h' });
-      await until(() => queue.get(TOPIC, count));
-      expect(await refusedIds()).toHaveLength(1);
-      await redis.client.hset('dq:{bad}:meta', 'format', '1');
-      await outbox.flush();
-      await close();
-      return (await WORK[database.dialect](database)) - before;
-    }
+    const { queue, close } = await start({}, { recheck: '1h' });
+    await until(() => queue.get(TOPIC, 'a'));
+    await close();
 
-    const [few, many] = [await workFor(5000), await workFor(40_000)];
-
-    expect(few).toBeGreaterThan(5000);
-    expect(many / few).toBeLessThan(16);
-  }, 90_000);
+    // To pass the refused rows again for each batch would take 30 looks at each.
+    const looks = ((await WORK[database.dialect](database)) - before) / count;
+    expect(looks).toBeGreaterThan(0.9);
+    expect(looks).toBeLessThan(15);
+    expect(await refusedIds()).toHaveLength(1);
+  });
 });

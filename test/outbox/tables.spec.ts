@@ -95,7 +95,8 @@ onEachDatabase((database) => {
       ['"My App"."out.box"', 'My App', 'out.box'],
       ['select', home, 'select'],
       ['x"`; DROP TABLE orders; --', home, 'x"`; DROP TABLE orders; --'],
-      ["新.$1 ? \\ ' $$", '新', "$1 ? \\ ' $$"],
+      ["新.\\ '", '新', "\\ '"],
+      ...(dialect === 'postgres' ? [['$1 ? $$', home, '$1 ? $$']] : []),
     ])('can be named %j', async (table, schema, name) => {
       await rows('CREATE TABLE orders (id int)');
       await expectToRelay(database, await start({ table }));
@@ -107,6 +108,18 @@ onEachDatabase((database) => {
 });
 
 function mysqlSuite(database, start) {
+  it.each(['a?', 'a$1'])('cannot be named %j, which drivers would misread', (table) =>
+    expect(start({ table })).rejects.toThrow('for a parameter'),
+  );
+
+  it('refuse a call that is larger than the server takes, and the transaction goes on', async () => {
+    const app = await start();
+    const items = Array(100).fill({ payload: 'x'.repeat(700_000) });
+    await expectToRelay(database, app, (tx) =>
+      expect(app.outbox.scheduleMany(tx, 'large', items)).rejects.toThrow('max_allowed_packet'),
+    );
+  });
+
   it("are found by a transaction in a tenant's schema on the same server", async () => {
     const app = await start();
     await start({ table: 'tenant.delay_queue_outbox' });

@@ -30,9 +30,9 @@ onEachDatabase((database) => {
   });
 
   it("advance and close work under jest's fake timers", async () => {
-    // pg's pool, unlike the outbox's own client, needs `process.nextTick`.
+    // pg's pool and all of mysql2 need `process.nextTick`.
     const tx = await (database.pool.getConnection?.() ?? database.pool.connect());
-    jest.useFakeTimers();
+    jest.useFakeTimers({ doNotFake: database.dialect === 'mysql' ? ['nextTick'] : [] });
     try {
       const { outbox, tester, runs, close } = await start();
       for (const payload of ['a', 'b']) {

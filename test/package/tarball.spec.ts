@@ -86,7 +86,11 @@ describe.each([
   let redis;
   beforeAll(async () => {
     redis = await startRedis();
-    await createApp(dir, { ...HOSTS.oldest, packages: [...HOSTS.oldest.packages, driver] }, tarball);
+    await createApp(
+      dir,
+      { ...HOSTS.oldest, packages: [...HOSTS.oldest.packages, driver] },
+      tarball,
+    );
     expect(existsSync(join(dir, 'node_modules', missing))).toBe(false);
   }, INSTALL_TIMEOUT_MS);
   afterAll(() => redis.stop());

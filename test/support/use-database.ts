@@ -1,4 +1,6 @@
 import { DelayQueueOutbox, DelayQueueOutboxModule } from 'nestjs-delay-queue/outbox';
+import * as mysql from '../../libs/delay-queue/src/integrations/outbox/mysql/dialect.js';
+import * as postgres from '../../libs/delay-queue/src/integrations/outbox/postgres/dialect.js';
 import { closeApps, startApp } from './app.js';
 import { startMysql } from './mysql-server.mjs';
 import { startPostgres } from './postgres-server.mjs';
@@ -85,6 +87,7 @@ export function useLastingDatabase(dialect: 'postgres' | 'mysql', settings?) {
   };
   // The first MySQL of a run takes a while to make its files.
   beforeAll(async () => {
+    await { mysql, postgres }[dialect].importDriver();
     database.server = await start(settings);
     database.pool = await connect(database.server.url);
   }, 90_000);

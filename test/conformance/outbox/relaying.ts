@@ -98,7 +98,8 @@ export function relayingSuite(database, options, store) {
       const writer = await start({ relay: false });
       await database.commit(async (tx) => {
         const large = range(10).map(() => ({ payload: 'x'.repeat(700_000), ...LATER }));
-        for (const items of [large, large, large]) await writer.outbox.scheduleMany(tx, 'large', items);
+        for (const items of [large, large, large])
+          await writer.outbox.scheduleMany(tx, 'large', items);
         for (const n of range(60)) await writer.outbox.schedule(tx, `topic${n}`, n, LATER);
       });
       const { outbox, admin } = await start();

@@ -99,7 +99,8 @@ export function refusalsSuite(scene, otherDatabase) {
       expect(error).toBeInstanceOf(InvalidArgumentError);
       expectNoSecretsIn(error);
     }
-    expect(await scene.state(app)).toEqual({ queued: {}, isSeen: false });
+    await app.outbox.flush();
+    expect(await app.admin.topics()).toEqual([]);
     expect(await scene.state()).toEqual(BEFORE);
     await app.close();
   });

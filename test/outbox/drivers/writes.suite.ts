@@ -1,6 +1,7 @@
 import { AFTER, at, BEFORE, CALLS, UNDO } from './scene.js';
 
-const ODD_TABLE = String.raw`My "odd" $1 ? :name 'out\box' ` + '`s`';
+const ODD = String.raw`My "odd" :name 'out\box' ` + '`s`';
+const ODD_TABLES = { postgres: `${ODD} $1 ?`, mysql: ODD };
 
 /** What commits with a library's transaction, and what does not. */
 export function writesSuite(scene) {
@@ -39,7 +40,9 @@ export function writesSuite(scene) {
       await makeAll(own);
       await scene.app.outbox.flush();
       const pending = await scene.app.admin.list(scene.topic, { state: 'pending' });
-      expect(Object.fromEntries(pending.map(({ id, dueAt }) => [id, dueAt]))).toEqual(BEFORE.queued);
+      expect(Object.fromEntries(pending.map(({ id, dueAt }) => [id, dueAt]))).toEqual(
+        BEFORE.queued,
+      );
     });
     expect(await scene.state()).toEqual(AFTER);
     expect(await scene.orders()).toEqual(['one']);
@@ -67,8 +70,9 @@ export function writesSuite(scene) {
   });
 
   it('every call works on a migrated table with an odd name, and without notify', async () => {
-    await scene.migrate(ODD_TABLE);
-    const app = await scene.boot({ table: ODD_TABLE, createTable: false, notify: false });
+    const table = ODD_TABLES[scene.database.dialect];
+    await scene.migrate(table);
+    const app = await scene.boot({ table, createTable: false, notify: false });
     await scene.seed(app);
     await transaction((own) => makeAll(own, app));
     expect(await scene.state(app)).toEqual(AFTER);
@@ -80,7 +84,7 @@ export function writesSuite(scene) {
        WHERE table_schema = ${schema} AND table_name LIKE 'My%'`,
     );
     expect(tables.map(({ name }) => name).sort()).toEqual(
-      ['', '_relay', '_seen'].map((ending) => ODD_TABLE + ending),
+      ['', '_relay', '_seen'].map((ending) => table + ending),
     );
   });
 

@@ -34,8 +34,8 @@ it.concurrent.each([
   const begunAtMs = (await scene.term()).epoch;
   expect(begunAtMs).toBeGreaterThan(epoch);
   expect(begunAtMs - stoppedAtMs).toBeLessThan(PROMISED_MS);
-  // Only a closed connection shows that a relay is dead.
-  expect(begunAtMs < termEndMs).toBe(signal === 'SIGKILL');
+  // Only a closed connection shows that a relay is dead, and `notify: false` may mean a pooler's.
+  expect(begunAtMs < termEndMs).toBe(signal === 'SIGKILL' && notify);
   expect(await scene.settled()).toEqual(['at-once']);
   expectDue(await scene.get('later'), call, HOUR_MS);
 });

@@ -101,7 +101,7 @@ forEachDialect((dialect) => {
     await scene.takeOver(scene.startRelay);
     await next.hit;
 
-    const resigned = databaseProxy.delay(0, SQL.resign[dialect]).hit;
+    const resigned = databaseProxy.delay(0, SQL.look).hit;
     reply.release();
     frozen.signal('SIGCONT');
     await resigned;

@@ -2,7 +2,11 @@
 import { Injectable, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { DelayQueueModule, OnDelayed } from 'nestjs-delay-queue';
-import { DelayQueueOutbox, DelayQueueOutboxModule, type OutboxTransaction } from 'nestjs-delay-queue/outbox';
+import {
+  DelayQueueOutbox,
+  DelayQueueOutboxModule,
+  type OutboxTransaction,
+} from 'nestjs-delay-queue/outbox';
 
 const [redis, url] = process.argv.slice(2);
 const database = url.startsWith('mysql:') ? { mysql: url } : { postgres: url };

@@ -67,4 +67,9 @@ async function writeLate(order) {
   return writing;
 }
 
-await serve({ place: (order) => orders.place(order), writeLate, setTimer, flush: () => outbox.flush() });
+await serve({
+  place: (order) => orders.place(order),
+  writeLate,
+  setTimer,
+  flush: () => outbox.flush(),
+});

@@ -5,6 +5,7 @@
 //   run(tx, text)        runs a statement of the app's own
 //   migrate(text)        runs one as a migration would
 //   outsiders            are handles that would commit by themselves
+//   misused              matches their refusal, if the wrapper makes it
 //   codeOf(error)        finds the database's code
 //   ended                matches the library's own refusal of a transaction that is over, if it has one
 import { openDrizzle, openKnex, openControlledKysely, openKysely } from './builders.js';

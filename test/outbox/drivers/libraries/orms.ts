@@ -81,6 +81,7 @@ export function openSequelize(url) {
     savepoint: (transaction, work) => sequelize.transaction({ transaction }, work),
     migrate: (text) => sequelize.query(text),
     outsiders: { sequelize },
+    misused: /takes a transaction of Sequelize's/,
     codeOf: (error) => codeOf(error.original),
     ended: /has been called on this transaction/,
     close: () => sequelize.close(),

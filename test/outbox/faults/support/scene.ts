@@ -14,7 +14,8 @@ export const SQL = {
   read: 'AS payload',
   delete: '/* relayed */',
   ask: '/* begin term */',
-  resign: { postgres: 'UNLISTEN', mysql: 'RELEASE_LOCK' },
+  /** Only a process that has no term asks whether there is room. */
+  look: 'AS free',
 };
 
 /** For a relay that must give up on a call, which it does only after `commandTimeout`. */

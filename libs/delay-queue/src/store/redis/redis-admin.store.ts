@@ -76,7 +76,8 @@ export class RedisAdminStore implements AdminStore {
 
   cancelSome(topic: string, { idPrefix, group }: Selection, walk: Walk) {
     const { source = false, epoch = 0 } = walk.term ?? {};
-    return this.queue.lane(topic).call(operations.cancelSome, {
+    const operation = source ? operations.cancelSomeRelayed : operations.cancelSome;
+    return this.queue.lane(topic).call(operation, {
       args: [walk.token, walk.isFirst, idPrefix, group ?? false, source, epoch],
       blob: bytesOfCursor(walk.cursor),
     });

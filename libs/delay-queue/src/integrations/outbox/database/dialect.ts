@@ -74,8 +74,8 @@ export interface Phrases {
   readonly place: string;
   readonly shareLock: string;
   readonly orIgnore: string;
-  /** Deletes by the primary key, and so waits for no row but those that it names. */
-  readonly deleteFrom: (table: string) => string;
+  /** Starts a DELETE, which goes on with AND. It waits for no row but those that it names. */
+  readonly deleteSome: (table: string, column: 'seq' | 'id', values: string[]) => string;
   /** Whether the connection in the column `backend` has ended. */
   readonly isBackendGone: string;
 }

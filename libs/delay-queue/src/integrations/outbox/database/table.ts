@@ -60,11 +60,11 @@ export class Table {
   /** Resolves to whether the term still runs. A takeover waits for it. */
   async remove(term: Term, keys: string[]): Promise<boolean> {
     const { database } = this;
-    const { deleteFrom, shareLock } = database.sql;
-    const [seqs, times] = [0, 1].map((at) => keys.map((key) => Number(key.split('.')[at])).join());
+    const { deleteSome, shareLock } = database.sql;
+    const part = (at: number) => keys.map((key) => String(Number(key.split('.')[at])));
     const hasDeleted = await database.changes(
-      `${deleteFrom(database.tables.rows)} /* relayed */ WHERE ${database.isOurs} AND seq IN (${seqs})
-        AND ${this.calledAtUs} % ${KEY_TIME_RANGE} IN (${times}) AND EXISTS (${this.running(term)} ${shareLock})`,
+      `/* relayed */ ${deleteSome(database.tables.rows, 'seq', part(0))} AND ${database.isOurs}
+        AND ${this.calledAtUs} % ${KEY_TIME_RANGE} IN (${part(1).join()}) AND EXISTS (${this.running(term)} ${shareLock})`,
     );
     return hasDeleted || !!(await database.first(this.running(term)));
   }
@@ -87,9 +87,9 @@ export class Table {
       `SELECT id FROM ${tables.seen} WHERE ${isExpired} ORDER BY expires_us LIMIT ${SWEEP_IDS} FOR UPDATE SKIP LOCKED`,
     );
     if (rows.length === 0) return false;
-    const ids = rows.map(({ id }) => sql.text(id)).join();
+    const ids = rows.map(({ id }) => id);
     const { count } = await database.run(
-      `${sql.deleteFrom(tables.seen)} WHERE ${isExpired} AND id IN (${ids})`,
+      `${sql.deleteSome(tables.seen, 'id', ids)} AND ${isExpired}`,
     );
     return count === SWEEP_IDS;
   }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type mysql from 'mysql2';
 import type { ConnectionOptions, QueryError, ResultSetHeader } from 'mysql2';
 import { InvalidArgumentError } from '../../../values/errors.js';
 import {
@@ -26,9 +27,12 @@ const PLAIN_ROWS = { rowsAsArray: false, nestTables: false, namedPlaceholders: f
 /** Room for the quotes and commas around a statement's values. */
 const MARGIN_BYTES = 1024;
 
-async function importDriver() {
+/** Kept, since Jest refuses an import while concurrent tests overlap. */
+let loaded: typeof mysql | undefined;
+
+export async function importDriver() {
   try {
-    return (await import('mysql2')).default;
+    return (loaded ??= (await import('mysql2')).default);
   } catch (error) {
     throw missingDriver('mysql', 'mysql2', error);
   }

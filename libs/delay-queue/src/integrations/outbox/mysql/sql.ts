@@ -10,16 +10,24 @@ export const NOW_US = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)
 /** Each connection of an outbox holds the lock that has its own id in the name. */
 export const lockOf = (id: string) => `CONCAT('delay_queue_', ${id})`;
 
+const hex = (text: string) => Buffer.from(text).toString('hex');
+
 export const phrases: Phrases = {
   // As bytes, so that neither a collation nor an `sql_mode` has a say.
-  text: (value) => `X'${Buffer.from(value).toString('hex')}'`,
+  text: (value) => `X'${hex(value)}'`,
   time: (seconds) => `(${NOW_US} + ${seconds * 1_000_000})`,
   micros: (time) => time,
   payload: 'payload',
   place: "CAST(HEX(CONCAT_WS(' ', @@hostname, @@port, @@server_id)) AS CHAR)",
   shareLock: 'LOCK IN SHARE MODE',
   orIgnore: 'ON DUPLICATE KEY UPDATE epoch = epoch',
-  deleteFrom: (table) => `DELETE ${table} FROM ${table} FORCE INDEX (PRIMARY)`,
+  // With IN, the server may scan, and would then wait for the row of every open transaction.
+  deleteSome(table, column, values) {
+    const [list, key] =
+      column === 'seq' ? [values, 'CAST(one AS SIGNED)'] : [values.map(hex), 'UNHEX(one)'];
+    return `DELETE ${table} FROM JSON_TABLE(_utf8mb4'${JSON.stringify(list)}', '$[*]' COLUMNS (one TEXT PATH '$')) AS list
+      STRAIGHT_JOIN ${table} FORCE INDEX (PRIMARY) WHERE ${column} = ${key}`;
+  },
   isBackendGone: `backend IS NOT NULL AND IS_USED_LOCK(${lockOf('backend')}) IS NULL`,
 };
 

@@ -24,7 +24,7 @@ import { NOW_US, phrases, quoted } from './sql.js';
 function procedure({ rows, seen, write }: ReturnType<typeof namesOf>): string {
   const insert = `INSERT INTO ${rows} (called_at, prefix, topic, kind, id, options, payload)`;
   const values = (...three: string[]) =>
-    `now_us, FROM_BASE64(in_prefix), FROM_BASE64(in_topic), in_kind, ${three.map((one) => `FROM_BASE64(${one})`).join(', ')}`;
+    `FROM_BASE64(in_prefix), FROM_BASE64(in_topic), in_kind, ${three.map((one) => `FROM_BASE64(${one})`).join(', ')}`;
   const columns = ['one', 'two', 'three'].map((name, at) => `${name} LONGTEXT PATH '$[${at}]'`);
   const parameters = ['place', 'again', 'prefix', 'kind', 'topic', 'id', 'options', 'payload'];
   return `CREATE PROCEDURE /*!80029 IF NOT EXISTS */ /*M! IF NOT EXISTS */ ${write} (
@@ -47,13 +47,13 @@ function procedure({ rows, seen, write }: ReturnType<typeof namesOf>): string {
     ; END IF
   ; ELSEIF in_id IS NULL THEN
     ${insert}
-      SELECT ${values('one', 'two', 'three')}
+      SELECT now_us + place - 1, ${values('one', 'two', 'three')}
       FROM JSON_TABLE(CONVERT(REPLACE(in_payload, '~', '"') USING utf8mb4), '$[*]'
-        COLUMNS (${columns.join(', ')})) AS items
+        COLUMNS (place FOR ORDINALITY, ${columns.join(', ')})) AS items
     ; SELECT 'written'
   ; ELSE
     ${insert}
-      VALUES (${values('in_id', 'in_options', 'in_payload')})
+      VALUES (now_us, ${values('in_id', 'in_options', 'in_payload')})
     ; SELECT 'written'
   ; END IF
 ; END`;

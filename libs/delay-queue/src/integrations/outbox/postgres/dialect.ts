@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type pg from 'pg';
 import { InvalidArgumentError } from '../../../values/errors.js';
 import { errorText } from '../../../values/log.js';
 import {
@@ -16,9 +17,12 @@ import type { readPostgres } from './options.js';
 import { askTicket, phrases, writing } from './sql.js';
 import { findTables } from './tables.js';
 
-async function importDriver() {
+/** Kept, since Jest refuses an import while concurrent tests overlap. */
+let loaded: typeof pg | undefined;
+
+export async function importDriver() {
   try {
-    return (await import('pg')).default;
+    return (loaded ??= (await import('pg')).default);
   } catch (error) {
     throw missingDriver('postgres', 'pg', error);
   }

@@ -19,7 +19,8 @@ export const phrases: Phrases = {
   place: "concat(date_part('epoch', pg_postmaster_start_time())::numeric, current_database())",
   shareLock: 'FOR SHARE',
   orIgnore: 'ON CONFLICT DO NOTHING',
-  deleteFrom: (table) => `DELETE FROM ${table}`,
+  deleteSome: (table, column, values) =>
+    `DELETE FROM ${table} WHERE ${column} IN (${values.map(phrases.text).join()})`,
   isBackendGone: 'backend IS NOT NULL AND backend NOT IN (SELECT pid FROM pg_stat_activity)',
 };
 

@@ -106,6 +106,8 @@ export async function findTables(
       throw error.reason === NO_COLUMN ? foreignTable(table) : error;
     });
   }
+  // It fails behind row-level security.
+  if (ends.includes('_seen')) await query(`SELECT FROM ${names.seen} LIMIT 0`);
   // Only what is missing: even with IF NOT EXISTS, creating needs rights, and waits for open transactions.
   const missing = Object.entries(definitions(table)).filter(([end]) => !ends.includes(end));
   if (missing.length === 0) return names;

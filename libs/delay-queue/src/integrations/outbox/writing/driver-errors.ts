@@ -12,11 +12,19 @@ const OTHERS = {
   PostgreSQL: { name: 'MySQL', syntaxError: '1064' },
   MySQL: { name: 'PostgreSQL', syntaxError: '42601' },
 };
+/** No such table, schema, procedure or database. */
+const NOT_THERE = ['42P01', '3F000', '1305', '1049'];
 const BASE64 = /[A-Za-z0-9+/]+=*/g;
 /** A driver may cut a value short, so a secret is known by its start. */
 const START_CHARS = 8;
 
 type Fields = Record<string, unknown>;
+
+export const anotherDatabase = (or = '') =>
+  new InvalidArgumentError(
+    `\`tx\` is on another database than the outbox's${or}, so no relay would find the write. ` +
+      'Use a transaction on the database that DelayQueueOutboxModule was given.',
+  );
 
 /** The error, and those that it wraps. */
 function layersOf(error: unknown): Set<Fields> {
@@ -39,15 +47,24 @@ export function presentable(
   const starts = new Set(secrets.map((secret) => secret?.slice(0, START_CHARS)));
   const hide = (run: string) => (starts.has(run.slice(0, START_CHARS)) ? '…' : run);
   const other = OTHERS[dialect];
-  for (const layer of layersOf(error)) {
-    if (CODE_FIELDS.some((name) => String(layer[name]) === other.syntaxError)) {
-      return new InvalidArgumentError(
-        `\`tx\` is a transaction of ${other.name}'s, and the outbox is on ${dialect}.`,
-      );
-    }
+  const layers = [...layersOf(error)];
+  const codes = layers.flatMap((layer) => CODE_FIELDS.map((name) => String(layer[name])));
+  if (codes.includes(other.syntaxError)) {
+    return new InvalidArgumentError(
+      `\`tx\` is a transaction of ${other.name}'s, and the outbox is on ${dialect}.`,
+    );
+  }
+  if (codes.some((code) => NOT_THERE.includes(code)))
+    return anotherDatabase(', or its tables are gone');
+
+  // MikroORM copies it into its message.
+  const detail = layers.map((layer) => layer.detail).find((text) => typeof text === 'string');
+  const clean = (text: string) =>
+    (detail ? text.replaceAll(detail, '…') : text).replace(BASE64, hide);
+  for (const layer of layers) {
     for (const name of TEXT_FIELDS) {
       const text = layer[name];
-      if (typeof text === 'string') Reflect.set(layer, name, text.replace(BASE64, hide));
+      if (typeof text === 'string') Reflect.set(layer, name, clean(text));
     }
     for (const name of VALUE_FIELDS) Reflect.deleteProperty(layer, name);
   }

@@ -12,7 +12,7 @@ export interface OutboxTransaction {
 
 type Values = (string | null)[];
 
-/** `owner` is the same for all handles of one transaction. */
+/** `owner` is the same for all handles of one transaction, and perhaps for others too. */
 export interface Transaction extends OutboxTransaction {
   readonly owner?: object;
 }
@@ -20,7 +20,8 @@ export interface Transaction extends OutboxTransaction {
 export function readTransaction(value: unknown): Transaction {
   const handle = value as
     (Transaction & { promise?(): Transaction; queryRunner?: object }) | undefined;
-  if (typeof handle?.query !== 'function') {
+  // Sequelize itself has a `query` of another kind.
+  if (typeof handle?.query !== 'function' || 'queryInterface' in handle) {
     throw new InvalidArgumentError(
       "The first argument must be the transaction: a `pg` client, a `mysql2` connection, TypeORM's manager or " +
         'query runner, or what fromPrisma, fromDrizzle, fromKysely, fromKnex, fromSequelize or fromMikroOrm makes of theirs.',

@@ -5,7 +5,7 @@ import type { Database } from '../database/database.js';
 import type { Guard, Statement, Work } from '../database/dialect.js';
 import { shown } from '../database/names.js';
 import { escapeId, type Fields, toValues } from '../database/rows.js';
-import { presentable } from './driver-errors.js';
+import { anotherDatabase, presentable } from './driver-errors.js';
 import { isIdleInTransaction, type Transaction } from './transactions.js';
 
 /** One statement carries a whole list, and its text must fit in a string. */
@@ -26,8 +26,8 @@ function answerIn(result: unknown): string {
  * the relay reads, since no handle can tell what was sent ahead of it.
  */
 export class Writer {
-  /** The last call on each transaction, until it has ended. */
-  private readonly lastCalls = new WeakMap<object, Promise<unknown>>();
+  /** How many calls are under way on each handle. */
+  private readonly calls = new WeakMap<object, number>();
 
   constructor(
     private readonly database: Database,
@@ -59,7 +59,7 @@ export class Writer {
     const { prefixText: prefix, testNowUs: nowUs, tables } = this.database;
     if (!tables.seen) {
       throw new DatabaseError(
-        `\`isDuplicate\` needs a table that is missing. Run \`outboxTableSql(${shown(tables.name)})\` ` +
+        `\`isDuplicate\` needs the table ${shown({ ...tables.name, name: `${tables.name.name}_seen` })}. Run \`outboxTableSql(${shown(tables.name)})\` ` +
           'in a migration, and restart.',
       );
     }
@@ -68,13 +68,14 @@ export class Writer {
   }
 
   private async inTurn(tx: Transaction, work: Work): Promise<string> {
+    const { calls } = this;
     const owner = tx.owner!;
-    const call = this.run(tx, work, this.lastCalls.get(owner));
-    this.lastCalls.set(owner, call);
+    const others = calls.get(owner) ?? 0;
+    calls.set(owner, others + 1);
     try {
-      return await call;
+      return await this.run(tx, work, others > 0);
     } finally {
-      if (this.lastCalls.get(owner) === call) this.lastCalls.delete(owner);
+      calls.set(owner, calls.get(owner)! - 1);
     }
   }
 
@@ -82,11 +83,7 @@ export class Writer {
    * The first statement leaves at once. If that cannot write, it brings a ticket, which lets a second
    * write in the same transaction and in no other that gets the connection meanwhile.
    */
-  private async run(
-    tx: Transaction,
-    work: Work,
-    earlier: Promise<unknown> | undefined,
-  ): Promise<string> {
+  private async run(tx: Transaction, work: Work, overlaps: boolean): Promise<string> {
     const { dialect, tables } = this.database;
     const ask = async ({ text, values }: Statement) => {
       try {
@@ -99,24 +96,18 @@ export class Writer {
     const writing = (ticket: Guard['ticket']) =>
       dialect.writing(tables, work, { place: this.place, ticket });
 
-    const isVouchedFor = !earlier && isIdleInTransaction(tx.owner!);
-    // An earlier call may yet need its second statement, and a duplicate check mostly comes first.
-    const needsTicket = !isVouchedFor && (earlier || 'seenId' in work);
+    const isVouchedFor = !overlaps && isIdleInTransaction(tx.owner!);
+    // It must not pass an earlier call that needs a second statement. A duplicate check mostly comes first.
+    const needsTicket = !isVouchedFor && (overlaps || 'seenId' in work);
     const first = await ask(
       (needsTicket && dialect.askTicket) || writing(isVouchedFor || undefined),
     );
     if (isFinal(first)) return first;
 
-    await earlier?.catch(() => {});
     const [, ticket, place] = /^(\S*) (.*)$/s.exec(first) ?? [];
     // The server may have restarted, or been replaced.
     if (place !== this.place) this.place = await this.database.place();
-    if (place !== this.place) {
-      throw new InvalidArgumentError(
-        "`tx` is on another database than the outbox's, where no relay would find the write. " +
-          'Use a transaction on the database that DelayQueueOutboxModule was given.',
-      );
-    }
+    if (place !== this.place) throw anotherDatabase();
     const second = await ask(writing(ticket));
     if (isFinal(second)) return second;
     throw new InvalidArgumentError(

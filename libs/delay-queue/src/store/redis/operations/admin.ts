@@ -62,6 +62,9 @@ export const cancelSome = changing<
   CancelAllResult
 >(lua.adminCancelSome);
 
+/** The relay confirms its steps afterwards, so that a missing replica holds up no later cancel. */
+export const cancelSomeRelayed = { ...cancelSome, awaitsReplicas: false };
+
 export const takeSome = changing<
   [action: Taking['action'], state: MessageState, diedByMs: number | false],
   number

@@ -26,12 +26,16 @@ const Order = new EntitySchema({
   name: 'order',
   columns: { id: { type: Number, primary: true, generated: true }, status: { type: String } },
 });
+const Account = new EntitySchema({
+  name: 'account',
+  columns: { id: { type: String, primary: true }, balance: { type: Number } },
+});
 
 let db;
 beforeEach(async () => {
   const { url } = postgres.server;
   jest.replaceProperty(process, 'env', { ...process.env, DATABASE_URL: url });
-  db = new DataSource({ type: 'postgres', url, entities: [Order], synchronize: true });
+  db = new DataSource({ type: 'postgres', url, entities: [Order, Account], synchronize: true });
   await db.initialize();
 });
 afterEach(() => db.destroy());
@@ -62,6 +66,7 @@ describe('docs/recipes/outbox.md', () => {
   it('has one example for each check', () => {
     expect(examples.map(({ heading }) => heading)).toEqual([
       'With TypeORM',
+      'Handling an event exactly once',
       'With `@nestjs-cls/transactional`',
     ]);
   });
@@ -76,8 +81,16 @@ describe('docs/recipes/outbox.md', () => {
     expect(await orders.pay(unpaid)).toBe(false);
   });
 
+  it('credits each event once', async () => {
+    const { Payments } = await loadExample(examples[1].source, { Account });
+    const { app } = await boot(Payments);
+    await db.manager.save(Account, { id: 'a', balance: 0 });
+    await Promise.all(['one', 'one', 'two'].map((id) => app.get(Payments).credit(id, 'a', 5)));
+    expect(await db.manager.find(Account)).toEqual([{ id: 'a', balance: 10 }]);
+  });
+
   it('joins the transaction of @Transactional', async () => {
-    const { Checkout } = await loadExample(examples[1].source, { Order });
+    const { Checkout } = await loadExample(examples[2].source, { Order });
     const { app, tester } = await boot(Checkout);
     await app.get(Checkout).place();
     await tester.advance('30m');

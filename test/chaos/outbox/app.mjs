@@ -19,7 +19,8 @@ function watchRelay(queue, record) {
     if (result.kind === 'applied' && epoch !== lastEpoch)
       process.send({ epoch: (lastEpoch = epoch) });
     const rows = (result.kind === 'applied' ? step.rows : []).map(({ key, write, calledAtUs }) => ({
-      key,
+      // A row that goes ahead of its turn has no mark, and applies again.
+      key: step.mark && key,
       id: write.id,
       op: write.kind,
       calledAt: Math.floor(calledAtUs / 1000),

@@ -62,9 +62,11 @@ export function* checkId({ writes, committed, rows, runs, kept }, figures) {
   figures.timersRolledBack += writes.filter(({ op }) => op === 'schedule').length - timers.length;
   if (inForce.length < committed.length) yield 'committed with no COMMIT';
 
-  if (new Set(rows.map(({ key }) => key)).size < rows.length) yield 'applied twice';
+  const inTurn = rows.filter(({ key }) => key);
+  if (new Set(inTurn.map(({ key }) => key)).size < inTurn.length) yield 'applied twice';
   for (const { op, calledAt, at } of rows) {
-    // Of two like writes in one millisecond, this takes the first, which is relayed no later.
+    // Of two like writes in one millisecond, this takes the first, which is relayed no later. A row that
+    // is sent as the cancel which overrules it counts for that cancel.
     const write = inForce.find((one) => one.op === op && one.writtenAt >= calledAt);
     if (write) write.relayedAt = Math.min(write.relayedAt ?? at, at);
   }

@@ -90,7 +90,7 @@ describe.each(Object.keys(STEPS))('each row applies once when, %s,', (step) => {
     const { epoch } = await scene.term();
     scene.redisProxy.heal();
     scene.databaseProxy.heal();
-    const resigned = scene.databaseProxy.delay(0, SQL.resign.postgres).hit;
+    const resigned = scene.databaseProxy.delay(0, SQL.look).hit;
     relay.signal('SIGCONT');
     await resigned;
     // This travels behind any script that it has sent.

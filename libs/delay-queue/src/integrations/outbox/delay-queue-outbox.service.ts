@@ -144,7 +144,7 @@ export class DelayQueueOutbox {
    * ```ts
    * await dataSource.transaction(async (tx) => {
    *   if (await outbox.isDuplicate(tx, event.id, { ttl: '4d', scope: 'stripe' })) return;
-   *   await tx.increment(Account, { id: event.account }, 'balance', event.amount);
+   *   await tx.save(Order, { status: 'paid' });
    * });
    * ```
    */

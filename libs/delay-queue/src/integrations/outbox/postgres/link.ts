@@ -28,7 +28,7 @@ export class PostgresLink implements Link {
   /** `greeting` gives a statement to run first, if there is no pooler. */
   constructor(
     private readonly driver: typeof pg,
-    config: pg.ClientConfig,
+    private readonly config: pg.ClientConfig,
     greeting: () => string | undefined,
   ) {
     const client = (this.client = new driver.Client(config) as PostgresLink['client']);
@@ -43,7 +43,9 @@ export class PostgresLink implements Link {
   }
 
   async query(sql: string) {
-    const results = (await this.client.query(SETTINGS + sql)) as unknown as pg.QueryResult[];
+    // `pg` 8.11 gives the client's own parsers to the first statement alone.
+    const query = { text: SETTINGS + sql, types: this.config.types };
+    const results = (await this.client.query(query)) as unknown as pg.QueryResult[];
     const { rows, rowCount } = results.at(-1)!;
     return { rows, count: rowCount ?? 0 };
   }

@@ -3,6 +3,7 @@ import { MySqlDriver } from '@mikro-orm/mysql';
 import { PostgreSqlDriver } from '@mikro-orm/postgresql';
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
 import { PrismaPg } from '@prisma/adapter-pg';
+import { createConnection } from 'mysql2/promise';
 import { fromMikroOrm, fromPrisma, fromSequelize } from 'nestjs-delay-queue/outbox';
 import { Sequelize } from 'sequelize';
 import { DataSource, EntitySchema } from 'typeorm';
@@ -50,6 +51,11 @@ export async function openQueryRunner(url, dialect) {
   };
 }
 
+async function sendAsText(url, text) {
+  const connection = await createConnection(url);
+  await connection.query(text).finally(() => connection.end());
+}
+
 export async function openPrisma(url, dialect) {
   const isMysql = dialect === 'mysql';
   const { PrismaClient } = await import(await generatePrismaClient(isMysql ? 'mysql' : undefined));
@@ -64,7 +70,8 @@ export async function openPrisma(url, dialect) {
     run,
     transaction: (work) => prisma.$transaction(work, patience),
     savepoint: (tx, work) => tx.$transaction(work),
-    migrate: (text) => run(prisma, text),
+    // Migrations go as text. The client prepares each statement, and MySQL cannot prepare CREATE PROCEDURE.
+    migrate: (text) => (isMysql ? sendAsText(url, text) : run(prisma, text)),
     outsiders: { prisma, extended: prisma.$extends({}) },
     codeOf: (error) => error.meta.driverAdapterError.cause.originalCode,
     ended: /Transaction already closed/,

@@ -64,7 +64,7 @@ const TEST_PACKAGES = [
   'xml2js',
   'zod',
 ];
-/** What the driver tests of a row with `mysql` also need. */
+/** What the driver tests of a row with `mysql` also need. An ORM's parts must match, so each has our version. */
 const DATABASE_LIBRARIES = [
   '@mikro-orm/core',
   '@mikro-orm/mysql',
@@ -108,9 +108,10 @@ function installProject(dir, { ioredis, nest, mysql }, env) {
     cpSync(join(ROOT, path), join(dir, path), { recursive: true });
   }
   const manifest = readJson('package.json');
-  const packages = [...TEST_PACKAGES, ...(mysql ? DATABASE_LIBRARIES : [])];
+  const locked = (name) => [name, readJson(`node_modules/${name}/package.json`).version];
   const devDependencies = Object.fromEntries([
-    ...packages.map((name) => [name, manifest.devDependencies[name]]),
+    ...TEST_PACKAGES.map((name) => [name, manifest.devDependencies[name]]),
+    ...(mysql ? DATABASE_LIBRARIES.map(locked) : []),
     ...NEST_PACKAGES.map((name) => [`@nestjs/${name}`, `^${nest}`]),
     ['@nestjs/schedule', nest < 12 ? '^6' : '^12'],
     ['nestjs-pino', nest < 12 ? '^4' : '^5'],

@@ -1,3 +1,4 @@
+import { createConnection } from 'mysql2/promise';
 import { outboxTableSql } from 'nestjs-delay-queue/outbox';
 import { range, rejection, TOPIC } from '../support/scripted.js';
 import { onEachDatabase } from './support/databases.js';
@@ -108,6 +109,45 @@ onEachDatabase((database) => {
 });
 
 function mysqlSuite(database, start) {
+  const ROWS = 'SELECT, INSERT, UPDATE, DELETE';
+  async function startAs(user, rights, outbox?) {
+    await database.rows(`CREATE USER ${user}`);
+    await database.rows(`GRANT ${rights} ON app.* TO ${user}`);
+    return start({ mysql: database.server.url.replace('root@', `${user}@`), ...outbox });
+  }
+
+  it('are created by a user who may call no other procedure', async () => {
+    await expectToRelay(database, await startAs('maker', `${ROWS}, CREATE, CREATE ROUTINE`));
+  });
+
+  it.each([
+    ['may not create it', 'lesser', {}, /procedure "app.delay_queue_outbox_write".*CREATE ROUTINE/],
+    ['is not to', 'other', { createTable: false }, /procedure "app.\w+" does not exist.*'mysql'/],
+  ])('fail the boot without the procedure, if the user %s', async (_, user, outbox, cause) => {
+    await (await start()).close();
+    await database.rows('DROP PROCEDURE delay_queue_outbox_write');
+    await expect(startAs(user, `${ROWS}, EXECUTE`, outbox)).rejects.toThrow(cause);
+  });
+
+  it.each([{ typeCast: false }, { charset: 'binary' }])(
+    'take the writes of a connection with %j',
+    async (options) => {
+      const { outbox, queue } = await start();
+      const tx = await createConnection({ uri: database.server.url, ...options });
+      try {
+        await tx.beginTransaction();
+        await outbox.schedule(tx, TOPIC, '新', { id: 'a', delay: '1h' });
+        const check = () => outbox.isDuplicate(tx, 'a', { ttl: '1h' });
+        expect([await check(), await check()]).toEqual([false, true]);
+        await tx.commit();
+      } finally {
+        await tx.end();
+      }
+      await outbox.flush();
+      expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: '新' });
+    },
+  );
+
   it.each(['a?', 'a$1'])('cannot be named %j, which drivers would misread', (table) =>
     expect(start({ table })).rejects.toThrow('for a parameter'),
   );
@@ -181,6 +221,26 @@ function postgresSuite(database, start, tables) {
     await (await start({ postgres, table })).close();
     await expectToRelay(database, await start({ postgres, table, createTable: false }));
     expect(await tables()).toEqual(three(name));
+  });
+
+  it("keep out of the URL's schema if Prisma migrates that", async () => {
+    await rows('CREATE SCHEMA shop; CREATE TABLE shop._prisma_migrations (id text)');
+    await expectToRelay(database, await start({ postgres: `${database.server.url}?schema=shop` }));
+    expect(await tables()).toEqual([...three(database.table), 'shop._prisma_migrations']);
+  });
+
+  it('are kept when another app makes its own on the search path', async () => {
+    const check = ({ outbox }) =>
+      database.commit((tx) => outbox.isDuplicate(tx, 'a', { ttl: '1h' }));
+    await check(await start({ relay: false }));
+    await start({ table: 'public.delay_queue_outbox' }, { prefix: 'other' });
+    expect(await check(await start())).toBe(true);
+  });
+
+  it('fail the boot if its prefix has used two sets', async () => {
+    await start();
+    await start({ table: 'public.delay_queue_outbox' });
+    await expect(start()).rejects.toThrow(/both "public.\w+" and "delay_queue.\w+".*`table`/);
   });
 
   it('stay in `public` if they were made there, though the URL names a schema', async () => {

@@ -1,6 +1,7 @@
 import { Runtime } from '../../../libs/delay-queue/src/module/runtime.js';
 import { startApp } from '../../support/app.js';
 import { HOUR_MS, TOPIC } from '../../support/scripted.js';
+import { until } from '../../support/waiting.js';
 
 const WRITES = {
   schedule: { kind: 'schedule', due: { kind: 'delay', ms: HOUR_MS }, body: {}, keep: false },
@@ -22,7 +23,7 @@ export function stepSuite(options) {
           ...{ calledAtMs: performance.now(), calledAtUs: 1, ...row },
         })),
       });
-    return { step, admin, pending: () => admin.list(TOPIC, { state: 'pending' }) };
+    return { step, store, admin, pending: () => admin.list(TOPIC, { state: 'pending' }) };
   }
 
   describe.each(Object.keys(WRITES))('a step that would %s', (kind) => {
@@ -59,6 +60,46 @@ export function stepSuite(options) {
         keys: ['c'],
       });
       expect(await step(kind, ['x'], { after: 'm3' })).toEqual({ kind: 'deposed' });
+    });
+  });
+
+  describe('a reschedule that a claim has overtaken', () => {
+    const claim = (store, leaseMs) =>
+      until(async () => {
+        const { messages, token } = await store.claim(TOPIC, { max: 1, leaseMs });
+        return messages.length > 0 && token;
+      });
+    async function overtaken(leaseMs, losses = 0) {
+      const scene = await start();
+      const { step, store } = scene;
+      const now = { ...WRITES.schedule, id: 'a', due: { kind: 'delay', ms: 0 } };
+      await step('schedule', ['a'], {}, { write: now });
+      if (losses) await claim(store, 1);
+      const token = await claim(store, leaseMs);
+      await step('reschedule', ['a'], { mark: 'm2', after: 'm1' });
+      return { ...scene, token };
+    }
+    const MOVED = [{ id: 'a', dueAt: new Date(WRITES.reschedule.due.ms) }];
+
+    it('counts if the message is handed back', async () => {
+      const { store, token, pending } = await overtaken(HOUR_MS);
+      await store.settle(TOPIC, 'a', token, { kind: 'release' });
+      expect(await pending()).toMatchObject(MOVED);
+    });
+
+    it.each([0, 1])('counts if the lease is lost, as %i were before', async (losses) => {
+      const { store, pending } = await overtaken(1, losses);
+      await until(async () => {
+        expect((await store.claim(TOPIC, { max: 1, leaseMs: 1 })).messages).toEqual([]);
+        return (await pending()).length > 0;
+      });
+      expect(await pending()).toMatchObject(MOVED);
+    });
+
+    it('does not bring back a message that was handled', async () => {
+      const { store, token, pending } = await overtaken(HOUR_MS);
+      expect(await store.settle(TOPIC, 'a', token, { kind: 'done' })).toBe('applied');
+      expect(await pending()).toEqual([]);
     });
   });
 

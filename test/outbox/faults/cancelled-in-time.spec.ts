@@ -117,6 +117,35 @@ forEachDialect((dialect) => {
     },
   );
 
+  it.each([
+    ['down', 'a claim waits for the connection', 1000],
+    ['frozen', 'a claim waits for its reply', 1000],
+    ['frozen', 'they have only just fallen due', 60],
+  ])('none of a few starts after Redis was %s, when %s', async (how, _, afterDueMs) => {
+    const { redis, direct } = await startRig(DURABLE);
+    const { handled, providers } = recording();
+    const app = await database.startApp({ ...direct, commandTimeout: '60s' }, providers);
+    const at = Date.now() + 2500;
+    const ids = ['reschedule', 'cancel'];
+    await app.queue.scheduleMany(
+      'jobs',
+      [...ids, 'spared'].map((id) => ({ id, at })),
+    );
+    await REDIS_OUTAGES[how].begin(redis);
+    const end = ending(() => REDIS_OUTAGES[how].end(redis));
+
+    await database.commit(async (tx) => {
+      for (const id of ids) await WAYS[id](app.outbox, tx, id);
+    });
+    await sleep(Math.max(500, at + afterDueMs - Date.now()));
+    await end();
+
+    await until(() => handled.includes('spared'));
+    await until(async () => (await app.admin.counts('jobs')).running === 0);
+    expect(handled).toEqual(['spared']);
+    expect(await app.admin.counts('jobs')).toMatchObject({ pending: 1, due: 0 });
+  });
+
   it('none in Redis starts in a process that boots while the rows wait', async () => {
     const { direct } = await startRig();
     const writer = await database.startApp(direct, [], { outbox: { relay: false } });

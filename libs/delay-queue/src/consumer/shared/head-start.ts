@@ -1,6 +1,6 @@
-/** A claim that took longer has waited out an outage. */
+/** A call that took longer has waited out an outage. */
 const STALL_MS = 250;
-/** Claims that are always slow must still deliver, so stalls are ignored for this many times as long. */
+/** Claims that are always slow must still deliver, so after one, stalls are ignored for this many times as long. */
 const REST_FACTOR = 5;
 
 /**
@@ -13,13 +13,13 @@ export class HeadStart {
   private held: Set<{ poke(): void }> | undefined;
   private restsUntilMs = 0;
 
-  begin(): void {
+  begin(followsStall = false): void {
     if (!this.catchUp || this.held) return;
     const held = (this.held = new Set());
     const startMs = performance.now();
     void this.catchUp().then(() => {
       const endMs = performance.now();
-      this.restsUntilMs = endMs + (endMs - startMs) * REST_FACTOR;
+      if (followsStall) this.restsUntilMs = endMs + STALL_MS + (endMs - startMs) * REST_FACTOR;
       this.held = undefined;
       for (const loop of held) loop.poke();
     });
@@ -37,7 +37,17 @@ export class HeadStart {
   /** Whether a claim, which was sent at `sinceMs` and has just been answered, came too soon. */
   precedes(sinceMs: number, followsFailure: boolean): boolean {
     const hasStalled = sinceMs >= this.restsUntilMs && this.nowMs() - sinceMs > STALL_MS;
-    if (followsFailure || hasStalled) this.begin();
+    if (followsFailure || hasStalled) this.begin(hasStalled);
     return !!this.held;
   }
+
+  /** Learns of a stall from a call of the outbox's, which may have waited far longer than any claim. */
+  readonly watch = <Result>(call: Promise<Result>): Promise<Result> => {
+    const sinceMs = this.nowMs();
+    call.then(
+      () => this.precedes(sinceMs, false),
+      () => {},
+    );
+    return call;
+  };
 }

@@ -55,7 +55,9 @@ export class Outbox implements OutboxLink {
     this.dialect = settings.dialectFor(this.prefix);
     // It may have missed a notification.
     this.connection = new Connection(this.dialect, () => this.parts?.candidate?.relay?.wake());
-    this.wakeUps = new WakeUps(runtime.backend.outbox);
+    this.wakeUps = new WakeUps((news) =>
+      runtime.consumers.headStart.watch(runtime.backend.outbox.ring(news)),
+    );
   }
 
   async open(): Promise<void> {
@@ -63,9 +65,11 @@ export class Outbox implements OutboxLink {
     await candidate?.ask();
     if (this.runtime.isUnderTest) return;
     const { consumers, events } = this.runtime;
-    consumers.headStart.catchUp = () => {
+    consumers.headStart.catchUp = async () => {
       if (candidate) candidate.notBeforeMs = 0;
-      return progress.flush(HEAD_START_MS).catch(() => {});
+      const failure = await progress.flush(HEAD_START_MS).catch(() => {});
+      if (failure)
+        this.warn('behind', `Messages start before the outbox has caught up. ${failure}`);
     };
     events.on('storeUp', () => consumers.headStart.begin());
     consumers.headStart.begin();
@@ -149,6 +153,7 @@ export class Outbox implements OutboxLink {
       warn,
       relayed,
       toEpochMs: database.toEpochMs,
+      watch: runtime.consumers.headStart.watch,
     };
     const pairing = isUnderTest
       ? undefined

@@ -1,5 +1,3 @@
-import type { OutboxStore } from '../../store/relayed.js';
-
 /** More writes than this in one window do not notify. */
 const CROWD = { writes: 15, windowMs: 50 };
 const RING_GAP_MS = 1000;
@@ -20,7 +18,7 @@ export class WakeUps {
   private writes = 0;
   private wasCrowded = false;
 
-  constructor(private readonly store: OutboxStore) {}
+  constructor(private readonly ring: (news: News) => Promise<unknown>) {}
 
   /** Returns whether the write that is being made should notify. */
   noteWrite(canNotify: boolean): boolean {
@@ -34,7 +32,7 @@ export class WakeUps {
     if (nowMs - this.rungAtMs[news] >= RING_GAP_MS) {
       this.rungAtMs[news] = nowMs;
       // After a failure the next write tries again, and `recheck` finds this one.
-      this.store.ring(news).catch(() => (this.rungAtMs[news] = -Infinity));
+      this.ring(news).catch(() => (this.rungAtMs[news] = -Infinity));
     }
     return notifies;
   }

@@ -103,7 +103,8 @@ function loseLease(topic: MemoryTopic, entry: Entry, leaseMs: number): void {
   // A random pause parts a message that kills its process from the rest. A digest's share theirs.
   const seed = topic.settings?.digest ? entry.token! : uniqueId();
   const random = createHash('sha1').update(seed).digest().readUInt32BE() / 2 ** 32;
-  topic.addPending(entry, topic.timeOf({ kind: 'delay', ms: Math.floor(random * leaseMs) }));
+  const time = topic.timeOf({ kind: 'delay', ms: Math.floor(random * leaseMs) });
+  topic.addPending(entry, entry.dueAtMs > time.dueAtMs ? entry : time);
 }
 
 function keepFailedOccurrence(topic: MemoryTopic, series: Entry, error: string): void {

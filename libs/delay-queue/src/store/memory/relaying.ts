@@ -1,3 +1,4 @@
+import type { Due } from '../../values/due.js';
 import type { RelayResult, RelayStep } from '../relayed.js';
 import { seriesMessage, START_GRACE_MS } from '../series-message.js';
 import type { MemoryTopic } from './memory-topic.js';
@@ -10,6 +11,13 @@ export interface RelayMemory {
   readonly keys: readonly string[];
   /** The latest call so far, on the database's clock and on the store's. */
   readonly latest: { readonly calledAtUs: number; readonly atMs: number };
+}
+
+/** A claim may have overtaken the row. If that is handed back or lost, the new time counts. */
+function move(topic: MemoryTopic, id: string, due: Due, atMs: number): void {
+  if (reschedule(topic, id, due, atMs) !== 'running') return;
+  const entry = topic.entries.get(id)!;
+  entry.dueAtMs = topic.timeOfCall(due, entry.placement, atMs).dueAtMs;
 }
 
 export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
@@ -30,7 +38,7 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
     if (isLatest) latest = { calledAtUs, atMs };
 
     if (write.kind === 'cancel') cancel(topic, write.id);
-    else if (write.kind === 'reschedule') reschedule(topic, write.id, write.due, atMs);
+    else if (write.kind === 'reschedule') move(topic, write.id, write.due, atMs);
     else if (write.kind === 'repeat') {
       const message = seriesMessage(write.id, write.rule, write.body, atMs, START_GRACE_MS);
       if (message) putSeries(topic, { ...message, placement: write.placement }, nowMs);

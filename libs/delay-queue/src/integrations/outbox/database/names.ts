@@ -62,8 +62,8 @@ export const foreignTable = (table: TableName) =>
     `The table ${shown(table)} exists, and lacks the outbox's columns. Give \`table\` another name.`,
   );
 
-export const missingTable = (table: TableName) =>
+export const missingPart = (part: string, args: string) =>
   new DatabaseError(
-    `The outbox's table ${shown(table)}, or one of its companions, does not exist. Run ` +
-      '`outboxTableSql()` in a migration, or leave `createTable` on.',
+    `The outbox's ${part} does not exist. Run \`outboxTableSql(${args})\` in a migration, or leave ` +
+      '`createTable` on.',
   );

@@ -1,10 +1,10 @@
 import { InvalidArgumentError } from '../../../values/errors.js';
-import type { DatabaseError } from '../database/connection.js';
+import { DatabaseError } from '../database/connection.js';
 import type { Query, Tables } from '../database/dialect.js';
 import {
   DEFAULT_TABLE,
   foreignTable,
-  missingTable,
+  missingPart,
   namesOf,
   selectColumns,
   shown,
@@ -12,6 +12,8 @@ import {
   type TableSettings,
 } from '../database/names.js';
 import { NOW_US, phrases, quoted } from './sql.js';
+
+const MISSING = /^ER_(NO_SUCH_TABLE|SP_DOES_NOT_EXIST|BAD_DB_ERROR)$/;
 
 /**
  * Only a procedure can find out that it is in a transaction, and write, with no statement of the app's
@@ -130,15 +132,20 @@ export async function findTables(query: Query, settings: TableSettings): Promise
     const failure = await failureOf(look);
     if (!failure) continue;
     if (failure.reason === 'ER_BAD_FIELD_ERROR') throw foreignTable(table);
-    if (!/^ER_(NO_SUCH_TABLE|SP_DOES_NOT_EXIST|BAD_DB_ERROR)$/.test(failure.reason ?? ''))
-      throw failure;
-    if (!settings.createTable) throw missingTable(table);
+    // Whoever creates a procedure may call it, but is denied one that is not there yet.
+    const mayBeDenied = failure.reason === 'ER_PROCACCESS_DENIED_ERROR' && settings.createTable;
+    if (!mayBeDenied && !MISSING.test(failure.reason ?? '')) throw failure;
+    const part = `${end === '_write' ? 'procedure' : 'table'} ${shown({ schema, name: name + end })}`;
+    if (!settings.createTable) throw missingPart(part, "table, { dialect: 'mysql' }");
     // This fails if there is no right to it, which matters only if the database is missing.
     if (end === '' && schema !== rows[0]!.current)
       await failureOf(`CREATE DATABASE IF NOT EXISTS ${quoted(schema)}`);
     const refusal = await failureOf(create);
     // Another process may have been quicker.
-    if (refusal && (await failureOf(look))) throw refusal;
+    const still = await failureOf(look);
+    if (!still) continue;
+    const rights = end === '_write' ? 'CREATE ROUTINE to create, and EXECUTE to call' : 'CREATE';
+    throw new DatabaseError(`The outbox's ${part} takes ${rights}. ${(refusal ?? still).message}`);
   }
   return names;
 }

@@ -40,7 +40,7 @@ export class Postgres implements Dialect {
   constructor(
     private readonly options: ReturnType<typeof readPostgres>,
     private readonly settings: TableSettings & { readonly notify: boolean },
-    prefix: string,
+    private readonly prefix: string,
   ) {
     this.channel = `delay_queue_${createHash('sha256').update(prefix).digest('hex').slice(0, 16)}`;
   }
@@ -79,7 +79,10 @@ export class Postgres implements Dialect {
   }
 
   findTables(query: Query): Promise<Tables> {
-    return findTables(query, this.settings, this.options.schema);
+    return findTables(query, this.settings, {
+      urlSchema: this.options.schema,
+      prefix: this.prefix,
+    });
   }
 
   async listen(query: Query, notified?: () => void): Promise<void> {

@@ -16,6 +16,8 @@ export interface RelayContext {
   readonly recheckMs: number;
   /** The time in the database, or on the test clock, at a monotonic time of `clock`'s. */
   toEpochMs(monotonicMs: number): number;
+  /** Notes how long the store takes over a call. */
+  watch<Result>(call: Promise<Result>): Promise<Result>;
   relayed(topic: string, rows: readonly Row[]): void;
   /** Logs, unless it has lately about the same subject. */
   warn(subject: string, text: string): void;
@@ -136,11 +138,10 @@ export class TopicRelay {
   }
 
   private step(fields: Omit<RelayStep, keyof Term | 'after'>): Promise<RelayResult> {
-    return this.context.backend.queue.relay(this.name, {
-      ...this.term,
-      after: this.lastMark,
-      ...fields,
-    });
+    const { backend, watch } = this.context;
+    const call = backend.queue.relay(this.name, { ...this.term, after: this.lastMark, ...fields });
+    // A confirmation waits for replicas too.
+    return fields.confirms ? call : watch(call);
   }
 
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {

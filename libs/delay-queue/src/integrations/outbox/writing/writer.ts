@@ -15,7 +15,7 @@ const isFinal = (answer: string) => answer === 'written' || answer === 'known';
 
 /** The first column of the first row, in whatever a library wraps its rows. */
 function answerIn(result: unknown): string {
-  if (typeof result === 'string') return result;
+  if (typeof result === 'string' || Buffer.isBuffer(result)) return result.toString();
   if (typeof result === 'object' && result !== null)
     return answerIn('rows' in result ? result.rows : Object.values(result)[0]);
   throw new InvalidArgumentError("`tx.query` must resolve to the driver's result, with its rows.");

@@ -101,7 +101,8 @@ function endings.lost(id, state, leaseMs, _, moment)
   -- messages share theirs. Redis 6.2 seeds math.random alike for every script.
   local seed = members and require('lib/settings').digest and state.token or id .. int(now)
   local random = tonumber(string.sub(redis.sha1hex(seed), 1, 6), 16) / 0x1000000
-  requeue(id, state, math.min(moment + math.floor(random * leaseMs * 1000), now + leaseMs * 1000))
+  local at = math.min(moment + math.floor(random * leaseMs * 1000), now + leaseMs * 1000)
+  requeue(id, state, math.max(at, state.due))
 end
 
 -- An occurrence whose rule changed while it ran, and that has yet to finish.

@@ -17,6 +17,10 @@ for i, id in ipairs(ids) do
   if state and state.successor then
     state.successor = times[i]
     states.save(id, state)
+  elseif calledAt and phase == 'R' then
+    -- A claim has overtaken a row of the outbox. If that is handed back or lost, this time counts.
+    state.due = times[i]
+    states.save(id, state)
   end
 end
 return results

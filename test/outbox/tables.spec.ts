@@ -177,6 +177,35 @@ function postgresSuite(database, start, tables) {
     await expectToRelay(database, app, (tx) => tx.query('SET LOCAL search_path = tenant'));
   });
 
+  it.each([
+    ['that the boot makes', {}, 2],
+    ['of a migration', { table: 'public.timers', createTable: false }, 2],
+    ['that a migration left out', { table: 'timers', createTable: false }, 0],
+  ])('take writes and ids with the functions %s', async (_, options: any, count) => {
+    if (options.table) await rows(outboxTableSql(options.table));
+    const app = await start(options);
+    const texts = new Set<string>();
+    const [first, second] = await database.commit(async (own) => {
+      const tx = { query: (text, values) => (texts.add(text), own.query(text, values)) };
+      const check = () => app.outbox.isDuplicate(tx, 'a', { ttl: '1h' });
+      await app.outbox.schedule(tx, 'other', 1, { id: 'a', delay: '1h' });
+      return [await check(), await check()];
+    });
+    await app.outbox.flush();
+
+    expect([first, second]).toEqual([false, true]);
+    expect(await app.queue.get('other', 'a')).toMatchObject({ payload: 1 });
+    expect([...texts].filter((text) => /^SELECT "\w+".delay_queue_/.test(text))).toHaveLength(
+      count,
+    );
+  });
+
+  it("take writes after their schema was renamed, which the functions' bodies still name", async () => {
+    await (await start({ table: 'old.timers' })).close();
+    await rows('ALTER SCHEMA old RENAME TO new');
+    await expectToRelay(database, await start({ table: 'new.timers', createTable: false }));
+  });
+
   it('take the writes of a role that may only insert', async () => {
     const app = await start();
     await rows(`CREATE ROLE writer; GRANT USAGE ON SCHEMA delay_queue TO writer;

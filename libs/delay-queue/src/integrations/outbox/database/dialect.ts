@@ -95,7 +95,8 @@ export interface Dialect {
   findTables(query: Query): Promise<Tables>;
   /** Calls `notified` for each such commit, until it is called again without it. */
   listen?(query: Query, notified?: () => void): Promise<void>;
-  writing(tables: Tables, work: Work, guard: Guard): Statement;
+  /** For the tables that it has found. */
+  writing(work: Work, guard: Guard): Statement;
 }
 
 /** A connection that is silent for this long is replaced. */

@@ -14,7 +14,7 @@ import {
   type Work,
 } from '../database/dialect.js';
 import type { TableSettings } from '../database/names.js';
-import { lockOf, phrases, writing } from './sql.js';
+import { callOf, lockOf, phrases, writing } from './sql.js';
 import { findTables } from './tables.js';
 
 const READ_ONLY = [1290, 1792, 1836];
@@ -44,6 +44,7 @@ export class Mysql implements Dialect {
   readonly canNotify = false;
   /** Some clusters have no such locks. */
   readonly backend = `CASE WHEN IS_USED_LOCK(${lockOf('CONNECTION_ID()')}) THEN CONNECTION_ID() END`;
+  private call!: string;
   private maxPacketBytes = Infinity;
 
   constructor(
@@ -81,12 +82,14 @@ export class Mysql implements Dialect {
     };
   }
 
-  findTables(query: Query): Promise<Tables> {
-    return findTables(query, this.settings);
+  async findTables(query: Query): Promise<Tables> {
+    const tables = await findTables(query, this.settings);
+    this.call = callOf(tables.name);
+    return tables;
   }
 
-  writing(tables: Tables, work: Work, guard: Guard) {
-    const statement = writing(tables, work, guard);
+  writing(work: Work, guard: Guard) {
+    const statement = writing(this.call, work, guard);
     const bytes = statement.values.reduce((sum, value) => sum + (value?.length ?? 0), MARGIN_BYTES);
     if (bytes <= this.maxPacketBytes) return statement;
     throw new InvalidArgumentError(

@@ -1,6 +1,6 @@
 // MySQL's words, and the statement that runs in the app's transaction.
-import type { Guard, Phrases, Statement, Tables, Work } from '../database/dialect.js';
-import { namesOf } from '../database/names.js';
+import type { Guard, Phrases, Statement, Work } from '../database/dialect.js';
+import { namesOf, type TableName } from '../database/names.js';
 import { base64 } from '../database/rows.js';
 
 export const quoted = (name: string) => `\`${name.replaceAll('`', '``')}\``;
@@ -31,9 +31,11 @@ export const phrases: Phrases = {
   isBackendGone: `backend IS NOT NULL AND IS_USED_LOCK(${lockOf('backend')}) IS NULL`,
 };
 
+export const callOf = (table: TableName) =>
+  `CALL ${namesOf(table, quoted).write}(?, ?, ?, ?, ?, ?, ?, ?)`;
+
 /** The values are base64, digits and plain words, which no character set or `sql_mode` changes. */
-export function writing({ name }: Tables, work: Work, { place, ticket }: Guard): Statement {
-  const text = `CALL ${namesOf(name, quoted).write}(?, ?, ?, ?, ?, ?, ?, ?)`;
+export function writing(text: string, work: Work, { place, ticket }: Guard): Statement {
   const head = [place, ticket ? '1' : '0', base64(work.prefix)];
   if ('seenId' in work) {
     const { seenId, ttlUs, nowUs } = work;

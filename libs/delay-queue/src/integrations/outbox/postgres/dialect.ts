@@ -14,8 +14,9 @@ import type { TableSettings } from '../database/names.js';
 import { badUrl } from '../database/url.js';
 import { PostgresLink } from './link.js';
 import type { readPostgres } from './options.js';
-import { askTicket, phrases, writing } from './sql.js';
+import { phrases } from './sql.js';
 import { findTables } from './tables.js';
+import { askTicket, findTexts, type Texts, writing } from './writes.js';
 
 /** Kept, since Jest refuses an import while concurrent tests overlap. */
 let loaded: typeof pg | undefined;
@@ -34,6 +35,7 @@ export class Postgres implements Dialect {
   readonly askTicket = askTicket;
   /** Letters, digits and `_` alone. */
   private readonly channel: string;
+  private texts!: Texts;
   private link: PostgresLink | undefined;
   private notified: (() => void) | undefined;
 
@@ -78,11 +80,11 @@ export class Postgres implements Dialect {
     };
   }
 
-  findTables(query: Query): Promise<Tables> {
-    return findTables(query, this.settings, {
-      urlSchema: this.options.schema,
-      prefix: this.prefix,
-    });
+  async findTables(query: Query): Promise<Tables> {
+    const { settings, options, prefix } = this;
+    const tables = await findTables(query, settings, { urlSchema: options.schema, prefix });
+    this.texts = await findTexts(query, tables.name, settings.createTable);
+    return tables;
   }
 
   async listen(query: Query, notified?: () => void): Promise<void> {
@@ -91,7 +93,7 @@ export class Postgres implements Dialect {
     if (this.canNotify) await query(`${notified ? 'LISTEN' : 'UNLISTEN'} ${this.channel}`);
   }
 
-  writing(tables: Tables, work: Work, guard: Guard) {
-    return writing(tables, work, guard, this.channel);
+  writing(work: Work, guard: Guard) {
+    return writing(this.texts, work, guard, this.channel);
   }
 }

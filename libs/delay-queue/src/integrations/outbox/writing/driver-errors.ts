@@ -12,8 +12,8 @@ const OTHERS = {
   PostgreSQL: { name: 'MySQL', syntaxError: '1064' },
   MySQL: { name: 'PostgreSQL', syntaxError: '42601' },
 };
-/** No such table, schema, procedure or database. */
-const NOT_THERE = ['42P01', '3F000', '1305', '1049'];
+/** No such table, schema, function, procedure or database. */
+const NOT_THERE = ['42P01', '3F000', '42883', '1305', '1049'];
 const BASE64 = /[A-Za-z0-9+/]+=*/g;
 /** A driver may cut a value short, so a secret is known by its start. */
 const START_CHARS = 8;

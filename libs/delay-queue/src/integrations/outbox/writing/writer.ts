@@ -84,7 +84,7 @@ export class Writer {
    * write in the same transaction and in no other that gets the connection meanwhile.
    */
   private async run(tx: Transaction, work: Work, overlaps: boolean): Promise<string> {
-    const { dialect, tables } = this.database;
+    const { dialect } = this.database;
     const ask = async ({ text, values }: Statement) => {
       try {
         return answerIn(await tx.query(text, values));
@@ -94,7 +94,7 @@ export class Writer {
       }
     };
     const writing = (ticket: Guard['ticket']) =>
-      dialect.writing(tables, work, { place: this.place, ticket });
+      dialect.writing(work, { place: this.place, ticket });
 
     const isVouchedFor = !overlaps && isIdleInTransaction(tx.owner!);
     // It must not pass an earlier call that needs a second statement. A duplicate check mostly comes first.

@@ -52,15 +52,16 @@ function onEachWay(title, test) {
 
 onEachWay('each commit of another app wakes the relay', async (way) => {
   const [worker, { outbox }] = [await way.startWorker(), await way.startWriter()];
-  const texts = [];
+  const values = [];
   for (const n of range(5)) {
     await way.commit((client) => {
-      const query = (text, values) => (texts.push(text), client.query(text, values));
+      const query = (text, given) => (values.push(...given), client.query(text, given));
       return outbox.schedule({ query }, 'jobs', n);
     });
     expect(await way.runs.next()).toBe(n);
   }
-  expect(texts.join()).not.toMatch(/notify/i);
+  // A write that notifies names the channel.
+  expect(values.join()).not.toMatch(/delay_queue_/);
   expect(await worker.admin.health()).toEqual({ status: 'up', reasons: [] });
 });
 

@@ -50,13 +50,14 @@ export function relayingSuite(database, options, store) {
 
     it('is woken with `notify` off too, by writes that do not notify', async () => {
       const { outbox, runs } = await start({ notify: false });
-      const texts = [];
+      const values = [];
       await database.commit((client) => {
-        const query = (text, values) => (texts.push(text), client.query(text, values));
+        const query = (text, given) => (values.push(...given), client.query(text, given));
         return outbox.schedule({ query }, TOPIC, 'x');
       });
       expect(await runs.next()).toBe('x');
-      expect(texts.join()).not.toMatch(/notify/i);
+      // A write that notifies names the channel.
+      expect(values.join()).not.toMatch(/delay_queue_/);
     });
 
     it('finds at `recheck` a row that nothing tells it of', async () => {

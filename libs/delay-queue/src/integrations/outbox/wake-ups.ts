@@ -1,5 +1,5 @@
-/** More writes than this in one window do not notify. */
-const CROWD = { writes: 15, windowMs: 50 };
+/** Writes notify while they come no faster than this, or in a burst of up to so many. */
+const CROWD = { perMs: 0.3, burst: 15 };
 const RING_GAP_MS = 1000;
 
 /** What the relay is told: that rows may commit, with a NOTIFY or with none; or that a flush waits. */
@@ -14,20 +14,18 @@ export type News = 'notified' | 'silent' | 'flush';
  */
 export class WakeUps {
   private readonly rungAtMs = { notified: -Infinity, silent: -Infinity };
-  private windowEndMs = 0;
-  private writes = 0;
-  private wasCrowded = false;
+  /** A leaky bucket of writes. */
+  private level = 0;
+  private lastWriteMs = 0;
 
   constructor(private readonly ring: (news: News) => Promise<unknown>) {}
 
   /** Returns whether the write that is being made should notify. */
   noteWrite(canNotify: boolean): boolean {
     const nowMs = performance.now();
-    if (nowMs >= this.windowEndMs) {
-      this.wasCrowded = this.writes > CROWD.writes && nowMs < this.windowEndMs + CROWD.windowMs;
-      [this.windowEndMs, this.writes] = [nowMs + CROWD.windowMs, 0];
-    }
-    const notifies = ++this.writes <= CROWD.writes && !this.wasCrowded && canNotify;
+    const left = Math.max(0, this.level - (nowMs - this.lastWriteMs) * CROWD.perMs);
+    [this.level, this.lastWriteMs] = [Math.min(left + 1, CROWD.burst * 2), nowMs];
+    const notifies = canNotify && this.level <= CROWD.burst;
     const news = notifies ? 'notified' : 'silent';
     if (nowMs - this.rungAtMs[news] >= RING_GAP_MS) {
       this.rungAtMs[news] = nowMs;

@@ -154,4 +154,13 @@ export function stepSuite(options) {
     await step('schedule', ['older'], { mark: 'm3', after: 'm2' }, called(30_000, 50));
     expect((await pending()).map(({ id }) => id)).toEqual(['older', 'z', 'y']);
   });
+
+  it('so it does for calls that commit after a later one was relayed', async () => {
+    const { step, pending } = await start();
+    const called = (agoMs, calledAtUs) => ({ calledAtMs: performance.now() - agoMs, calledAtUs });
+    await step('schedule', ['later'], {}, called(0, 100));
+    await step('schedule', ['z', 'y', 'x'], { mark: 'm2', after: 'm1' }, called(10_000, 50));
+    await step('schedule', ['w'], { mark: 'm3', after: 'm2' }, called(20_000, 51));
+    expect((await pending()).map(({ id }) => id)).toEqual(['z', 'y', 'x', 'w', 'later']);
+  });
 }

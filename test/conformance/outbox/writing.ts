@@ -108,6 +108,23 @@ export function writingSuite(database, options) {
       expect(await idsOf('T')).toEqual(['a', 'A', 'á', 'a ']);
     });
 
+    it('keeps the order of a long list that commits after a later call', async () => {
+      const { outbox, admin, commit } = await start();
+      const ids = range(2500).map((n) => String(9999 - n));
+      await commit(async (tx) => {
+        await outbox.scheduleMany(
+          tx,
+          TOPIC,
+          ids.map((id) => ({ id, ...LATER })),
+        );
+        await commit((other) => outbox.schedule(other, TOPIC, 1, { id: 'later', delay: '9d' }));
+      });
+      const found = [];
+      for (const offset of [0, 1000, 2000])
+        found.push(...(await admin.list(TOPIC, { state: 'pending', offset, limit: 1000 })));
+      expect(found.map(({ id }) => id)).toEqual([...ids, 'later']);
+    });
+
     it('copies its payload at the call, through the serializer', async () => {
       const serializer = { serialize: JSON.stringify, deserialize: (bytes) => `read ${bytes}` };
       const { outbox, queue, commit } = await start([], { serializer });

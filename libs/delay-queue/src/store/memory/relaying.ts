@@ -9,9 +9,17 @@ export interface RelayMemory {
   readonly epoch: number;
   readonly mark: string;
   readonly keys: readonly string[];
-  /** The latest call so far, on the database's clock and on the store's. */
-  readonly latest: { readonly calledAtUs: number; readonly atMs: number };
+  /** The latest call so far, and the last that committed behind a later one. */
+  readonly calls: Record<'latest' | 'behind', Call>;
 }
+
+/** On the database's clock, and on the store's. */
+interface Call {
+  readonly calledAtUs: number;
+  readonly atMs: number;
+}
+
+const NO_CALL: Call = { calledAtUs: 0, atMs: 0 };
 
 /** A claim may have overtaken the row. If that is handed back or lost, the new time counts. */
 function move(topic: MemoryTopic, id: string, due: Due, atMs: number): void {
@@ -30,12 +38,13 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
 
   const nowMs = topic.clock.epochMs();
   const monotonicMs = topic.clock.monotonicMs();
-  let latest = known?.latest ?? { calledAtUs: 0, atMs: 0 };
+  const calls = { latest: NO_CALL, behind: NO_CALL, ...known?.calls };
   for (const { write, calledAtMs, calledAtUs } of rows) {
-    const isLatest = calledAtUs >= latest.calledAtUs;
+    const which = calledAtUs >= calls.latest.calledAtUs ? 'latest' : 'behind';
+    const last = calledAtUs >= calls[which].calledAtUs ? calls[which] : NO_CALL;
     const estimateMs = Math.ceil(nowMs - (monotonicMs - calledAtMs));
-    const atMs = Math.min(nowMs, isLatest ? Math.max(estimateMs, latest.atMs) : estimateMs);
-    if (isLatest) latest = { calledAtUs, atMs };
+    const atMs = Math.min(nowMs, Math.max(estimateMs, last.atMs));
+    calls[which] = { calledAtUs, atMs };
 
     if (write.kind === 'cancel') cancel(topic, write.id);
     else if (write.kind === 'reschedule') move(topic, write.id, write.due, atMs);
@@ -48,6 +57,6 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
     }
   }
   const keys = [...(known && !step.forgets ? known.keys : []), ...rows.map(({ key }) => key)];
-  if (mark) topic.relays.set(source, { epoch, mark, keys, latest });
+  if (mark) topic.relays.set(source, { epoch, mark, keys, calls });
   return { kind: 'applied', count: rows.length };
 }

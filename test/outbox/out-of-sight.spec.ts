@@ -87,14 +87,10 @@ describe('row-level security', () => {
 
   it('fails the boot behind PgBouncer too', async () => {
     await hide();
-    const bouncer = await startPgBouncer(postgres.server, { server_reset_query_always: 1 });
+    const settings = { user: 'app', server_reset_query_always: 1 };
+    const bouncer = await startPgBouncer(postgres.server, settings);
     afterTest(bouncer.stop);
-    // PgBouncer logs in as this user, whose sessions then have no more rights than `app`.
-    await postgres.rows('ALTER ROLE postgres SET role = app');
-    const error = await rejection(start(bouncer.url)).finally(() =>
-      postgres.rows('ALTER ROLE postgres RESET role'),
-    );
-    expect(error.message).toMatch(WHY);
+    expect((await rejection(start(bouncer.url))).message).toMatch(WHY);
   });
 
   it('that begins after the boot shows in health, and no flush resolves', async () => {

@@ -200,9 +200,10 @@ onEachDatabase((database) => {
     await close();
 
     // To pass the refused rows again for each batch would take 30 looks at each.
-    const looks = ((await WORK[database.dialect](database)) - before) / count;
-    expect(looks).toBeGreaterThan(0.9);
-    expect(looks).toBeLessThan(15);
+    const looks = async () => ((await WORK[database.dialect](database)) - before) / count;
+    // Before version 15, PostgreSQL publishes its counts late.
+    await until(async () => (await looks()) > 0.9);
+    expect(await looks()).toBeLessThan(15);
     expect(await refusedIds()).toHaveLength(1);
   });
 });

@@ -4,8 +4,8 @@ import { findPgBouncer } from '../../scripts/support/programs.mjs';
 import { freePort } from './ports.mjs';
 import { serverHome, startServer } from './server-process.mjs';
 
-/** PgBouncer in transaction mode, before a server of `startPostgres`. `settings` are PgBouncer's. */
-export async function startPgBouncer(postgres, settings = {}) {
+/** PgBouncer in transaction mode, before a server of `startPostgres`. It logs in as `user`. */
+export async function startPgBouncer(postgres, { user = 'postgres', ...settings } = {}) {
   const program = findPgBouncer();
   if (!program) throw new Error('Cannot find PgBouncer. `npm run verify` installs it.');
   const home = serverHome('pgbouncer');
@@ -18,7 +18,7 @@ export async function startPgBouncer(postgres, settings = {}) {
   const argsFor = (extra) => {
     const lines = [
       '[databases]',
-      `* = host=127.0.0.1 port=${postgres.port} user=postgres`,
+      `* = host=127.0.0.1 port=${postgres.port} user=${user}`,
       '[pgbouncer]',
       ...Object.entries({ ...base, ...extra }).map(([name, value]) => `${name} = ${value}`),
     ];

@@ -181,7 +181,7 @@ function postgresSuite(database, start, tables) {
     ['that the boot makes', {}, 2],
     ['of a migration', { table: 'public.timers', createTable: false }, 2],
     ['that a migration left out', { table: 'timers', createTable: false }, 0],
-  ])('take writes and ids with the functions %s', async (_, options: any, count) => {
+  ])('take writes and ids with the functions %s', async (_, options, count) => {
     if (options.table) await rows(outboxTableSql(options.table));
     const app = await start(options);
     const texts = new Set<string>();

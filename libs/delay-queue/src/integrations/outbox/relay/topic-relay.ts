@@ -17,7 +17,7 @@ export interface RelayContext {
   /** The time in the database, or on the test clock, at a monotonic time of `clock`'s. */
   toEpochMs(monotonicMs: number): number;
   /** Notes how long the store takes over a call. */
-  watch<Result>(call: Promise<Result>): Promise<Result>;
+  readonly watch: <Result>(call: Promise<Result>) => Promise<Result>;
   relayed(topic: string, rows: readonly Row[]): void;
   /** Logs, unless it has lately about the same subject. */
   warn(subject: string, text: string): void;

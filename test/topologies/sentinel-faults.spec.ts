@@ -96,6 +96,12 @@ it('closes with no socket or timer left, whether the servers are up, silent or d
   await expectCleanClose(children[3]);
 });
 
+/** Lets what was called be sent, and then blocks, all within one turn of the event loop. */
+async function stall(ms) {
+  for (let ticks = 0; ticks < 5; ticks++) await new Promise((resolve) => process.nextTick(resolve));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 describe('a failover that a sentinel has begun', () => {
   const isListening = (count) => async () =>
     (await group.sentinels[0].client.client('LIST')).split(' sub=5 ').length > count;
@@ -198,11 +204,19 @@ describe('a failover that a sentinel has begun', () => {
     if (hasWritten) await schedule('before');
     const replicas = () => group.sentinels[0].client.call('SENTINEL', 'replicas', 'main');
     await until(async () => !/master-link-status,err/.test(`${await replicas()}`));
-    await group.replica.client.call('ACL', 'SETUSER', 'default', '-info');
+    await until(isListening(1));
+    // The stall comes in a turn that is about to read from the master, and not from the sentinel.
+    const denied = group.replica.client.call('ACL', 'SETUSER', 'default', '-info');
+    await stall(50);
+    queue.get('jobs', 'other').catch(() => {});
+    await stall(50);
+    await denied;
 
     const failover = group.failOver();
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
-    const confirmed = await schedule('a').then(
+    await stall(600);
+    const written = schedule('a');
+    await stall(50);
+    const confirmed = await written.then(
       () => ['a'],
       (error) => (expect(error).toMatchObject({ outcome: 'unknown' }), []),
     );

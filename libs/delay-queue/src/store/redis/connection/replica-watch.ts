@@ -54,7 +54,8 @@ export class ReplicaWatch implements Replicas {
 
   confirm(connection: unknown, key: string): Promise<Error | undefined> | undefined {
     if (this.looking) return this.looking.then((doubt) => doubt ?? this.confirm(connection, key));
-    if (this.state !== 'waiting') return undefined;
+    // The look may have ended before the write was answered.
+    if (this.state !== 'waiting') return this.master.doubt && Promise.resolve(this.master.doubt);
     return this.ask(connection, key).then((doubt) => {
       if (!(doubt instanceof TooFewReplicas)) return doubt;
       return (this.givingUp ??= this.giveUp(connection).finally(() => (this.givingUp = undefined)));
@@ -84,8 +85,9 @@ export class ReplicaWatch implements Replicas {
     const { connection } = this.master;
     try {
       const isFound = await this.findReplica();
-      // After a stall, a sentinel's word that the replica was promoted may be read later in this turn.
-      if (this.master.socket.template?.options.sentinels) await nextTurn();
+      // After a stall, a sentinel's word that the replica was promoted may be unread. This turn may have
+      // chosen its sockets before the stall, so only the next is sure to read it.
+      if (this.master.socket.template?.options.sentinels) await nextTurn().then(nextTurn);
       if (this.master.doubt || connection !== this.master.connection) return this.master.doubt;
       if (isFound) this.open('waiting');
       else if (isFound === undefined) void this.tryOn(connection);

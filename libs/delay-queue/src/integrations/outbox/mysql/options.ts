@@ -1,28 +1,33 @@
 import type { ConnectionOptions } from 'mysql2';
-import { kindOf } from '../../../values/arguments.js';
 import { InvalidArgumentError } from '../../../values/errors.js';
 import { TIMEOUT_MS } from '../database/dialect.js';
-import { afterHost, badUrl, emptyUrl, queryOf } from '../database/url.js';
+import {
+  badUrl,
+  FOREIGN_KEYS,
+  isSoundUrl,
+  type OptionShape,
+  queryOf,
+  readConnection,
+} from '../database/url.js';
 
-/** Those of a connection, and of ORMs' options. `mysql2` would ignore them, and connect to localhost. */
-const FOREIGN_KEYS = ['query', 'url', 'username', 'connection', 'connectionString'];
-/** How other clients ask for TLS. `mysql2` would ignore these too, and connect without it. */
+const SHAPE: OptionShape = {
+  option: 'mysql',
+  urlKey: 'uri',
+  foreignKeys: [...FOREIGN_KEYS, 'connectionString'],
+  expected:
+    'a `mysql2` connection, such as { uri, ssl } or { host, user, password, database }. The relay ' +
+    'makes its own connection, so it takes no pool.',
+};
+/** How other clients ask for TLS. `mysql2` would ignore these, and connect without it. */
 const ASKS_FOR_TLS = /^(ssl-?_?mode=(?!disable|prefer)|sslaccept=|ssl-?ca=|sslcert=|usessl=true)/i;
 
 /** No error quotes the value, nor keeps a cause that does: it may hold a password. */
 export function readMysql(value: unknown): ConnectionOptions {
-  const isUrl = value == null || ['String', 'URL'].includes(kindOf(value));
-  const given = (isUrl ? { uri: value } : value) as ConnectionOptions;
-  if (kindOf(given) !== 'Object' || FOREIGN_KEYS.some((key) => key in given)) {
-    throw new InvalidArgumentError(
-      '`mysql` must be a URL or the options of a `mysql2` connection, such as { uri, ssl } or ' +
-        '{ host, user, password, database }. The relay makes its own connection, so it takes no pool.',
-    );
-  }
-  const uri = String(given.uri ?? '').trim();
-  if (!uri && 'uri' in given && !given.host) throw emptyUrl('mysql');
-  if (uri && (afterHost(uri, 'mysql2?|mariadb') === undefined || !URL.canParse(uri)))
-    throw badUrl('mysql');
+  const { given, url: uri }: { given: ConnectionOptions; url: string } = readConnection(
+    value,
+    SHAPE,
+  );
+  if (uri && !(isSoundUrl(uri, 'mysql2?|mariadb') && URL.canParse(uri))) throw badUrl('mysql');
   const query = queryOf(uri);
   if (
     !given.ssl &&

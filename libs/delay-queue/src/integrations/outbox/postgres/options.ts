@@ -1,28 +1,30 @@
 import type { ClientConfig, CustomTypesConfig } from 'pg';
 import { kindOf } from '../../../values/arguments.js';
-import { InvalidArgumentError } from '../../../values/errors.js';
 import { TIMEOUT_MS } from '../database/dialect.js';
-import { afterHost, badUrl, emptyUrl, queryOf } from '../database/url.js';
+import {
+  badUrl,
+  FOREIGN_KEYS,
+  isSoundUrl,
+  type OptionShape,
+  queryOf,
+  readConnection,
+} from '../database/url.js';
 
 /** Every column comes as text, whatever parsers the app has given `pg`. */
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
-/** Those of a client, and of ORMs' options. `pg` would ignore them, and connect to localhost. */
-const FOREIGN_KEYS = ['query', 'url', 'username', 'connection'];
+const SHAPE: OptionShape = {
+  option: 'postgres',
+  urlKey: 'connectionString',
+  foreignKeys: FOREIGN_KEYS,
+  expected:
+    'a `pg` client, such as { connectionString, ssl } or { host, user, password }. The relay makes ' +
+    'its own connection, so it takes no pool or client.',
+};
 
 /** No error quotes the value, nor keeps a cause that does: it may hold a password. */
 export function readPostgres(value: unknown): { config: ClientConfig; schema?: string } {
-  const isUrl = value == null || ['String', 'URL'].includes(kindOf(value));
-  const given = (isUrl ? { connectionString: value } : value) as ClientConfig;
-  if (kindOf(given) !== 'Object' || FOREIGN_KEYS.some((key) => key in given)) {
-    throw new InvalidArgumentError(
-      '`postgres` must be a URL or the options of a `pg` client, such as { connectionString, ssl } or ' +
-        '{ host, user, password }. The relay makes its own connection, so it takes no pool or client.',
-    );
-  }
-  const url = String(given.connectionString ?? '').trim();
-  if (!url && 'connectionString' in given && !given.host) throw emptyUrl('postgres');
-  const isSound =
-    /^(\/|socket:|$)/.test(url) || afterHost(url, 'postgres|postgresql|pg') !== undefined;
+  const { given, url }: { given: ClientConfig; url: string } = readConnection(value, SHAPE);
+  const isSound = /^(\/|socket:|$)/.test(url) || isSoundUrl(url, 'postgres|postgresql|pg');
   if (!isSound) throw badUrl('postgres');
   const config = {
     fallback_application_name: 'nestjs-delay-queue',

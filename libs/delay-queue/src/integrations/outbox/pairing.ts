@@ -5,7 +5,7 @@ import { InvalidArgumentError } from '../../values/errors.js';
 import { uniqueId } from '../../values/id.js';
 import { quote } from '../../values/log.js';
 import type { Database } from './database/database.js';
-import { HOLD_SECONDS, PERIOD_MS, Seat } from './database/seat.js';
+import { HOLD_SECONDS, PERIOD_MS, Seat, storeSeatOf } from './database/seat.js';
 import type { Table } from './database/table.js';
 
 /** The seat's epoch, while a newcomer asks its holders to leave their mark again. */
@@ -35,8 +35,7 @@ export class Pairing {
     private readonly store: OutboxStore,
     private readonly paired: () => void,
   ) {
-    // No prefix has a space.
-    this.seat = new Seat(database, `${database.prefixText} store`);
+    this.seat = new Seat(database, storeSeatOf(database.prefixText));
   }
 
   /** Checks now, and again after each period. */

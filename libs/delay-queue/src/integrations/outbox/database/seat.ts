@@ -4,6 +4,9 @@ import type { Database } from './database.js';
 export const HOLD_SECONDS = 10;
 export const PERIOD_MS = 2000;
 
+/** Names the seat that says which store a prefix's rows belong to. No prefix has a space. */
+export const storeSeatOf = (prefix: string) => `${prefix} store`;
+
 export interface Seated {
   readonly source: string;
   readonly epoch: number;

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { InvalidArgumentError } from '../../../values/errors.js';
 import { errorText } from '../../../values/log.js';
@@ -14,7 +13,7 @@ import type { TableSettings } from '../database/names.js';
 import { badUrl } from '../database/url.js';
 import { PostgresLink } from './link.js';
 import type { readPostgres } from './options.js';
-import { phrases } from './sql.js';
+import { hashedName, phrases } from './sql.js';
 import { findTables } from './tables.js';
 import { askTicket, findTexts, type Texts, writing } from './writes.js';
 
@@ -33,7 +32,6 @@ export class Postgres implements Dialect {
   readonly name = 'PostgreSQL';
   readonly sql = phrases;
   readonly askTicket = askTicket;
-  /** Letters, digits and `_` alone. */
   private readonly channel: string;
   private texts!: Texts;
   private link: PostgresLink | undefined;
@@ -44,7 +42,7 @@ export class Postgres implements Dialect {
     private readonly settings: TableSettings & { readonly notify: boolean },
     private readonly prefix: string,
   ) {
-    this.channel = `delay_queue_${createHash('sha256').update(prefix).digest('hex').slice(0, 16)}`;
+    this.channel = hashedName(prefix);
   }
 
   get canNotify(): boolean {

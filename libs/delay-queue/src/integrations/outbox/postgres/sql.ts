@@ -1,4 +1,5 @@
 // PostgreSQL's words.
+import { createHash } from 'node:crypto';
 import type { Phrases } from '../database/dialect.js';
 
 /** An ORM would take `$` or `?` for a parameter even between quotes, so they go as escapes. */
@@ -7,6 +8,10 @@ export function quoted(name: string): string {
   const escaped = text.replace(/[$?\\]/g, (char) => `\\00${char.charCodeAt(0).toString(16)}`);
   return escaped === text ? `"${text}"` : `U&"${escaped}"`;
 }
+
+/** A name that stands for any text, and needs no quotes. */
+export const hashedName = (text: string) =>
+  `delay_queue_${createHash('sha256').update(text).digest('hex').slice(0, 16)}`;
 
 const micros = (time: string) => `(date_part('epoch', ${time}) * 1000000)::bigint`;
 

@@ -2,6 +2,7 @@
 import { DatabaseError } from '../database/connection.js';
 import type { Query } from '../database/dialect.js';
 import { DEFAULT_TABLE, namesOf, shown, type TableName } from '../database/names.js';
+import { storeSeatOf } from '../database/seat.js';
 import { phrases, quoted } from './sql.js';
 
 /** Out of the way of ORMs' migrations, and of hosted REST APIs. */
@@ -18,7 +19,7 @@ export interface Owner {
 /** Of the schemas that have such tables, the one that this prefix has used, or else the first. */
 async function chooseAmong(query: Query, schemas: string[], name: string, prefix: string) {
   const used: string[] = [];
-  const seats = [prefix, `${prefix} store`].map(phrases.text).join();
+  const seats = [prefix, storeSeatOf(prefix)].map(phrases.text).join();
   for (const schema of schemas.length > 1 ? schemas : []) {
     const { relay } = namesOf({ schema, name }, quoted);
     // Another app's tables may be closed to this one.

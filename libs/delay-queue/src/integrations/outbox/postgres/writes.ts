@@ -1,8 +1,7 @@
 // The statements that run in the app's transaction.
-import { createHash } from 'node:crypto';
 import type { Guard, Query, Statement, Work } from '../database/dialect.js';
 import { namesOf, type TableName } from '../database/names.js';
-import { phrases, quoted } from './sql.js';
+import { hashedName, phrases, quoted } from './sql.js';
 
 /** For one row, for a list of them, and for an id that is to be remembered. */
 export type Texts = Record<'one' | 'list' | 'seen', string>;
@@ -49,7 +48,7 @@ export function functionsOf(table: TableName) {
   const { schema } = table;
   return (['one', 'seen'] as const).map((kind) => {
     const text = textsOf(table)[kind];
-    const name = `delay_queue_${createHash('sha256').update(text).digest('hex').slice(0, 16)}`;
+    const name = hashedName(text);
     const parameters = [...new Set(text.match(/\$\d/g))].sort();
     const inSchema = `${quoted(schema)}.${name}`;
     return {
@@ -74,8 +73,8 @@ export async function findTexts(
       WHERE nspname = ${phrases.text(table.schema!)} AND proname = '${name}' AND has_function_privilege(pg_proc.oid, 'EXECUTE')`;
     const isThere = async () => (await query(look)).rows.length > 0;
     // Another process may be quicker, or the user may lack the right.
-    if (mayCreate && !(await isThere())) await query(create).catch(() => {});
-    if (await isThere()) texts[kind] = call;
+    const isMade = () => query(create).then(isThere, isThere);
+    if ((await isThere()) || (mayCreate && (await isMade()))) texts[kind] = call;
   }
   return texts;
 }

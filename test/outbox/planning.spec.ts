@@ -2,12 +2,14 @@ import {
   intoSteps,
   Outlook,
 } from '../../libs/delay-queue/src/integrations/outbox/relay/planning.js';
+import { MAX_DURATION_MS as NEVER } from '../../libs/delay-queue/src/values/duration.js';
 
 const at = (ms) => ({ kind: 'at', ms });
 const inGroup = (group) => ({ kind: 'schedule', due: at(1), placement: { group, priority: 0 } });
 const WRITES = {
   schedule: inGroup('g'),
   keep: { ...inGroup('h'), keep: true },
+  keepInGroup: { ...inGroup('g'), keep: true },
   postpone: { kind: 'reschedule', due: at(9) },
   advance: { kind: 'reschedule', due: at(0) },
   repeat: { kind: 'repeat' },
@@ -30,10 +32,14 @@ it.each([
   ['repeat cancel', 'cancel cancel'],
   ['schedule postpone', 'schedule@9 reschedule@9'],
   ['schedule advance', 'schedule@1 reschedule@0'],
+  ['schedule postpone advance', 'schedule@9 reschedule@9 reschedule@0'],
+  ['postpone schedule advance', 'reschedule@9 schedule@1 reschedule@0'],
   ['schedule cancelGroup', 'cancel cancelAll'],
   ['schedule cancelOthers', 'schedule@1 cancelAll'],
-  // Or the second would store a message in a group that nothing cancels.
-  ['schedule keep cancelGroup', 'schedule@1 schedule@1 cancelAll'],
+  // As a cancel, the first would let the second store a message in a group that nothing cancels.
+  ['schedule keep cancelGroup', `schedule@${NEVER} schedule@1 cancelAll`],
+  // As a cancel, it would remove a message of another group.
+  ['keepInGroup cancelGroup', `schedule@${NEVER} cancelAll`],
 ])('"%s" is sent as "%s"', (story, sent) => {
   const rows = rowsOf(story);
   const revised = rows.map(new Outlook(rows, (_, due) => due.ms).revise);

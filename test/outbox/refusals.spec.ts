@@ -81,6 +81,25 @@ onEachDatabase((database) => {
     expect(await redis.client.hget(`dq:{${TOPIC}}:meta`, 'format')).toBe('1');
   });
 
+  it('a move that waits behind a refused replacement does not bring the replaced message forward', async () => {
+    const { outbox, queue } = await start();
+    const { dueAt } = await queue.schedule(TOPIC, 'old', { id: 'a', delay: '1d' });
+    await queue.schedule(TOPIC, 'other', { id: 'b', delay: '1h' });
+    await setFull(true);
+    const at = new Date(Date.now() + 2 * 3_600_000);
+    await database.commit(async (tx) => {
+      await outbox.schedule(tx, TOPIC, 'new', { id: 'a', delay: '1d' });
+      await outbox.reschedule(tx, TOPIC, 'a', { at });
+      await outbox.reschedule(tx, TOPIC, 'b', { at });
+    });
+    await until(async () => +(await queue.get(TOPIC, 'b')).dueAt === +at);
+    expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'old', dueAt });
+
+    await setFull(false);
+    await outbox.flush();
+    expect(await queue.get(TOPIC, 'a')).toMatchObject({ payload: 'new', dueAt: at });
+  });
+
   it.each([
     ['is in a newer format', () => redis.client.hset('dq:{bad}:meta', 'format', '99'), 'format 99'],
     ['has a key of the wrong type', () => redis.client.set('dq:{bad}:meta', 'x'), 'WRONGTYPE'],

@@ -129,6 +129,34 @@ export function stepSuite(options) {
     expect(await step('cancel', ['b'])).toEqual({ kind: 'unaware', mark: 'm1', keys: ['a', 'b'] });
   });
 
+  describe.each([undefined, 'g'])('a move with no mark, in the group %s,', (group) => {
+    const placement = group && { group, priority: 3 };
+    const to = (year) => ({ kind: 'at', ms: Date.UTC(year, 0, 1) });
+
+    it.each([
+      [2099, 2100],
+      [2101, 2101],
+    ])('to %i leaves a message of 2100 due in %i', async (year, dueYear) => {
+      const { step, pending } = await start();
+      const write = { ...WRITES.schedule, id: 'a', placement, due: to(2100) };
+      await step('schedule', ['a'], {}, { write });
+      const move = { ...WRITES.reschedule, id: 'a', due: to(year) };
+      await step('reschedule', ['a'], { mark: undefined, after: 'm1' }, { write: move });
+      expect(await pending()).toMatchObject([{ id: 'a', dueAt: new Date(to(dueYear).ms) }]);
+    });
+
+    it('does not bring forward the successor of a running message', async () => {
+      const { step, store, pending } = await start();
+      const write = (due) => ({ write: { ...WRITES.schedule, id: 'a', placement, due } });
+      await step('schedule', ['a'], {}, write(to(2000)));
+      const { token } = await store.claim(TOPIC, { max: 1, leaseMs: HOUR_MS });
+      await step('schedule', ['a'], { mark: 'm2', after: 'm1' }, write(to(2101)));
+      await step('reschedule', ['a'], { mark: undefined, after: 'm2' });
+      expect(await store.settle(TOPIC, 'a', token, { kind: 'done' })).toBe('discarded');
+      expect(await pending()).toMatchObject([{ id: 'a', dueAt: new Date(to(2101).ms) }]);
+    });
+  });
+
   it('a store that has lost the last step says so, and applies nothing', async () => {
     const { step, pending } = await start();
     const result = await step('schedule', ['b'], { mark: 'm2', after: 'm1' });

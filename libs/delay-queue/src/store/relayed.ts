@@ -46,7 +46,10 @@ export interface RelayStep extends Term {
   /** The last step that the relay knows the store to remember, or ''. */
   readonly after: string;
   readonly rows: readonly RelayedRow[];
-  /** Names this step. Without it, the store applies the rows and remembers nothing. */
+  /**
+   * Names this step. Without it, the rows are ahead of their turn, and the store remembers nothing. A
+   * move then only postpones, since the message that it meets may be one that an earlier row replaces.
+   */
   readonly mark?: string;
   /** The rows that the store remembers have all been deleted. */
   readonly forgets?: boolean;

@@ -1,6 +1,7 @@
 import type { Due } from '../../values/due.js';
 import type { RelayResult, RelayStep } from '../relayed.js';
 import { seriesMessage, START_GRACE_MS } from '../series-message.js';
+import { viewOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { cancel, putSeries, reschedule, schedule } from './producing.js';
 
@@ -22,7 +23,9 @@ interface Call {
 const NO_CALL: Call = { calledAtUs: 0, atMs: 0 };
 
 /** A claim may have overtaken the row. If that is handed back or lost, the new time counts. */
-function move(topic: MemoryTopic, id: string, due: Due, atMs: number): void {
+function move(topic: MemoryTopic, id: string, due: Due, atMs: number, onlyPostpones: boolean) {
+  const leastMs = onlyPostpones ? viewOf(topic.entries.get(id))?.dueAtMs : undefined;
+  if (topic.timeOf(due, atMs).dueAtMs < (leastMs ?? 0)) return;
   if (reschedule(topic, id, due, atMs) !== 'running') return;
   const entry = topic.entries.get(id)!;
   entry.dueAtMs = topic.timeOfCall(due, entry.placement, atMs).dueAtMs;
@@ -47,7 +50,7 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
     calls[which] = { calledAtUs, atMs };
 
     if (write.kind === 'cancel') cancel(topic, write.id);
-    else if (write.kind === 'reschedule') move(topic, write.id, write.due, atMs);
+    else if (write.kind === 'reschedule') move(topic, write.id, write.due, atMs, !mark);
     else if (write.kind === 'repeat') {
       const message = seriesMessage(write.id, write.rule, write.body, atMs, START_GRACE_MS);
       if (message) putSeries(topic, { ...message, placement: write.placement }, nowMs);

@@ -2,6 +2,7 @@
 import { isSelected, type Selection } from '../../../store/admin-store.js';
 import type { RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
+import { MAX_DURATION_MS } from '../../../values/duration.js';
 import type { Row } from '../database/rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
@@ -16,7 +17,8 @@ export type DueAt = (row: Row, due: Due) => number;
 export class Outlook {
   private readonly lastCancels = new Map<string, number>();
   private readonly lastKeeps = new Map<string, number>();
-  private readonly lastMoves = new Map<string, { row: Row; due: Due }>();
+  /** Of each id's moves, those that are due later than all that follow. */
+  private readonly moves = new Map<string, { row: Row; due: Due }[]>();
   private readonly sweeps: { seq: number; selection: Selection }[] = [];
 
   /** `rows` are in the order of `seq`. */
@@ -30,13 +32,13 @@ export class Outlook {
       if (write?.kind === 'cancelAll') this.sweeps.push({ seq, selection: write.selection });
       if (write?.kind === 'schedule' && write.keep) this.lastKeeps.set(id, seq);
       const replaces = write?.kind === 'schedule' && !write.keep && write.maxWaitMs === undefined;
-      if (replaces || write?.kind === 'reschedule') this.lastMoves.set(id, { row, due: write.due });
+      if (replaces || write?.kind === 'reschedule') this.addMove(row, write.due);
     }
   }
 
   /**
-   * A row that will be cancelled is sent as that cancel, and one that will be postponed gets that time.
-   * The later row still applies, so the outcome is the same.
+   * A row that will be cancelled is sent as that cancel, and one that will be postponed gets the latest
+   * such time. The later rows still apply, so the outcome is the same.
    */
   readonly revise = (row: Row): Row => {
     const { write, id, seq } = row;
@@ -44,28 +46,36 @@ export class Outlook {
     if (write?.kind === 'cancel' || write?.kind === 'cancelAll') return row;
     if ((this.lastCancels.get(id) ?? 0) > seq) return cancel();
     if (!write) return row;
-    // With a `keep`, the id's group depends on whether it has a message by then.
-    const isKept = (write.kind === 'schedule' && write.keep) || (this.lastKeeps.get(id) ?? 0) > seq;
-    const setsGroup = write.kind !== 'reschedule' && !isKept;
-    const isSwept = this.sweeps.some(
-      ({ seq: at, selection }) =>
-        at > seq && (setsGroup || selection.group === undefined) && isSelected(selection, write),
-    );
-    if (isSwept) return cancel();
+    const sweeps = this.sweeps.filter((one) => one.seq > seq && isSelected(one.selection, write));
+    if (sweeps.some(({ selection }) => selection.group === undefined)) return cancel();
+    if (sweeps.length > 0 && write.kind !== 'reschedule') {
+      // With a `keep`, the id's group depends on whether it has a message by then.
+      const keeps = write.kind === 'schedule' && write.keep;
+      if (!keeps && (this.lastKeeps.get(id) ?? 0) < seq) return cancel();
+      return withDue(row, { kind: 'delay', ms: MAX_DURATION_MS });
+    }
 
-    const move = this.lastMoves.get(id);
-    if (write.kind === 'repeat' || !move || move.row.seq <= seq) return row;
+    const move = this.moves.get(id)?.find((one) => one.row.seq > seq);
+    if (write.kind === 'repeat' || !move) return row;
     if (this.dueAt(move.row, move.due) <= this.dueAt(row, write.due)) return row;
     const { kind, ms } = move.due;
-    const due = {
-      kind,
-      ms: kind === 'at' ? ms : Math.ceil(ms + move.row.calledAtMs - row.calledAtMs),
-    };
-    return {
-      ...row,
-      write: { ...write, due, ...(write.kind === 'schedule' && { maxWaitMs: undefined }) },
-    };
+    const laterMs = kind === 'at' ? 0 : move.row.calledAtMs - row.calledAtMs;
+    return withDue(row, { kind, ms: Math.ceil(ms + laterMs) });
   };
+
+  private addMove(row: Row, due: Due): void {
+    const moves = this.moves.get(row.id) ?? [];
+    const atMs = this.dueAt(row, due);
+    moves.length = moves.findLastIndex((one) => this.dueAt(one.row, one.due) > atMs) + 1;
+    moves.push({ row, due });
+    this.moves.set(row.id, moves);
+  }
+}
+
+function withDue(row: Row, due: Due): Row {
+  const { write } = row;
+  if (write?.kind === 'schedule') return { ...row, write: { ...write, due, maxWaitMs: undefined } };
+  return write?.kind === 'reschedule' ? { ...row, write: { ...write, due } } : row;
 }
 
 /**

@@ -37,7 +37,7 @@ local isNew, taken = not topic.stamp and (kind == 'schedule' or kind == 'repeat'
 if kind == 'cancel' then
   run('lib/cancel-messages', args)
 elseif kind == 'reschedule' then
-  run('lib/move-messages', args[1], args[2], calledAt)
+  run('lib/move-messages', args[1], args[2], calledAt, not mark)
 elseif kind == 'repeat' then
   run('lib/store-series', args)
 elseif kind then

@@ -3,9 +3,15 @@ local script = require('lib/script')
 
 local MISSING, RESCHEDULED, RUNNING = 0, 1, 2
 
-local ids, codes, calledAt = ...
+local ids, codes, calledAt, onlyPostpones = ...
 script.allowWhenFull()
 local times = run('lib/due-times', ids, codes, nil, calledAt)
+for i = 1, onlyPostpones and #ids or 0 do
+  local pendingAt = require('lib/pending').timeOf(ids[i])
+  local states = require('lib/state')
+  local _, dueAt = states.view(not pendingAt and states.load(ids[i]), pendingAt)
+  times[i] = math.max(times[i], dueAt or 0)
+end
 if run('lib/add-pending', ids, times, nil, true) == #ids then return RESCHEDULED end
 
 local pending, states, results = require('lib/pending'), require('lib/state'), {}

@@ -19,7 +19,7 @@ export function recordedTransactions(outbox, database, record) {
   }
 
   /** `work` ends the transaction. Resolves to whether that was answered. */
-  async function begin(work) {
+  async function begin(work, isExpected = isOutage) {
     let handle;
     try {
       handle = await pool.connect();
@@ -29,7 +29,7 @@ export function recordedTransactions(outbox, database, record) {
       return true;
     } catch (error) {
       // Any other error is a bug, and ends the process.
-      if (!isOutage(error)) throw error;
+      if (!isExpected(error)) throw error;
       handle?.destroy();
       return false;
     }
@@ -55,6 +55,9 @@ export function recordedTransactions(outbox, database, record) {
     return isAnswered && end === 'COMMIT';
   }
 
+  /** InnoDB may fail a check that waited for one which rolled back. The sender then tries again. */
+  const isWorthARetry = (error) => isOutage(error) || error.code === 'ER_LOCK_DEADLOCK';
+
   /** Credits an event unless it is a repeat. Resolves as `transact` does. */
   async function credit({ id, end, hold }) {
     const isAnswered = await begin(async ({ tx, rows }) => {
@@ -63,7 +66,7 @@ export function recordedTransactions(outbox, database, record) {
       await hold?.();
       await record({ is: 'delivery', id, isRepeat, end });
       await rows(end);
-    });
+    }, isWorthARetry);
     return isAnswered && end === 'COMMIT';
   }
 

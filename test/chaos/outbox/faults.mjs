@@ -42,7 +42,7 @@ export const OUTBOX_FAULTS = {
     'producer',
     async ({ databaseProxy }) => {
       for (const inject of [databaseProxy.dropReplies, databaseProxy.stallRequests]) {
-        const fault = inject('COMMIT');
+        const fault = inject(/COMMIT(?!TED)/);
         await until(() => reached(fault.hit), PATIENCE_MS);
         await sleep(200);
         databaseProxy.cut((connection) => connection.faults.size > 0);

@@ -1,6 +1,6 @@
 import { until } from '../../support/waiting.js';
 import { forEachDialect } from '../support/databases.js';
-import { holdsReply, LATER, NOW, useScenes } from './support/scene.js';
+import { holdsReply, LATER, NOW, SQL, useScenes } from './support/scene.js';
 
 forEachDialect((dialect) => {
   const { database, startScene } = useScenes(dialect);
@@ -44,11 +44,11 @@ forEachDialect((dialect) => {
   });
 
   it.each([
-    ['with its commit on the way', ({ stallRequests }) => stallRequests('COMMIT').hit],
+    ['with its commit on the way', ({ stallRequests }) => stallRequests(SQL.commit).hit],
     [
       'after its commit, before it hears of that',
       async ({ holdReplies }) => {
-        const connection = await holdReplies('COMMIT').hit;
+        const connection = await holdReplies(SQL.commit).hit;
         await until(() => holdsReply(connection));
       },
     ],

@@ -3,9 +3,12 @@ import { DATABASES } from './databases.mjs';
 
 /** Runs transactions, recording each before its end is sent and again once that is answered. */
 export function recordedTransactions(outbox, database, record) {
-  const { openPool, isOutage, appendToOrder } = DATABASES[database.kind];
+  const { openPool, isDriversOutage, appendToOrder } = DATABASES[database.kind];
   const pool = openPool(database.url);
   let count = 0;
+
+  /** After a restart of the server, a write needs the outbox's own connection too. */
+  const isOutage = (error) => isDriversOutage(error) || error.code === 'DATABASE_UNAVAILABLE';
 
   /** `n` rises with each write on an id, and in a payload says which write it came from. */
   function send(tx, topic, ids, { op, n, at, delayMs, isFixed, priority }) {

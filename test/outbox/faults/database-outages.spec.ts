@@ -106,6 +106,25 @@ forEachDialect((dialect) => {
     }
   });
 
+  // PostgreSQL is known by when it started, and MySQL by its name.
+  if (dialect === 'postgres') {
+    it('rejects a write to a restarted server until its own connection has seen that', async () => {
+      const scene = await startScene();
+      const { outbox } = await scene.startRelay();
+      const write = (id) =>
+        database.commit((tx) => outbox.schedule(tx, 'jobs', null, { id, ...NOW }));
+      const refusal = scene.databaseProxy.refuse();
+      const end = await strike(OUTAGES['shut down']);
+      await end();
+
+      await expect(write('unsure')).rejects.toMatchObject({ code: 'DATABASE_UNAVAILABLE' });
+      refusal.release();
+      await until(() => outbox.backlog().catch(() => {}));
+      await write('sure');
+      expect(await scene.settled()).toEqual(['sure']);
+    });
+  }
+
   it('reports that the server has no connection to spare, and goes on once it has', async () => {
     const midway = await startMidway();
     const { scene, relay, stall } = midway;

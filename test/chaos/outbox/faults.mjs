@@ -19,6 +19,24 @@ const restart = (how) => [
   },
 ];
 
+/** Resolves to whether it struck an order's, since credits may have taken the whole pool. */
+async function strikeCommits(databaseProxy, inject) {
+  const withOrder = new Set();
+  let hasStruckOrder = false;
+  const fault = inject((connection, request) => {
+    if (request.includes('BEGIN')) withOrder.delete(connection);
+    if (request.includes('INSERT INTO orders')) withOrder.add(connection);
+    const isCommit = /COMMIT(?!TED)/.test(request);
+    hasStruckOrder ||= isCommit && withOrder.has(connection);
+    return isCommit;
+  });
+  await reached(fault.hit);
+  await sleep(200);
+  databaseProxy.cut((connection) => connection.faults.size > 0);
+  fault.release();
+  return hasStruckOrder;
+}
+
 /** As the queue's `FAULTS`. */
 export const OUTBOX_FAULTS = {
   ...Object.fromEntries(SHARED.map((kind) => [kind, FAULTS[kind]])),
@@ -41,13 +59,8 @@ export const OUTBOX_FAULTS = {
   'COMMITs unanswered': [
     'producer',
     async ({ databaseProxy }) => {
-      for (const inject of [databaseProxy.dropReplies, databaseProxy.stallRequests]) {
-        const fault = inject(/COMMIT(?!TED)/);
-        await until(() => reached(fault.hit), PATIENCE_MS);
-        await sleep(200);
-        databaseProxy.cut((connection) => connection.faults.size > 0);
-        fault.release();
-      }
+      for (const inject of [databaseProxy.dropReplies, databaseProxy.stallRequests])
+        await until(() => strikeCommits(databaseProxy, inject), PATIENCE_MS);
     },
   ],
   ...RELAY_FAULTS,

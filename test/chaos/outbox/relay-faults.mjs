@@ -24,16 +24,21 @@ export function cutOff({ databaseProxy }) {
   return refusal;
 }
 
+/** Whether another worker has relayed rows in a later term. */
+const hasSuccessor = (relay, { workers }) => workers.some(({ epoch }) => epoch > relay.epoch);
+const takeover = (relay, scenario) => until(() => hasSuccessor(relay, scenario), PATIENCE_MS);
+
 /**
  * Lays a trap for every worker, and strikes the one that walks into it. It starts again if another
- * fault has that worker, or if `strike` resolves to false.
+ * fault has that worker, if it is a relay of an earlier term, or if `strike` resolves to false.
  */
 function atRelay(layTrap, strike) {
   async function attempt(scenario) {
     const traps = scenario.workers.map((worker) => ({ worker, ...layTrap(worker) }));
     const hits = traps.map(async (trap) => ({ ...trap, connection: await trap.hit }));
     const trap = await reached(Promise.race(hits));
-    const worker = trap?.worker.isReady && !trap.worker.isTaken ? trap.worker : undefined;
+    const isFit = (one) => one.isReady && !one.isTaken && !hasSuccessor(one, scenario);
+    const worker = trap && isFit(trap.worker) ? trap.worker : undefined;
     for (const other of traps) if (other.worker !== worker) other.release();
     if (!worker) return false;
     worker.isTaken = true;
@@ -45,12 +50,6 @@ function atRelay(layTrap, strike) {
     }
   }
   return ['relay', (_, scenario) => until(() => attempt(scenario), PATIENCE_MS)];
-}
-
-/** Resolves once another worker has relayed rows in a later term. */
-function takeover(relay, { workers }) {
-  const latest = Math.max(...workers.map(({ epoch }) => epoch));
-  return until(() => workers.some((one) => one !== relay && one.epoch > latest), PATIENCE_MS);
 }
 
 /** The request never arrives. Meanwhile the messages that it has relayed run and are acked. */

@@ -9,7 +9,7 @@ const ignore = () => {};
 
 /**
  * - `openPool` gives handles with `tx` for the outbox, `rows` for a statement, `release` and `destroy`.
- * - `isDriversOutage` knows the errors of a connection or a server that is going or gone.
+ * - `isOutage` knows the errors of a connection or a server that is going or gone.
  * - `appendToOrder` ends an insert. It also locks the row, so a COMMIT that is still on its way
  *   cannot be overtaken.
  * - `awaitWriters` is given a table, and ends when no open transaction has written to it.
@@ -30,7 +30,7 @@ export const DATABASES = {
       });
       return { connect: () => pool.connect().then(handleOf), close: () => pool.end() };
     },
-    isDriversOutage: (error) =>
+    isOutage: (error) =>
       error instanceof pg.DatabaseError
         ? /^(08|57P)/.test(error.code)
         : error.syscall || /connection|not queryable/i.test(error.message),
@@ -55,7 +55,7 @@ export const DATABASES = {
         close: () => pool.end().catch(ignore),
       };
     },
-    isDriversOutage: (error) =>
+    isOutage: (error) =>
       error.sqlState
         ? /^(08|70100)/.test(error.sqlState)
         : error.syscall || /connection|closed state/i.test(error.message),

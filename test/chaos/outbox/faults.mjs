@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { COMMIT } from '../../support/statements.mjs';
 import { until } from '../../support/waiting.mjs';
 import { FAULTS, lasting } from '../faults.mjs';
 import { cutOff, PATIENCE_MS, reached, RELAY_FAULTS } from './relay-faults.mjs';
@@ -26,7 +27,7 @@ async function strikeCommits(databaseProxy, inject) {
   const fault = inject((connection, request) => {
     if (request.includes('BEGIN')) withOrder.delete(connection);
     if (request.includes('INSERT INTO orders')) withOrder.add(connection);
-    const isCommit = /COMMIT(?!TED)/.test(request);
+    const isCommit = COMMIT.test(request);
     hasStruckOrder ||= isCommit && withOrder.has(connection);
     return isCommit;
   });

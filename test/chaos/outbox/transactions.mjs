@@ -3,12 +3,9 @@ import { DATABASES } from './databases.mjs';
 
 /** Runs transactions, recording each before its end is sent and again once that is answered. */
 export function recordedTransactions(outbox, database, record) {
-  const { openPool, isDriversOutage, appendToOrder } = DATABASES[database.kind];
+  const { openPool, isOutage, appendToOrder } = DATABASES[database.kind];
   const pool = openPool(database.url);
   let count = 0;
-
-  /** After a restart of the server, a write needs the outbox's own connection too. */
-  const isOutage = (error) => isDriversOutage(error) || error.code === 'DATABASE_UNAVAILABLE';
 
   /** `n` rises with each write on an id, and in a payload says which write it came from. */
   function send(tx, topic, ids, { op, n, at, delayMs, isFixed, priority }) {
@@ -31,8 +28,9 @@ export function recordedTransactions(outbox, database, record) {
       handle.release();
       return true;
     } catch (error) {
-      // Any other error is a bug, and ends the process.
-      if (!isExpected(error)) throw error;
+      // After a restart of the server, a write needs the outbox's own connection too. Any other error
+      // is a bug, and ends the process.
+      if (!isExpected(error) && error.code !== 'DATABASE_UNAVAILABLE') throw error;
       handle?.destroy();
       return false;
     }

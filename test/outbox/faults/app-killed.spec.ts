@@ -1,6 +1,7 @@
+import { COMMIT } from '../../support/statements.mjs';
 import { until } from '../../support/waiting.js';
 import { forEachDialect } from '../support/databases.js';
-import { holdsReply, LATER, NOW, SQL, useScenes } from './support/scene.js';
+import { holdsReply, LATER, NOW, useScenes } from './support/scene.js';
 
 forEachDialect((dialect) => {
   const { database, startScene } = useScenes(dialect);
@@ -44,11 +45,11 @@ forEachDialect((dialect) => {
   });
 
   it.each([
-    ['with its commit on the way', ({ stallRequests }) => stallRequests(SQL.commit).hit],
+    ['with its commit on the way', ({ stallRequests }) => stallRequests(COMMIT).hit],
     [
       'after its commit, before it hears of that',
       async ({ holdReplies }) => {
-        const connection = await holdReplies(SQL.commit).hit;
+        const connection = await holdReplies(COMMIT).hit;
         await until(() => holdsReply(connection));
       },
     ],

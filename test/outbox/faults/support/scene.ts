@@ -9,15 +9,13 @@ import { tablesOf } from '../../support/databases.js';
 
 export { HOUR_MS, LATER, NOW };
 
-/** What a proxy knows each statement by. */
+/** What a proxy knows each of the relay's statements by. */
 export const SQL = {
   read: 'AS payload',
   delete: '/* relayed */',
   ask: '/* begin term */',
   /** Only a process that has no term asks whether there is room. */
   look: 'AS free',
-  /** The app's. The outbox's own connection names its isolation level, READ COMMITTED. */
-  commit: /COMMIT(?!TED)/,
 };
 
 /** For a relay that must give up on a call, which it does only after `commandTimeout`. */

@@ -9,6 +9,7 @@ export type {
   GroupLimits,
   HandlerDefaults,
   HandlerOptions,
+  PoolOptions,
 } from './handlers/handler-options.js';
 export { OnDead, OnDelayed, OnDelayedBatch } from './handlers/on-delayed.decorator.js';
 export {
@@ -28,6 +29,7 @@ export type {
   DelayQueueOptionsFactory,
 } from './module/options.js';
 export type {
+  EndingsOptions,
   FindOptions,
   GroupDetails,
   IdDetails,
@@ -40,18 +42,20 @@ export type {
 } from './admin/admin-types.js';
 export { DelayQueueAdmin } from './admin/delay-queue-admin.service.js';
 export { DelayQueueService } from './queue/delay-queue.service.js';
+export type { HistoryEntry } from './queue/history-entry.js';
 export type {
   MessageInfo,
   RepeatOptions,
+  RunningHandler,
   ScheduleItem,
   ScheduleOptions,
   TakeOptions,
+  WaitOptions,
   When,
 } from './queue/queue-types.js';
 export type {
   CancelAllResult,
   GroupCounts,
-  HistoryEntry,
   RemoveTopicResult,
   TopicCounts,
 } from './store/admin-store.js';

@@ -1,23 +1,40 @@
 import { isDate } from 'node:util/types';
 import type { Search } from '../store/admin-store.js';
+import type { EndingQuery } from '../store/endings.js';
 import type { MessageState } from '../store/queue-store.js';
 import { readBoolean, readChoice, readCount, readOptions, refuse } from '../values/arguments.js';
 import { readTimeMs } from '../values/due.js';
 import { MAX_DURATION_MS } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
+import { readGroup } from '../values/placement.js';
 import { readSelection } from '../queue/selection.js';
 
 const DEFAULT_PAGE = 50;
 const MAX_PAGE = 1000;
 const MAX_BOUNDS = 100;
 
+const OUTCOMES = ['completed', 'cancelled', 'dead'] as const;
+
+const readRange = ({ offset, limit }: { offset?: unknown; limit?: unknown }) => ({
+  offset: readCount(offset ?? 0, 'offset', { min: 0 }),
+  limit: readCount(limit ?? DEFAULT_PAGE, 'limit', { max: MAX_PAGE }),
+});
+
 export function readPage(options: unknown): [state: MessageState, offset: number, limit: number] {
   const given = readOptions(options, 'options', ['state', 'offset', 'limit']);
-  return [
-    readChoice(given.state, 'state', ['pending', 'running', 'dead']),
-    readCount(given.offset ?? 0, 'offset', { min: 0 }),
-    readCount(given.limit ?? DEFAULT_PAGE, 'limit', { max: MAX_PAGE }),
-  ];
+  const state = readChoice(given.state, 'state', ['pending', 'running', 'dead']);
+  const { offset, limit } = readRange(given);
+  return [state, offset, limit];
+}
+
+export function readEndingQuery(options: unknown): EndingQuery {
+  const given = readOptions(options, 'options', ['outcome', 'group', 'offset', 'limit']);
+  return {
+    outcome:
+      given.outcome === undefined ? undefined : readChoice(given.outcome, 'outcome', OUTCOMES),
+    group: 'group' in given ? readGroup(given.group) : undefined,
+    ...readRange(given),
+  };
 }
 
 export function readCursor(cursor: unknown): string | undefined {

@@ -1,12 +1,26 @@
-import type { GroupCounts, HistoryEntry, TopicCounts } from '../store/admin-store.js';
+import type { GroupCounts, TopicCounts } from '../store/admin-store.js';
+import type { EndingOutcome } from '../store/endings.js';
 import type { MessageState } from '../store/queue-store.js';
 import type { Id } from '../values/id.js';
+import type { HistoryEntry } from '../queue/history-entry.js';
 import type { MessageInfo } from '../queue/queue-types.js';
 
 /** Chooses a page of `list` or `listIds`. */
 export interface ListOptions {
   /** Which messages to list. */
   state: MessageState;
+  /** How many to skip. Default 0. */
+  offset?: number;
+  /** The most to return, up to 1,000. Default 50. */
+  limit?: number;
+}
+
+/** Chooses a page of `endings`. */
+export interface EndingsOptions {
+  /** Lists only the ids that ended in this way. */
+  outcome?: EndingOutcome;
+  /** Lists only this group's or, with `null`, those that had none. For all, leave the key out. */
+  group?: Id | null;
   /** How many to skip. Default 0. */
   offset?: number;
   /** The most to return, up to 1,000. Default 50. */

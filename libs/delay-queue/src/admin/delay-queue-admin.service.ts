@@ -1,7 +1,6 @@
 import type { GroupLimits } from '../handlers/handler-options.js';
 import {
   type GroupCounts,
-  type HistoryEntry,
   isWorthListing,
   type RemoveTopicResult,
   type ReplayResult,
@@ -16,12 +15,14 @@ import { readTopic, type TopicRef } from '../values/topic.js';
 import {
   readCursor,
   readDiedBy,
+  readEndingQuery,
   readOffsets,
   readPage,
   readReplayOptions,
   readSearch,
 } from './admin-arguments.js';
 import type {
+  EndingsOptions,
   FindOptions,
   GroupDetails,
   IdDetails,
@@ -32,8 +33,11 @@ import type {
   TopicDetails,
 } from './admin-types.js';
 import { toGroupDetails, toIdDetails, toListed, toTopicDetails } from './details.js';
+import { type HistoryEntry, toEntry } from '../queue/history-entry.js';
 import type { QueueContext } from '../queue/queue-context.js';
 import { readSelection } from '../queue/selection.js';
+
+const ANY_SIZE = 2 ** 30;
 
 /**
  * Lets an operator look at topics and act on them, in short steps that never block Redis. Inject
@@ -114,6 +118,7 @@ export class DelayQueueAdmin {
   /**
    * Tells all that is known of an id at one moment: its message, its running attempt and how it last
    * ended. A payload that cannot be decoded, or is over `maxPayloadBytes`, gives a `payloadError`.
+   * The ending's result and payload are left out if they are over it together.
    *
    * @example
    * ```ts
@@ -126,9 +131,9 @@ export class DelayQueueAdmin {
     options?: { maxPayloadBytes?: number },
   ): Promise<IdDetails> {
     const [{ name }, text] = [readTopic(topic), readId(id)];
-    const { maxPayloadBytes = 2 ** 30 } = readOptions(options, 'options', ['maxPayloadBytes']);
+    const { maxPayloadBytes = ANY_SIZE } = readOptions(options, 'options', ['maxPayloadBytes']);
     const maxBytes = readCount(maxPayloadBytes, 'maxPayloadBytes', { min: 0 });
-    const facts = await this.store.inspect(name, text, maxBytes);
+    const facts = await this.store.inspect(name, text, maxBytes, maxBytes);
     return toIdDetails(name, text, facts, this.context.codec);
   }
 
@@ -209,8 +214,31 @@ export class DelayQueueAdmin {
    * const hasFired = (await admin.history('reminder', orderId))?.outcome === 'completed';
    * ```
    */
-  async history(topic: TopicRef, id: Id): Promise<HistoryEntry | undefined> {
-    return (await this.store.inspect(readTopic(topic).name, readId(id), 0)).lastEnding;
+  async history<Payload = unknown, Result = unknown>(
+    topic: TopicRef<Payload, unknown, Result>,
+    id: Id,
+  ): Promise<HistoryEntry<Payload, Result> | undefined> {
+    const { lastEnding } = await this.store.inspect(readTopic(topic).name, readId(id), 0, ANY_SIZE);
+    return lastEnding && toEntry(lastEnding, this.context.codec);
+  }
+
+  /**
+   * Gives a page of a topic's history, the newest first. It has each id's last ending.
+   *
+   * @example
+   * ```ts
+   * const lastDeaths = await admin.endings('reminder', { outcome: 'dead', limit: 20 });
+   * ```
+   */
+  async endings<Payload = unknown, Result = unknown>(
+    topic: TopicRef<Payload, unknown, Result>,
+    options?: EndingsOptions,
+  ): Promise<(HistoryEntry<Payload, Result> & { id: string })[]> {
+    const found = await this.store.endings(readTopic(topic).name, readEndingQuery(options));
+    return found.map((one) => ({
+      id: one.id,
+      ...toEntry<Payload, Result>(one, this.context.codec),
+    }));
   }
 
   /** Makes a dead letter due now, with its attempts reset. Any other id is `'missing'`. */

@@ -11,13 +11,14 @@ import type {
   StoredLimits,
   TopicDetails,
 } from './admin-types.js';
+import { toEntry } from '../queue/history-entry.js';
 import { toInfo } from '../queue/queue-types.js';
 
 export function toListed(topic: string, found: FoundMessage, codec: PayloadCodec): ListedMessage {
   try {
-    return toInfo(topic, found, codec.decode(found.body));
+    return toInfo(topic, found, codec.decode(found.body), codec);
   } catch (error) {
-    return { ...toInfo(topic, found, undefined), payloadError: errorText(error) };
+    return { ...toInfo(topic, found, undefined, codec), payloadError: errorText(error) };
   }
 }
 
@@ -51,7 +52,7 @@ export function toIdDetails(topic: string, id: string, facts: IdFacts, codec: Pa
   const details: IdDetails = { topic, id, readAt: new Date(nowMs) };
   if (message && omittedBytes) {
     const payloadError = `The payload takes ${omittedBytes} bytes, and was left out.`;
-    details.message = { ...toInfo(topic, message, undefined), payloadError };
+    details.message = { ...toInfo(topic, message, undefined, codec), payloadError };
   } else if (message) {
     details.message = toListed(topic, message, codec);
   }
@@ -65,7 +66,7 @@ export function toIdDetails(topic: string, id: string, facts: IdFacts, codec: Pa
     };
   }
   if (diedAtMs !== undefined) details.diedAt = new Date(diedAtMs);
-  if (lastEnding) details.lastEnding = lastEnding;
+  if (lastEnding) details.lastEnding = toEntry(lastEnding, codec);
   return details;
 }
 

@@ -3,12 +3,13 @@ import { cleanScope } from '../timers/clean-scope.js';
 import { systemClock } from '../timers/clock.js';
 import { Condition } from '../timers/condition.js';
 import { windDown } from '../timers/wind-down.js';
-import { InvalidArgumentError, QueueClosedError } from '../values/errors.js';
-import { quote } from '../values/log.js';
+import { QueueClosedError } from '../values/errors.js';
+import type { Limits } from '../values/limits.js';
 import type { Consumer } from './consumer.js';
 import type { ConsumerContext } from './shared/consumer-context.js';
 import type { TakenMessage } from '../handlers/delayed-message.js';
-import { HandlerConsumer } from './handler-consumer.js';
+import type { HandlerConsumer } from './handler-consumer.js';
+import { HandlerSet } from './handler-set.js';
 import type { HandlerSettings } from '../handlers/handler-options.js';
 import type { Handler } from '../handlers/handler.js';
 import { HeadStart } from './shared/head-start.js';
@@ -20,15 +21,13 @@ export class ConsumerRegistry {
   /** On real time even under a test clock, which stands still while an app closes. */
   readonly activity = new Condition(systemClock);
   readonly headStart = new HeadStart();
+  readonly handlers: HandlerSet;
   private readonly context: ConsumerContext;
-  private readonly handlers: HandlerConsumer[] = [];
-  private readonly repeating = new Map<string, HandlerConsumer>();
   /** A retry is for these alone: declaring a topic again would undo what calls have done since. */
   private readonly unrecovered = new Set<HandlerConsumer>();
   private readonly total = { pending: 0, overdue: 0, recovered: 0 };
   private readonly takers = new Map<string, TakeConsumer>();
-  /** What `setConcurrency` was given before the handlers were known. */
-  private earlyConcurrency: Map<string, number> | undefined = new Map();
+  private phase: 'discovering' | 'recovering' | 'recovered' | 'closed' = 'discovering';
   private isStarted = false;
   private drained?: Promise<void>;
 
@@ -36,47 +35,54 @@ export class ConsumerRegistry {
     context: Omit<ConsumerContext, 'activity' | 'rootScope' | 'starts' | 'headStart'>,
     private readonly defaults: HandlerSettings,
     private readonly shutdownTimeoutMs: number,
+    pools: ReadonlyMap<string, Limits>,
   ) {
     const rootScope = cleanScope();
     const starts = new StartQueue(rootScope);
     const { activity, headStart } = this;
     this.context = { ...context, activity, rootScope, starts, headStart };
+    this.handlers = new HandlerSet(this.context, pools);
   }
 
   get all(): Consumer[] {
-    return [...this.handlers, ...this.takers.values()];
+    return [...this.handlers.byTopic.values(), ...this.takers.values()];
   }
 
+  /** Adds the decorated handlers, for the boot to recover. */
   addAll(handlers: readonly Handler[]): void {
-    const early = this.earlyConcurrency ?? [];
-    this.earlyConcurrency = undefined;
     if (this.drained) return;
-    for (const handler of handlers) {
-      const consumer = new HandlerConsumer(this.context, handler);
-      this.handlers.push(consumer);
-      this.unrecovered.add(consumer);
-      if (handler.settings.repeat) this.repeating.set(consumer.name, consumer);
-    }
-    for (const [topic, concurrency] of early) this.setConcurrency(topic, concurrency);
+    for (const handler of handlers) this.unrecovered.add(this.handlers.add(handler));
+    this.phase = 'recovering';
+    this.handlers.endDiscovery();
   }
 
-  setConcurrency(topic: string, concurrency: number): void {
-    if (this.earlyConcurrency) return void this.earlyConcurrency.set(topic, concurrency);
-    const consumer = this.handlers.find(({ name }) => name === topic);
-    if (consumer) return consumer.setConcurrency(concurrency);
-    throw new InvalidArgumentError(
-      `\`setConcurrency\` changes this process alone, which runs no handler for the topic ${quote(topic)}. ` +
-        'Check its spelling, and `consume`.',
-    );
+  /** Adds one handler at any time. Resolves to its closer once its options are in force, or the store is found away. */
+  async add(handler: Handler): Promise<() => Promise<void>> {
+    if (this.drained) throw new QueueClosedError();
+    const consumer = this.handlers.add(handler);
+    if (this.isStarted) consumer.loop.start();
+    if (this.phase === 'discovering') this.unrecovered.add(consumer);
+    else {
+      const tried = this.context.rootScope.runInAsyncScope(() => consumer.recoverLate());
+      // A boot that does without the store must not wait for it here.
+      if (this.phase === 'recovered') await tried;
+    }
+    let closed: Promise<void> | undefined;
+    return () => (closed ??= this.remove(consumer));
+  }
+
+  /** Whether this process has a handler for the topic, whose options the store has seen. */
+  hasDeclared(topic: string): boolean {
+    return this.handlers.byTopic.get(topic)?.revision !== undefined;
   }
 
   /** The store announces a cancel too, but nobody hears of one that lands as it restarts. */
   cancelling(topic: string, id: string): void {
-    this.repeating.get(topic)?.declaredSeries?.noteEnded(id);
+    this.handlers.byTopic.get(topic)?.declaredSeries?.noteEnded(id);
   }
 
   cancellingAll(topic: string, selection: Selection): void {
-    const id = this.repeating.get(topic)?.declaredSeries?.id;
+    const id = this.handlers.byTopic.get(topic)?.declaredSeries?.id;
     if (id !== undefined && isSelected(selection, { id })) this.cancelling(topic, id);
   }
 
@@ -93,7 +99,10 @@ export class ConsumerRegistry {
     // All have ended before a failure leads to a retry.
     await Promise.allSettled(recoveries);
     await Promise.all(recoveries);
-    const count = this.handlers.filter(({ handler }) => handler.kind !== 'notice').length;
+    if (this.phase === 'recovering') this.phase = 'recovered';
+    const count = [...this.handlers.byTopic.values()].filter(
+      ({ handler }) => handler.kind !== 'notice',
+    ).length;
     const topics = `${count} ${count === 1 ? 'topic' : 'topics'}`;
     this.context.log.log(
       `Handling ${topics}: ${total.pending} pending, ${total.overdue} overdue, ${total.recovered} recovered.`,
@@ -102,7 +111,7 @@ export class ConsumerRegistry {
 
   start(): void {
     this.isStarted = true;
-    for (const { loop } of this.handlers) loop.start();
+    for (const { loop } of this.handlers.byTopic.values()) loop.start();
   }
 
   take(request: TakeRequest): Promise<TakenMessage | undefined> {
@@ -141,6 +150,18 @@ export class ConsumerRegistry {
       );
     }
     for (const consumer of all) consumer.close();
+    this.handlers.close();
+    this.phase = 'closed';
+    this.activity.check();
+  }
+
+  /** Until its calls have ended it stays, for a shutdown to wait for and to abort. */
+  private async remove(consumer: HandlerConsumer): Promise<void> {
+    consumer.stop();
+    this.unrecovered.delete(consumer);
+    await this.activity.until(() => consumer.isIdle || this.phase === 'closed', Infinity);
+    consumer.close();
+    this.handlers.byTopic.delete(consumer.name);
   }
 
   private finishWork(): Promise<void> {

@@ -4,6 +4,7 @@ import { AckBuffer } from './claiming/ack-buffer.js';
 import type { Attempt } from './running/attempt.js';
 import { ClaimLoop, type Demand } from './claiming/claim-loop.js';
 import type { ConsumerContext } from './shared/consumer-context.js';
+import type { Permits } from './pools/permits.js';
 import { Executor } from './running/executor.js';
 import type { HandlerSettings } from '../handlers/handler-options.js';
 import type { Handler } from '../handlers/handler.js';
@@ -61,9 +62,9 @@ export abstract class Consumer implements Demand {
 
   abstract free(): number;
 
-  deliver(claim: Claim, look: number): void {
+  deliver(claim: Claim, look: number, permits?: Permits): void {
     this.series.observe(claim);
-    this.receive(this.executor.adopt(claim), claim, look);
+    this.receive(this.executor.adopt(claim, permits), claim, look);
   }
 
   giveBack(claim: Claim): void {

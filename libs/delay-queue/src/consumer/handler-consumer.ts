@@ -9,10 +9,13 @@ import type { Handler } from '../handlers/handler.js';
 import { LateCalls } from './running/late-calls.js';
 import { Declarer } from './declaring/declarer.js';
 import { HandlerSeries } from './declaring/handler-series.js';
+import type { Pool } from './pools/pool.js';
+import { Seat } from './pools/seat.js';
 
 const MAX_CLAIM_SIZE = 128;
 /** From this concurrency up, two half-size claims beat one whole. */
 const HALVING_CONCURRENCY = 16;
+const RECOVERY_PAUSE_MS = 1000;
 
 function refuseToCall(): never {
   throw new Error(
@@ -20,9 +23,11 @@ function refuseToCall(): never {
   );
 }
 
-/** Runs a handler on a topic's messages, within its concurrency. */
+/** Runs a handler on a topic's messages, within its concurrency and its pool's. */
 export class HandlerConsumer extends Consumer {
-  private concurrency: number;
+  readonly seat: Seat | undefined;
+  /** Unset while it follows its pool's. */
+  private ownConcurrency: number | undefined;
   private readonly lateCalls?: LateCalls;
   readonly declaredSeries?: HandlerSeries;
   private readonly declarer: Declarer;
@@ -30,15 +35,20 @@ export class HandlerConsumer extends Consumer {
   private readonly sourceDeclarer?: Declarer;
   /** Why the declarations could not be looked at, until they have been. */
   private lookError?: Error;
+  private stopRetry?: () => void;
 
   constructor(
     context: ConsumerContext,
     readonly handler: Handler,
+    private readonly pool: Pool | undefined,
   ) {
-    super(context, handler.topic.name, handler.settings, handler.kind);
     const { timeoutMs, concurrency, shared: settings, onDead, isApart, repeat } = handler.settings;
-    this.concurrency = concurrency;
-    const series = (this.declaredSeries = repeat && new HandlerSeries(context, handler, repeat));
+    // It may refuse its payload, so it comes before anything that would have to be closed.
+    const series = repeat && new HandlerSeries(context, handler, repeat);
+    super(context, handler.topic.name, handler.settings, handler.kind);
+    this.declaredSeries = series;
+    this.ownConcurrency = handler.settings.fillsPool ? undefined : concurrency;
+    this.seat = pool && new Seat(pool, handler.settings, () => this.loop.poke());
     const looked = (error?: Error) => {
       this.lookError = error;
       if (error instanceof UnsupportedFormatError) this.giveUp(error);
@@ -49,7 +59,16 @@ export class HandlerConsumer extends Consumer {
       this.sourceDeclarer = new Declarer(context, sourceOfNotices(this.name)!, { onDead: true });
     const allStuck = () => context.log.error(this.problem!);
     if (timeoutMs !== undefined)
-      this.lateCalls = new LateCalls(context.clock, timeoutMs, concurrency, allStuck);
+      this.lateCalls = new LateCalls(context.clock, timeoutMs, this, pool, allStuck);
+  }
+
+  /** The most calls that it could have if it were alone in its pool. */
+  get concurrency(): number {
+    const shared = this.pool?.concurrency ?? Infinity;
+    return Math.min(
+      shared,
+      this.ownConcurrency ?? (shared < Infinity ? shared : this.settings.concurrency),
+    );
   }
 
   get claimSize(): number {
@@ -59,8 +78,7 @@ export class HandlerConsumer extends Consumer {
   }
 
   setConcurrency(concurrency: number): void {
-    this.concurrency = concurrency;
-    if (this.lateCalls) this.lateCalls.concurrency = concurrency;
+    this.ownConcurrency = concurrency;
     this.loop.poke();
   }
 
@@ -85,6 +103,7 @@ export class HandlerConsumer extends Consumer {
   async recover(): Promise<Recovery | undefined> {
     try {
       await Promise.all([this.declarer.look(), this.sourceDeclarer?.look()]);
+      if (this.loop.isStopped) return undefined;
       const found = await this.context.store.recover(this.name, this.settings.leaseMs);
       this.executor.reporter.buried(found.buried);
       return this.handler.kind === 'notice' ? undefined : found;
@@ -92,6 +111,22 @@ export class HandlerConsumer extends Consumer {
       this.lookError = error as Error;
       if (error instanceof UnsupportedFormatError) return void this.giveUp(error);
       throw error;
+    }
+  }
+
+  /** For a handler that came after the boot. Resolves after the first try, and goes on until one succeeds. */
+  async recoverLate(isFirst = true): Promise<void> {
+    try {
+      await this.recover();
+    } catch (error) {
+      if (this.loop.isStopped) return;
+      const { clock, log } = this.context;
+      if (isFirst)
+        log.warn(`Topic ${quote(this.name)} waits until the store answers: ${errorText(error)}`);
+      this.stopRetry = clock.callAt(
+        clock.monotonicMs() + RECOVERY_PAUSE_MS,
+        () => void this.recoverLate(false),
+      );
     }
   }
 
@@ -116,13 +151,14 @@ export class HandlerConsumer extends Consumer {
   }
 
   private enqueue(attempts: Attempt[]): void {
-    const { lateCalls, handler } = this;
-    if (this.running >= this.concurrency) {
+    const { lateCalls, handler, pool } = this;
+    if (this.running >= this.concurrency || (pool && pool.running >= pool.concurrency)) {
       // The concurrency was lowered while their claim was on its way.
       for (const attempt of attempts) this.executor.handBack(attempt);
       return;
     }
     this.running++;
+    if (pool) pool.running++;
     if (!lateCalls?.forbid(attempts)) return this.start(attempts, handler);
     // The earlier call may be about to heed its signal.
     lateCalls.afterWindDown(() =>
@@ -139,6 +175,7 @@ export class HandlerConsumer extends Consumer {
       void this.executor.run(attempts, handler).then(() => {
         settled?.();
         this.running--;
+        this.pool?.endCall();
         this.loop.poke();
       });
     });
@@ -146,6 +183,7 @@ export class HandlerConsumer extends Consumer {
 
   override stop(): void {
     super.stop();
+    this.stopRetry?.();
     this.declarer.stop();
     this.sourceDeclarer?.stop();
   }

@@ -20,6 +20,8 @@ export interface DelayedMessage<Payload = unknown> {
   readonly context?: Readonly<Record<string, string>>;
   /** The number of this attempt, from 1. A snooze, a lost lease or a shutdown does not use one. */
   readonly attempt: number;
+  /** Whether an ordinary failure now would make it dead. Always `false` under a `retry` function. */
+  readonly isLastAttempt: boolean;
   /**
    * Tells the work to stop, with an `AbortedError`: on cancel, timeout, a lost lease or the end of
    * shutdown. Nothing else stops a handler, so pass it to whatever you await.
@@ -27,6 +29,11 @@ export interface DelayedMessage<Payload = unknown> {
   readonly signal: AbortSignal;
   /** Postpones the message once the attempt has succeeded. A failure overrides it. */
   readonly snooze: (delay: Duration) => void;
+  /**
+   * Stores how far this attempt has got, up to 4 KiB, for `queue.get` in any process. The last value
+   * wins. The promise never rejects, and need not be awaited.
+   */
+  readonly progress: (value: unknown) => Promise<void>;
 }
 
 /** One of the messages that an `@OnDelayedBatch` handler gets. */
@@ -40,7 +47,7 @@ export interface TakenMessage<Payload = unknown> extends DelayedMessage<Payload>
   /** Ends the attempt as a success, and resolves to whether the message was still yours. */
   readonly ack: () => Promise<boolean>;
   /**
-   * Ends the attempt as a failure, to be retried by `handlerDefaults.retry`, and resolves to
+   * Ends the attempt as a failure, to be retried by its own `retry` or `handlerDefaults.retry`, and resolves to
    * whether the message was still yours.
    */
   readonly fail: (error?: unknown) => Promise<boolean>;

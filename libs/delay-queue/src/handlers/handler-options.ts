@@ -4,7 +4,8 @@ import { type Duration, readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { LIMIT_KEYS, type RateLimit, readLimits, readRateLimit } from '../values/limits.js';
 import { readRule, type RepeatRule, type Rule, RULE_KEYS } from '../values/recurrence.js';
-import { readHistory, readKeepDead, type Retention } from '../values/retention.js';
+import { type History, readHistory, readKeepDead, type Retention } from '../values/retention.js';
+import { readName } from '../values/topic.js';
 import {
   type Backoff,
   DEFAULT_BACKOFF,
@@ -15,7 +16,7 @@ import {
 
 /** The handler options that the module's `handlerDefaults` can also set, for every handler. */
 export interface HandlerDefaults {
-  /** The most calls of the handler that run at once in each process. Default 10. */
+  /** The most calls of the handler that run at once in each process. Default 10, or its pool's. */
   concurrency?: number;
   /**
    * Sets the pauses between attempts: a backoff, a list with one pause for each retry, a function
@@ -41,15 +42,15 @@ export interface HandlerDefaults {
    */
   keepDead?: { for?: Duration; max?: number } | false;
   /**
-   * Remembers each id's last ending for `admin.history`, without its payload. `max` is 100,000 ids by
-   * default. Default `false`. Once no running process has it, recording stops, and what was recorded expires.
+   * Remembers each id's last ending, for `queue.wait` and `admin.history`. `max` is 100,000 ids by default.
+   * `result` also keeps what the handler returns, and `payload` what it was given. Default `false`. Once no running process has it, recording stops, and what was recorded expires.
    *
    * @example
    * ```ts
-   * history: { for: '7d' }
+   * history: { for: '7d', result: true }
    * ```
    */
-  history?: { for: Duration; max?: number } | false;
+  history?: { for: Duration; max?: number; result?: boolean; payload?: boolean } | false;
 }
 
 /** Limits on one group, across all processes and for `take` too. */
@@ -60,8 +61,18 @@ export interface GroupLimits {
   rateLimit?: { max: number; per: Duration };
 }
 
-/** The options of `@OnDelayed`. The module's `handlers` can override each of them. */
+/** The limits that the topics of a pool share. Give either or both. */
+export interface PoolOptions {
+  /** The most handler calls that run at once in each process, over all its topics. */
+  concurrency?: number;
+  /** At most `max` starts in any window of `per`, over all its topics and all processes. */
+  rateLimit?: { max: number; per: Duration };
+}
+
+/** The options of `@OnDelayed` and `queue.handle`. The module's `handlers` can override a decorator's. */
 export interface HandlerOptions extends HandlerDefaults {
+  /** Shares the limits of one of the module's `pools` with other topics. The handler's own apply as well. */
+  pool?: string;
   /**
    * Limits each group of the topic. Messages with no group count as one group, so on a topic that has
    * none, these are global limits. They bind every process, while any that has them runs.
@@ -113,7 +124,10 @@ export interface HandlerSettings {
   readonly timeoutMs?: number;
   readonly enhancers: boolean;
   readonly rateLimit?: RateLimit;
-  readonly history?: Retention;
+  readonly pool?: string;
+  /** Its `concurrency` is only a default, which gives way to its pool's. */
+  readonly fillsPool?: boolean;
+  readonly history?: History;
   readonly keepDead?: Retention;
   /** What is stored with the topic, if anything is. Only a handler has it. */
   readonly shared?: TopicSettings;
@@ -148,8 +162,8 @@ const DEFAULT_KEYS = [
 ] as const;
 const KEYS = {
   defaults: DEFAULT_KEYS,
-  single: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'repeat'],
-  batch: [...DEFAULT_KEYS, 'rateLimit', 'perGroup', 'maxSize', 'digest'],
+  single: [...DEFAULT_KEYS, 'pool', 'rateLimit', 'perGroup', 'repeat'],
+  batch: [...DEFAULT_KEYS, 'pool', 'rateLimit', 'perGroup', 'maxSize', 'digest'],
 } as const;
 
 function readPerGroup(value: unknown, isBatch: boolean): TopicSettings['perGroup'] {
@@ -208,6 +222,10 @@ export function readHandlerSettings(
     }),
     ...(enhancers !== undefined && { enhancers: readBoolean(enhancers, 'enhancers') }),
     ...(rateLimit !== undefined && { rateLimit: readRateLimit(rateLimit, 'rateLimit') }),
+    ...(given.pool !== undefined && {
+      pool: readName(given.pool, 'pool'),
+      fillsPool: concurrency === undefined,
+    }),
     ...(given.history !== undefined && { history: readHistory(given.history) }),
     ...(given.keepDead !== undefined && { keepDead: readKeepDead(given.keepDead) }),
     ...(repeat !== undefined && { repeat: readRepeat(repeat) }),

@@ -2,7 +2,7 @@ import type { Handling } from '../reporting/chain.js';
 import type { Topic } from '../values/topic.js';
 import type { HandlerSettings } from './handler-options.js';
 
-/** A decorated method, ready to be called. */
+/** A decorated method, or a function from `handle`, ready to be called. */
 export interface Handler {
   readonly kind: Handling['kind'];
   /** `Class.method`, for messages. */

@@ -11,8 +11,14 @@ export interface HandlerDeclaration {
   readonly options: unknown;
 }
 
-/** A decorator that fits only a method that can be called with these arguments. */
-export type HandlerDecorator<Args extends unknown[]> = <Method extends (...args: Args) => unknown>(
+/** What a handler may return on a topic with this type of result: that, a promise or an Observable. */
+export type HandlerReturn<Result> =
+  Result | PromiseLike<Result> | { forEach(next: (value: Result) => void): Promise<void> };
+
+/** A decorator that fits only a method that can be called with these arguments, and gives this result. */
+export type HandlerDecorator<Args extends unknown[], Result = unknown> = <
+  Method extends (...args: Args) => HandlerReturn<Result>,
+>(
   target: object,
   key: string | symbol,
   descriptor: TypedPropertyDescriptor<Method>,
@@ -25,7 +31,9 @@ export function declarationsOf(prototype: object, key: string | symbol): Handler
   return (Reflect.getOwnMetadata(HANDLERS_KEY, prototype, key) ?? []) as HandlerDeclaration[];
 }
 
-function declare<Args extends unknown[]>(declaration: HandlerDeclaration): HandlerDecorator<Args> {
+function declare<Args extends unknown[], Result>(
+  declaration: HandlerDeclaration,
+): HandlerDecorator<Args, Result> {
   // On the class and not on the function, which another decorator may replace.
   return (target, key) => {
     const declarations = [...declarationsOf(target, key), declaration];
@@ -50,10 +58,10 @@ function declare<Args extends unknown[]>(declaration: HandlerDeclaration): Handl
  * }
  * ```
  */
-export function OnDelayed<Payload = any, Input = any>(
-  topic: TopicRef<Input, Payload>,
+export function OnDelayed<Payload = any, Input = any, Result = unknown>(
+  topic: TopicRef<Input, Payload, Result>,
   options?: HandlerOptions & { repeat?: { payload?: Given<Input> } },
-): HandlerDecorator<[payload: Payload, message: DelayedMessage<Payload>]> {
+): HandlerDecorator<[payload: Payload, message: DelayedMessage<Payload>], Result> {
   return declare({ kind: 'single', topic, options });
 }
 
@@ -71,10 +79,10 @@ export function OnDelayed<Payload = any, Input = any>(
  * }
  * ```
  */
-export function OnDelayedBatch<Payload = any>(
-  topic: TopicRef<any, Payload>,
+export function OnDelayedBatch<Payload = any, Result = unknown>(
+  topic: TopicRef<any, Payload, Result>,
   options: BatchHandlerOptions,
-): HandlerDecorator<[messages: BatchMessage<Payload>[]]> {
+): HandlerDecorator<[messages: BatchMessage<Payload>[]], Result> {
   return declare({ kind: 'batch', topic, options });
 }
 

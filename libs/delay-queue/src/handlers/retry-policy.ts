@@ -1,6 +1,6 @@
 import { isPromise } from 'node:util/types';
 import { backoffMs } from '../timers/backoff.js';
-import { readCount, readOptions, refuse } from '../values/arguments.js';
+import { kindOf, readCount, readOptions, refuse } from '../values/arguments.js';
 import { type Duration, readDelay, readDuration } from '../values/duration.js';
 
 /** Retries after pauses that double each time. Each is cut by up to a quarter, at random. */
@@ -27,27 +27,50 @@ export type RetryPolicy =
 export const DEFAULT_BACKOFF = { attempts: 20, delayMs: 1000 };
 const DEFAULT_MAX_DELAY_MS = 300_000;
 
-export function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
-  if (value === false) return { ladderMs: [] };
-  if (typeof value === 'function') return { choose: value as RetryFunction, fallback: inherited };
-  if (Array.isArray(value)) {
-    return { ladderMs: Array.from(value, (step, at) => readDuration(step, `retry[${at}]`, 0)) };
-  }
-  if (typeof value !== 'object')
-    refuse('retry', '{ attempts, delay, maxDelay }, a list of pauses, a function or false', value);
+/** Longer than this, a message's own list would outweigh most payloads. */
+const MAX_OWN_PAUSES = 1000;
+
+const readLadder = (steps: unknown[]) =>
+  Array.from(steps, (step, at) => readDuration(step, `retry[${at}]`, 0));
+
+/** Only the fields that are given. */
+function readBackoff(value: unknown) {
   const { attempts, delay, maxDelay } = readOptions(value, 'retry', [
     'attempts',
     'delay',
     'maxDelay',
   ]);
   return {
-    ...('attempts' in inherited ? inherited : DEFAULT_BACKOFF),
     ...(attempts !== undefined && {
       attempts: attempts === Infinity ? attempts : readCount(attempts, 'retry.attempts'),
     }),
     ...(delay !== undefined && { delayMs: readDuration(delay, 'retry.delay', 0) }),
     ...(maxDelay !== undefined && { maxDelayMs: readDuration(maxDelay, 'retry.maxDelay', 0) }),
   };
+}
+
+export function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
+  if (value === false) return { ladderMs: [] };
+  if (typeof value === 'function') return { choose: value as RetryFunction, fallback: inherited };
+  if (Array.isArray(value)) return { ladderMs: readLadder(value) };
+  if (typeof value !== 'object')
+    refuse('retry', '{ attempts, delay, maxDelay }, a list of pauses, a function or false', value);
+  return { ...('attempts' in inherited ? inherited : DEFAULT_BACKOFF), ...readBackoff(value) };
+}
+
+/** A message's own `retry`, as JSON that `readRetry` takes. */
+export function readOwnRetry(value: unknown): string {
+  if (value === false) return 'false';
+  if (Array.isArray(value)) {
+    readCount(value.length, 'retry.length', { min: 0, max: MAX_OWN_PAUSES });
+    return JSON.stringify(readLadder(value));
+  }
+  if (kindOf(value) !== 'Object')
+    refuse('retry', '{ attempts, delay, maxDelay }, a list of pauses or false', value);
+  const { attempts, delayMs: delay, maxDelayMs: maxDelay } = readBackoff(value);
+  // JSON has no Infinity.
+  const most = attempts && Math.min(attempts, Number.MAX_SAFE_INTEGER);
+  return JSON.stringify({ attempts: most, delay, maxDelay });
 }
 
 /** The pause after a failed attempt, or `undefined` if it was the last. `misfired` hears of a function that failed. */

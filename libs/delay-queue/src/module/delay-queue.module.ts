@@ -38,7 +38,12 @@ const PROVIDERS: Provider[] = [
       return runtime;
     },
   },
-  fromRuntime(DelayQueueService, (runtime) => new DelayQueueService(runtime)),
+  {
+    provide: DelayQueueService,
+    inject: [Runtime, HandlerExplorer],
+    useFactory: (runtime: Runtime, explorer: HandlerExplorer) =>
+      new DelayQueueService(runtime, (...args) => explorer.readFunction(runtime.settings, ...args)),
+  },
   fromRuntime(DelayQueueAdmin, (runtime) => new DelayQueueAdmin(runtime)),
   fromRuntime(
     DuplicateCheckerService,

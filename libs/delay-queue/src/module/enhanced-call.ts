@@ -70,10 +70,10 @@ export function createEnhancer(contexts: ExternalContextCreator, site: HandlerSi
     const guarded = wrap(method, { guards: true, interceptors: true });
     return async (...args) => {
       try {
-        const result = await guarded(...args);
-        if (isObservable(result)) await finish(result);
+        return await finish(await guarded(...args));
       } catch (error) {
-        if (!(await isForgiven(error, args))) throw error;
+        if (await isForgiven(error, args)) return undefined;
+        throw error;
       }
     };
   };

@@ -51,7 +51,7 @@ export function chooseHandlers(
     if (!beside) {
       log.warn(
         `${label} awaits the deaths of topic ${quote(source)}, which has no handler in this app. ` +
-          'Check its spelling, unless `take` or another app consumes it.',
+          'Check its spelling, unless `handle`, `take` or another app consumes it.',
       );
     }
     return forNotices(handler, beside);

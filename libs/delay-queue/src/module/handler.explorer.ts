@@ -6,15 +6,16 @@ import type { Handler } from '../handlers/handler.js';
 import { readHandlerSettings } from '../handlers/handler-options.js';
 import { declarationsOf, type HandlerDeclaration } from '../handlers/on-delayed.decorator.js';
 import { noticeQueueOf } from '../store/notices.js';
-import { locate } from '../values/arguments.js';
+import { locate, refuse } from '../values/arguments.js';
 import { InvalidArgumentError } from '../values/errors.js';
+import { assertPool } from '../values/limits.js';
 import { quote } from '../values/log.js';
 import { readTopic } from '../values/topic.js';
 import { createInvoker } from './handler-invoker.js';
-import type { HandlerSite } from './handler-site.js';
+import type { HandlerSite, Method } from './handler-site.js';
 import type { Settings } from './settings.js';
 
-type Configured = Pick<Settings, 'handlerDefaults' | 'handlers'>;
+type Configured = Pick<Settings, 'handlerDefaults' | 'handlers' | 'pools'>;
 
 const labelOf = ({ prototype, key }: HandlerSite) => `${prototype.constructor.name}.${key}`;
 
@@ -28,7 +29,7 @@ function standInFor(wrapper: InstanceWrapper): unknown {
   return Object.create(token.prototype as object);
 }
 
-/** Finds the decorated methods of every provider and controller. */
+/** Finds the decorated methods of every provider and controller, and makes handlers of them and of functions. */
 @Injectable()
 export class HandlerExplorer {
   private readonly scanner = new MetadataScanner();
@@ -63,6 +64,28 @@ export class HandlerExplorer {
     return [...byTopic.values()];
   }
 
+  /** For `handle`. The function stands as the method of a provider of this module, so global enhancers apply to it. */
+  readFunction(configured: Configured, topic: unknown, handle: unknown, options: unknown): Handler {
+    if (typeof handle !== 'function') refuse('handler', 'a function', handle);
+    class DelayQueueHandler {
+      handle(...args: unknown[]) {
+        return (handle as Method)(...args);
+      }
+    }
+    const module = [...this.modules.values()].find((one) => one.providers.has(HandlerExplorer))!;
+    const instance = { value: new DelayQueueHandler() };
+    const wrapper = Object.create(module.providers.get(HandlerExplorer)!, {
+      instance,
+    }) as InstanceWrapper;
+    const prototype = DelayQueueHandler.prototype as unknown as HandlerSite['prototype'];
+    const site = { module, wrapper, isShared: true, prototype, key: 'handle' };
+    const label = `from \`handle(${quote(readTopic(topic).name)})\``;
+    const handler = this.read(site, label, { kind: 'single', topic, options }, configured);
+    // Bound again at its first call, since the app may not have its global enhancers yet.
+    let invoke: Handler['invoke'] | undefined;
+    return { ...handler, invoke: (args) => (invoke ??= this.bind(site, handler.settings))(args) };
+  }
+
   /** The handlers that have been added to the app since it was last explored. */
   latecomers(): string[] {
     const sites = [...this.newSites()].filter(({ prototype }) => !this.explored.has(prototype));
@@ -76,7 +99,7 @@ export class HandlerExplorer {
     site: HandlerSite,
     label: string,
     { kind, options, topic: named }: HandlerDeclaration,
-    { handlerDefaults, handlers }: Configured,
+    { handlerDefaults, handlers, pools }: Configured,
   ): Handler {
     let place = `The handler ${label}`;
     try {
@@ -88,18 +111,16 @@ export class HandlerExplorer {
         const overrides = handlers.get(topic.name);
         if (overrides !== undefined) place += `, with \`handlers[${quote(topic.name)}]\``;
         settings = readHandlerSettings(kind, options, handlerDefaults, overrides);
+        if (settings.pool !== undefined) assertPool(settings.pool, pools);
       }
-      const contexts = settings.enhancers ? this.contexts : undefined;
-      return {
-        kind,
-        label,
-        topic,
-        settings,
-        invoke: createInvoker(site, this.moduleRef, contexts),
-      };
+      return { kind, label, topic, settings, invoke: this.bind(site, settings) };
     } catch (error) {
       throw locate(error, place);
     }
+  }
+
+  private bind(site: HandlerSite, { enhancers }: Handler['settings']): Handler['invoke'] {
+    return createInvoker(site, this.moduleRef, enhancers ? this.contexts : undefined);
   }
 
   private *newSites(): Generator<HandlerSite> {

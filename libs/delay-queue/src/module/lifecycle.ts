@@ -20,6 +20,8 @@ import { Runtime } from './runtime.js';
 import { OUTBOX } from './tokens.js';
 
 const RECOVERY_PAUSE_MS = 1000;
+/** Of a shutdown's time, the rest is for those who have waited to finish their work. */
+const WAITING_SHARE = 0.9;
 
 /** One for each module that provides the token. */
 function instancesOf<T>(modules: ModulesContainer, token: InjectionToken): T[] {
@@ -100,8 +102,9 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
   }
 
   private async finishWork(): Promise<number> {
-    const { consumers, duplicates, settings } = this.runtime;
+    const { consumers, duplicates, waiters, settings } = this.runtime;
     const startMs = performance.now();
+    waiters.closeWithin(settings.shutdownTimeoutMs * WAITING_SHARE);
     await Promise.all([consumers.drain(), duplicates.runner.finish(settings.shutdownTimeoutMs)]);
     return performance.now() - startMs;
   }

@@ -8,6 +8,7 @@ import type {
   BatchHandlerOptions,
   HandlerDefaults,
   HandlerOptions,
+  PoolOptions,
 } from '../handlers/handler-options.js';
 import type { ContextOptions } from '../reporting/context-link.js';
 import type { CredentialsProvider } from '../store/redis/connection/credentials.js';
@@ -43,8 +44,18 @@ export interface DelayQueueOptions {
   prefix?: string;
   /** Which handlers this process runs: all (the default), none, or those of some topics. */
   consume?: boolean | readonly TopicRef[];
-  /** Defaults for every `@OnDelayed` and `take`. */
+  /** Defaults for every `@OnDelayed`, `handle` and `take`. */
   handlerDefaults?: HandlerDefaults;
+  /**
+   * Names limits that several topics share, such as a database's connections or a vendor's rate. A handler
+   * joins one with its `pool` option.
+   *
+   * @example
+   * ```ts
+   * pools: { db: { concurrency: 10 }, vendor: { rateLimit: { max: 5, per: '1s' } } }
+   * ```
+   */
+  pools?: Readonly<Record<string, PoolOptions>>;
   /**
    * Overrides a topic's decorator, option by option, so that options can come from injected config.
    * One that is `undefined` overrides nothing. A topic that has no handler fails the boot.

@@ -1,3 +1,5 @@
+import type { Waiter } from '../queue/waiting/waiter.js';
+
 /** What waits in the outbox's table, as `backlog` tells it. */
 export interface OutboxBacklog {
   /** How many committed writes are not in the queue yet, refused ones included. */
@@ -14,6 +16,8 @@ export interface OutboxLink {
   /** Why committed writes are not reaching the queue; empty if they are. */
   problems(): Promise<string[]>;
   backlog(): Promise<OutboxBacklog>;
+  /** Resolves once the store has the rows that were committed for the waiter's id, or it has given up. */
+  flushFor(waiter: Waiter): Promise<unknown>;
   /** For the test clock: flushes, unless this process may not relay. */
   catchUp(): Promise<void>;
   close(graceMs: number): Promise<void>;

@@ -4,6 +4,7 @@ import { ConsumerRegistry } from '../consumer/consumer-registry.js';
 import type { DuplicatesContext } from '../duplicates/duplicate-checker.service.js';
 import { OnceRunner } from '../duplicates/once-runner.js';
 import type { QueueContext } from '../queue/queue-context.js';
+import { Waiters } from '../queue/waiting/waiters.js';
 import { Chain } from '../reporting/chain.js';
 import { ContextLink } from '../reporting/context-link.js';
 import { Events } from '../reporting/events.js';
@@ -34,6 +35,7 @@ export class Runtime implements QueueContext {
   readonly codec: PayloadCodec;
   readonly backend: Backend;
   readonly consumers: ConsumerRegistry;
+  readonly waiters: Waiters;
   readonly duplicates: DuplicatesContext;
   readonly takeTimeoutMs: number;
   readonly isUnderTest: boolean;
@@ -59,13 +61,16 @@ export class Runtime implements QueueContext {
 
     // A virtual clock loses no wake-ups, and would stop at every recheck on its way.
     const recheckMs = testClock ? Infinity : settings.recheckMs;
-    const { queue: store, admin, declarations } = this.backend;
-    const stores = { store, admin, declarations };
+    const { queue: store, admin, declarations, permits, waits } = this.backend;
+    const stores = { store, admin, declarations, permits };
     this.consumers = new ConsumerRegistry(
       { ...stores, clock, codec, log, events, telemetry, chain, contextLink, recheckMs },
       settings.handlerDefaults,
       settings.shutdownTimeoutMs,
+      settings.pools,
     );
+    const hasDeclared = (topic: string) => this.consumers.hasDeclared(topic);
+    this.waiters = new Waiters({ store: waits, clock, hasDeclared });
     this.duplicates = {
       store: this.backend.duplicates,
       runner: new OnceRunner(this.backend.duplicates, codec, clock, log),
@@ -83,6 +88,7 @@ export class Runtime implements QueueContext {
   async close(graceMs: number): Promise<void> {
     if (this.isClosed) return;
     this.isClosed = true;
+    this.waiters.close();
     this.consumers.close();
     this.duplicates.runner.close();
     // Side by side: the relay starts no further step, and the store answers those that it has.
@@ -111,11 +117,15 @@ export class Runtime implements QueueContext {
       allowEviction,
       usage: () => this.redisUsage(),
     });
-    const { queue, admin, declarations, outbox } = { memory, redis }[settings.store];
+    const { queue, admin, declarations, waits, permits, outbox } = { memory, redis }[
+      settings.store
+    ];
     return {
       queue,
       admin,
       declarations,
+      waits,
+      permits,
       outbox,
       duplicates: { memory, redis }[duplicates.store].duplicates,
       open: () => redis.open(),
@@ -128,11 +138,14 @@ export class Runtime implements QueueContext {
   private redisUsage(): Usage {
     const queue = this.settings.store === 'redis';
     const consumers = queue ? this.consumers.all : [];
+    const { pools } = this.settings;
     return {
       queue,
       duplicates: this.settings.duplicates.store === 'redis',
       handlers: consumers.length > 0,
-      rateLimit: consumers.some(({ settings }) => settings.rateLimit),
+      rateLimit: consumers.some(
+        ({ settings }) => settings.rateLimit ?? pools.get(settings.pool ?? '')?.rateLimit,
+      ),
     };
   }
 

@@ -13,6 +13,7 @@ import {
 } from '../values/arguments.js';
 import { readDuration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
+import { LIMIT_KEYS, type Limits, readLimits } from '../values/limits.js';
 import type { Serializer } from '../values/payload.js';
 import { readName, readTopic } from '../values/topic.js';
 
@@ -24,6 +25,7 @@ const KEYS = [
   'consume',
   'handlerDefaults',
   'handlers',
+  'pools',
   'context',
   'commandTimeout',
   'waitForReplicas',
@@ -85,6 +87,21 @@ function readHandlers(value: unknown = {}): ReadonlyMap<string, unknown> {
   return new Map(
     entries.map(([name, options]) => [readName(name, 'each key of handlers'), options]),
   );
+}
+
+function readPools(value: unknown = {}): ReadonlyMap<string, Limits> {
+  if (kindOf(value) !== 'Object') {
+    refuse('pools', 'a plain object, as in { db: { concurrency: 10 } }', value);
+  }
+  const pools = Object.entries(value as object).map(([key, options]) => {
+    const path = `pools.${readName(key, 'each key of pools')}`;
+    const limits = readLimits(readOptions(options, path, LIMIT_KEYS), `${path}.`, 1);
+    if (Object.keys(limits).length > 0) return [key, limits] as const;
+    throw new InvalidArgumentError(
+      `\`${path}\` limits nothing. Give it \`concurrency\`, \`rateLimit\` or both.`,
+    );
+  });
+  return new Map(pools);
 }
 
 function readContext(value: unknown): ContextOptions | undefined {
@@ -158,6 +175,7 @@ export function readSettings(options: unknown, isUnderTest: boolean) {
     consume: readConsume(consume),
     handlerDefaults: readHandlerSettings('defaults', given.handlerDefaults),
     handlers: readHandlers(given.handlers),
+    pools: readPools(given.pools),
     context: readContext(given.context),
     commandTimeoutMs: readDuration(commandTimeout, 'commandTimeout', MIN_PERIOD_MS),
     waitForReplicas:

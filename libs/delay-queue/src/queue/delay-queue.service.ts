@@ -1,31 +1,42 @@
-import type { TakenMessage } from '../handlers/delayed-message.js';
+import type { DelayedMessage, TakenMessage } from '../handlers/delayed-message.js';
+import type { HandlerOptions } from '../handlers/handler-options.js';
+import type { Handler } from '../handlers/handler.js';
+import type { HandlerReturn } from '../handlers/on-delayed.decorator.js';
 import type { DelayQueueEvents } from '../reporting/events.js';
 import type { CancelAllResult } from '../store/admin-store.js';
 import { cancelAll } from '../store/admin-walks.js';
 import type { CancelResult, RescheduleResult, ScheduleResult } from '../store/queue-store.js';
 import { seriesMessage, START_GRACE_MS } from '../store/series-message.js';
-import { assertProvided, readCount, readOptions, refuse } from '../values/arguments.js';
+import { assertProvided, readCount, readOptions, readSignal } from '../values/arguments.js';
 import { readDelay, readDuration } from '../values/duration.js';
 import { type Id, readId } from '../values/id.js';
-import { type Given, readTopic, type TopicRef } from '../values/topic.js';
+import { type Given, readName, readTopic, type TopicRef } from '../values/topic.js';
+import { type HistoryEntry, toEntry } from './history-entry.js';
 import { readItems, readMessage, readWhen, withHeaders } from './new-message.js';
 import { noOccurrenceLeft, readSeries } from './new-series.js';
 import type { QueueContext } from './queue-context.js';
 import {
   type MessageInfo,
   type RepeatOptions,
+  type RunningHandler,
   type ScheduleItem,
   type ScheduleOptions,
   type TakeOptions,
   toInfo,
+  type WaitOptions,
   type When,
 } from './queue-types.js';
 import { readSelection } from './selection.js';
 
+const DEFAULT_WAIT_MS = 30_000;
+
 /** Schedules messages for later, and cancels or moves them. Inject it: `DelayQueueModule` provides it. */
 export class DelayQueueService {
   /** @internal */
-  constructor(private readonly context: QueueContext) {
+  constructor(
+    private readonly context: QueueContext,
+    private readonly readHandler: (topic: unknown, handler: unknown, options: unknown) => Handler,
+  ) {
     assertProvided(context, 'DelayQueueService');
   }
 
@@ -179,7 +190,57 @@ export class DelayQueueService {
     context.assertOpen();
     const { name } = readTopic(topic);
     const { message: found } = await context.backend.admin.inspect(name, readId(id));
-    return found && toInfo(name, found, context.codec.decode(found.body) as Payload);
+    return found && toInfo(name, found, context.codec.decode(found.body) as Payload, context.codec);
+  }
+
+  /**
+   * Waits until an id has nothing pending or running, and tells how it ended. It needs the handler's
+   * `history`. A death or a cancel resolves it too, so check `outcome`. It is `undefined` for an id of
+   * which nothing is known. After `timeout` it rejects with the code `WAIT_TIMED_OUT`.
+   *
+   * @example
+   * ```ts
+   * const { id } = await queue.schedule('export', { userId });
+   * const url = (await queue.wait('export', id, { timeout: '1m' }))?.result;
+   * ```
+   */
+  async wait<Payload = unknown, Result = unknown>(
+    topic: TopicRef<Payload, unknown, Result>,
+    id: Id,
+    options?: WaitOptions,
+  ): Promise<HistoryEntry<Payload, Result> | undefined> {
+    const { waiters, outbox, codec } = this.context;
+    const { timeout = DEFAULT_WAIT_MS, signal } = readOptions(options, 'options', [
+      'timeout',
+      'signal',
+    ]);
+    const ending = await waiters.wait({
+      topic: readTopic(topic).name,
+      id: readId(id),
+      timeoutMs: timeout === Infinity ? timeout : readDuration(timeout, 'timeout'),
+      signal: readSignal(signal),
+      catchUp: outbox && ((waiter) => outbox.flushFor(waiter)),
+    });
+    return ending && toEntry(ending, codec);
+  }
+
+  /**
+   * Runs a function as `@OnDelayed` runs a method, for a topic that is known only at run time. One that
+   * is made before bootstrap starts with the others. A topic has one handler in a process.
+   *
+   * @example
+   * ```ts
+   * const { close } = await queue.handle<Order>('order.expire', ({ id }) => closeIfUnpaid(id), { concurrency: 5 });
+   * await close();
+   * ```
+   */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- a plain topic name fits any handler
+  async handle<Payload = any, Input = any, Result = unknown>(
+    topic: TopicRef<Input, Payload, Result>,
+    handler: (payload: Payload, message: DelayedMessage<Payload>) => HandlerReturn<Given<Result>>,
+    options?: HandlerOptions & { repeat?: { payload?: Given<Input> } },
+  ): Promise<RunningHandler> {
+    return { close: await this.context.consumers.add(this.readHandler(topic, handler, options)) };
   }
 
   /**
@@ -208,28 +269,25 @@ export class DelayQueueService {
       signal,
       timeout,
     } = readOptions(options, 'options', ['wait', 'signal', 'timeout']);
-    if (signal !== undefined && typeof options?.signal?.throwIfAborted !== 'function') {
-      refuse('signal', 'an AbortSignal', signal);
-    }
-    const request = {
+    return consumers.take({
       topic: readTopic(topic),
       waitMs: wait === Infinity ? wait : readDelay(wait, 'wait'),
       timeoutMs: timeout === undefined ? takeTimeoutMs : readDuration(timeout, 'timeout'),
-      signal: options?.signal,
-    };
-    request.signal?.throwIfAborted();
-    return consumers.take(request);
+      signal: readSignal(signal),
+    });
   }
 
   /**
-   * Changes how many calls of a topic's handler run at once, in this process and until it ends. Calls
-   * that are running go on. It throws if this process runs no handler for the topic.
+   * Changes how many calls of a topic's handler, or of a pool, run at once, in this process and until it
+   * ends. `0` starts none. Calls that are running go on. It throws if this process has no such handler or pool.
    */
-  setConcurrency(topic: TopicRef, concurrency: number): void {
-    this.context.consumers.setConcurrency(
-      readTopic(topic).name,
-      readCount(concurrency, 'concurrency'),
-    );
+  setConcurrency(target: TopicRef | { pool: string }, concurrency: number): void {
+    const { handlers } = this.context.consumers;
+    const count = readCount(concurrency, 'concurrency', { min: 0 });
+    if (typeof target === 'object' && target !== null && 'pool' in target) {
+      const { pool } = readOptions(target, 'target', ['pool']);
+      handlers.setPoolConcurrency(readName(pool, 'pool'), count);
+    } else handlers.setConcurrency(readTopic(target).name, count);
   }
 
   /**

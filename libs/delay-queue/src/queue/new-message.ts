@@ -1,4 +1,5 @@
 // Checks the arguments of `schedule`, `scheduleMany` and `reschedule`, and makes messages of them.
+import { readOwnRetry } from '../handlers/retry-policy.js';
 import type { NewMessage } from '../store/queue-store.js';
 import type { Clock } from '../timers/clock.js';
 import { kindOf, locate, readChoice, readOptions, refuse } from '../values/arguments.js';
@@ -12,7 +13,14 @@ import { applySchema, type Topic } from '../values/topic.js';
 import type { QueueContext } from './queue-context.js';
 
 const WHEN_KEYS = ['delay', 'at'] as const;
-const SCHEDULE_KEYS = [...WHEN_KEYS, ...PLACEMENT_KEYS, 'id', 'ifExists', 'maxWait'] as const;
+const SCHEDULE_KEYS = [
+  ...WHEN_KEYS,
+  ...PLACEMENT_KEYS,
+  'id',
+  'ifExists',
+  'maxWait',
+  'retry',
+] as const;
 const ITEM_KEYS = ['payload', ...SCHEDULE_KEYS] as const;
 /** The other options' names are also those of everyday fields, as in the payload `{ id }`. */
 const TELLING_KEYS = [...WHEN_KEYS, 'ifExists', 'maxWait'] as const;
@@ -56,13 +64,14 @@ function messageOf(
   options: Options,
   context: QueueContext,
 ): NewMessage {
-  const { id, ifExists, maxWait } = options;
+  const { id, ifExists, maxWait, retry } = options;
+  const headers = retry === undefined ? undefined : { retry: readOwnRetry(retry) };
   const message = {
     id: id === undefined ? uniqueId() : readId(id),
     due: readDueOrNow(options, context.clock),
     keep: ifExists !== undefined && readChoice(ifExists, 'ifExists', IF_EXISTS) === 'keep',
     placement: readPlacement(options),
-    body: { bytes: encodePayload(topic, payload, context) },
+    body: { bytes: encodePayload(topic, payload, context), headers },
   };
   if (maxWait === undefined) return message;
   return { ...message, maxWaitMs: readMaxWaitMs(options, message, context.clock) };
@@ -114,7 +123,7 @@ export function readItems(topic: Topic, items: unknown, context: QueueContext): 
 export const readWhen = (when: unknown, { clock }: QueueContext) =>
   readDue(readOptions(when, 'options', WHEN_KEYS), clock);
 
-export const withHeaders = (message: NewMessage, headers: Body['headers']): NewMessage => ({
-  ...message,
-  body: { bytes: message.body.bytes, headers },
-});
+export function withHeaders(message: NewMessage, more: Body['headers']): NewMessage {
+  const { bytes, headers } = message.body;
+  return { ...message, body: { bytes, headers: headers ? { ...more, ...headers } : more } };
+}

@@ -1,6 +1,8 @@
+import type { Backoff } from '../handlers/retry-policy.js';
 import type { FoundMessage, MessageState } from '../store/queue-store.js';
 import type { Duration } from '../values/duration.js';
 import type { Id } from '../values/id.js';
+import type { PayloadCodec } from '../values/payload.js';
 import { showPlacement } from '../values/placement.js';
 import { type RepeatRule, type SeriesRule, showRule } from '../values/recurrence.js';
 
@@ -40,6 +42,11 @@ export type ScheduleOptions = (When | { delay?: never; at?: never }) &
      * the first call. A claim, a `reschedule` or a call without it clears that cap.
      */
     maxWait?: Duration;
+    /**
+     * Takes the place of the handler's `retry` for this message: a backoff, a list with one pause for each
+     * retry, or `false` for a single attempt. Fields that a backoff leaves out are the handler's.
+     */
+    retry?: Backoff | readonly Duration[] | false;
   };
 
 /** One message for `scheduleMany`: its payload, and the options of `schedule`. */
@@ -68,6 +75,23 @@ export interface TakeOptions {
   timeout?: Duration;
 }
 
+/** The options of `wait`. */
+export interface WaitOptions {
+  /** How long to wait. Default `'30s'`. The message is not cancelled when this passes. */
+  timeout?: Duration;
+  /** Ends the wait, and the call rejects with its reason. */
+  signal?: AbortSignal;
+}
+
+/** A handler that `handle` has made. */
+export interface RunningHandler {
+  /**
+   * Stops claiming, and resolves once the running calls have ended. The topic can then be handled anew. A
+   * handler that awaits it would wait for itself.
+   */
+  readonly close: () => Promise<void>;
+}
+
 /** A stored message, as `get` shows it. */
 export interface MessageInfo<Payload = unknown> {
   /** Names the message within its topic. It is text, even if it was given as a number. */
@@ -90,10 +114,17 @@ export interface MessageInfo<Payload = unknown> {
   priority?: number;
   /** The rule, if the message is a series. */
   repeat?: SeriesRule;
+  /** What its running attempt last gave to `message.progress`. */
+  progress?: unknown;
 }
 
 /** @internal */
-export function toInfo<Payload>(topic: string, found: FoundMessage, payload: Payload) {
+export function toInfo<Payload>(
+  topic: string,
+  found: FoundMessage,
+  payload: Payload,
+  codec: PayloadCodec,
+) {
   const { id, dueAtMs, state, attempt, lastError } = found;
   const info: MessageInfo<Payload> = {
     id,
@@ -107,5 +138,10 @@ export function toInfo<Payload>(topic: string, found: FoundMessage, payload: Pay
   if (found.placement) showPlacement(info, found.placement);
   const repeat = showRule(found.body);
   if (repeat) info.repeat = repeat;
+  try {
+    if (found.progress?.bytes) info.progress = codec.decode(found.progress);
+  } catch {
+    // The message matters more than its progress.
+  }
   return info;
 }

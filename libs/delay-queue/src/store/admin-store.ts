@@ -1,6 +1,7 @@
 import type { Limits } from '../values/limits.js';
 import { NO_GROUP } from '../values/placement.js';
 import type { TopicSettings } from './declaration-store.js';
+import type { Ending, EndingQuery } from './endings.js';
 import type { FoundMessage, MessageState } from './queue-store.js';
 import type { Term } from './relayed.js';
 
@@ -42,18 +43,6 @@ export interface GroupCounts {
   pending: number;
   /** Attempts that have started in this group and not ended. */
   running: number;
-}
-
-/** How a message, or an occurrence of a series, last ended. */
-export interface HistoryEntry {
-  /** How it ended. If it was cancelled while it ran, its handler may still have finished. */
-  outcome: 'completed' | 'cancelled' | 'dead';
-  /** When its last attempt was due or, if it was cancelled while it waited, would have been. */
-  dueAt: Date;
-  /** When it ended, by the store's clock. */
-  endedAt: Date;
-  /** How many attempts had started; 0 if it was cancelled before its first. */
-  attempt: number;
 }
 
 /** Chooses the messages that fit both fields. */
@@ -106,7 +95,7 @@ export interface IdFacts {
   readonly omittedBytes?: number;
   readonly running?: { attempt: number; dueAtMs: number; isCancelled: boolean; leaseEndMs: number };
   readonly diedAtMs?: number;
-  readonly lastEnding?: HistoryEntry;
+  readonly lastEnding?: Ending;
 }
 
 export interface GroupFacts extends GroupCounts {
@@ -156,8 +145,18 @@ export interface AdminStore {
   topics(): Promise<string[]>;
   describe(topic: string, offsetsMs?: number[]): Promise<TopicFacts>;
   audience(topic: string): Promise<Audience>;
-  /** It keeps its place among the calls on its id. */
-  inspect(topic: string, id: string, maxPayloadBytes?: number): Promise<IdFacts>;
+  /**
+   * It keeps its place among the calls on its id. Only with `maxEndingBytes` does it give the last
+   * ending, whose result and payload are left out if they take more.
+   */
+  inspect(
+    topic: string,
+    id: string,
+    maxPayloadBytes?: number,
+    maxEndingBytes?: number,
+  ): Promise<IdFacts>;
+  /** The newest first. On Redis, it takes as many steps as it needs. */
+  endings(topic: string, query: EndingQuery): Promise<(Ending & { id: string })[]>;
   /** Pending ids by due time, running ones by lease end, dead ones oldest first. */
   listIds(topic: string, state: MessageState, offset: number, limit: number): Promise<string[]>;
   findIds(

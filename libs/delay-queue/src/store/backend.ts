@@ -1,6 +1,8 @@
 import type { AdminStore } from './admin-store.js';
 import type { DeclarationStore } from './declaration-store.js';
 import type { DuplicateStore } from './duplicate-store.js';
+import type { WaitStore } from './endings.js';
+import type { PermitStore } from './permit-store.js';
 import type { QueueStore } from './queue-store.js';
 import type { OutboxStore } from './relayed.js';
 
@@ -9,6 +11,8 @@ export interface Backend {
   readonly queue: QueueStore;
   readonly admin: AdminStore;
   readonly declarations: DeclarationStore;
+  readonly waits: WaitStore;
+  readonly permits: PermitStore;
   readonly duplicates: DuplicateStore;
   readonly outbox: OutboxStore;
   /** Resolves once the stores can be used. After a rejection it keeps trying. */

@@ -1,11 +1,11 @@
 import type { Limits } from '../values/limits.js';
-import type { Retention } from '../values/retention.js';
+import type { History, Retention } from '../values/retention.js';
 
 /** The declared options that the store itself obeys. Equal settings have the same JSON. */
 export interface TopicSettings {
   readonly perGroup?: Limits & { readonly ordered?: true };
   readonly digest?: true;
-  readonly history?: Retention;
+  readonly history?: History;
   readonly keepDead?: Retention;
 }
 

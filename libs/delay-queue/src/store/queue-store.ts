@@ -70,6 +70,8 @@ export interface StoredMessage {
 
 export interface FoundMessage extends StoredMessage {
   readonly state: MessageState;
+  /** What its running attempt last reported. */
+  readonly progress?: Body;
 }
 
 export interface ClaimedMessage extends StoredMessage {
@@ -82,9 +84,14 @@ export interface Owned {
   readonly token: string;
 }
 
+/** A success, with what its handler returned if that is to be kept. */
+export interface Ack extends Owned {
+  readonly result?: Buffer;
+}
+
 export interface ClaimRequest {
   /** Successes to record first, which saves them a call of their own. */
-  readonly acks?: readonly Owned[];
+  readonly acks?: readonly Ack[];
   readonly max: number;
   readonly leaseMs: number;
   readonly rateLimit?: RateLimit;
@@ -131,7 +138,7 @@ export interface Pause {
 
 /** How an attempt ends. */
 export type Outcome =
-  | { readonly kind: 'done' }
+  | { readonly kind: 'done'; readonly result?: Buffer }
   | ({ readonly kind: 'retry'; readonly error: string } & Pause)
   | { readonly kind: 'dead'; readonly error: string }
   /** These two give the attempt back. A released message keeps its place in the order. */
@@ -146,7 +153,10 @@ export type Outcome =
       readonly atMs: number;
       readonly error?: string;
       readonly occurrenceMs?: number;
-    };
+      readonly result?: Buffer;
+    }
+  /** The same, from an occurrence that did not run. It is an ending only if the series ends. */
+  | { readonly kind: 'skip'; readonly atMs: number };
 
 /**
  * - `discarded`: the lease was held, but the attempt had been cancelled or superseded.
@@ -204,6 +214,8 @@ export interface QueueStore {
   /** Recovers some expired leases, then leases due messages: in due order, or by their groups' turns. */
   claim(topic: string, request: ClaimRequest): Promise<Claim>;
   renew(topic: string, id: string, token: string, leaseMs: number): Promise<RenewResult>;
+  /** Stores a value for the attempt, unless that has ended or was cancelled. Await one call before the next. */
+  progress(topic: string, id: string, token: string, value: Buffer | undefined): Promise<void>;
   /** If a user awaits it, it keeps its place among the calls on its id and never guesses its answer. */
   settle(
     topic: string,

@@ -85,7 +85,9 @@ export class DelayQueueTester {
     const { name } = readTopic(topic);
     await outbox?.catchUp();
     const found = await list(backend.admin, name, 'pending', 0, Infinity);
-    return found.map((message) => toInfo(name, message, codec.decode(message.body) as Payload));
+    return found.map((message) =>
+      toInfo(name, message, codec.decode(message.body) as Payload, codec),
+    );
   }
 
   /** @internal */

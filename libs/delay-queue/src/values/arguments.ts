@@ -71,6 +71,16 @@ export function readBoolean(value: unknown, name: string): boolean {
   return value;
 }
 
+/** Throws its reason if it has been aborted already. */
+export function readSignal(value: unknown): AbortSignal | undefined {
+  const signal = value as AbortSignal | undefined;
+  if (value !== undefined && typeof signal?.throwIfAborted !== 'function') {
+    refuse('signal', 'an AbortSignal', value);
+  }
+  signal?.throwIfAborted();
+  return signal;
+}
+
 export function readChoice<const Choice extends string>(
   value: unknown,
   name: string,

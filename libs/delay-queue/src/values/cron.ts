@@ -5,7 +5,7 @@ import { CronExpressionParser } from 'cron-parser';
 import { IANAZone } from 'luxon';
 import { withPlainDays } from './cron-text.js';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 /** Longer than any daylight-saving shift. */
 const REACH_MS = 3 * 3_600_000;
 const HOURS_IN_A_DAY = 24;
@@ -30,11 +30,21 @@ function findChangeMs(beforeMs: number, afterMs: number, offsetAt: OffsetAt): nu
   return afterMs;
 }
 
+function offsetsIn(timeZone: string): OffsetAt {
+  const zone = IANAZone.create(timeZone);
+  if (!zone.isValid) throw new Error('This process does not know the time zone of the series.');
+  return (epochMs) => Math.round(zone.offset(epochMs) * 60_000);
+}
+
+/** The time that is some whole days from `fromMs` on the zone's clocks. */
+export function addLocalDays(fromMs: number, daysMs: number, timeZone: string): number {
+  const offsetAt = offsetsIn(timeZone);
+  return daysMs === 0 ? fromMs : instantOf(fromMs + offsetAt(fromMs) + daysMs, offsetAt);
+}
+
 /** The first match after `afterMs`. Only a rule that names every hour fires in both passes of one. */
 export function nextCronMs(rule: { cron: string; timeZone: string }, afterMs: number): number {
-  const zone = IANAZone.create(rule.timeZone);
-  if (!zone.isValid) throw new Error('This process does not know the time zone of the series.');
-  const offsetAt: OffsetAt = (epochMs) => Math.round(zone.offset(epochMs) * 60_000);
+  const offsetAt = offsetsIn(rule.timeZone);
   // A stored rule may not have been rewritten.
   const cron = withPlainDays(rule.cron);
   const from = (wallMs: number) =>

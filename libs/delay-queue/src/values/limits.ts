@@ -1,12 +1,13 @@
-import { readCount, readOptions } from './arguments.js';
+import { readCount, readOptions, refuse } from './arguments.js';
 import { readDuration } from './duration.js';
+import { quote } from './log.js';
 
 export interface RateLimit {
   readonly max: number;
   readonly perMs: number;
 }
 
-/** What holds one group back. */
+/** What holds one group or one pool back. */
 export interface Limits {
   readonly concurrency?: number;
   readonly rateLimit?: RateLimit;
@@ -20,6 +21,12 @@ export function readRateLimit(value: unknown, name: string): RateLimit {
     max: readCount(max, `${name}.max`, { max: 1_000_000 }),
     perMs: readDuration(per, `${name}.per`),
   };
+}
+
+export function assertPool(name: string, pools: ReadonlyMap<string, unknown>): void {
+  if (pools.has(name)) return;
+  const names = [...pools.keys()].map(quote).join(', ') || 'it has none';
+  refuse('pool', `one of the module's \`pools\` (${names})`, name);
 }
 
 /** `path` starts each option's name in an error. */

@@ -1,5 +1,5 @@
 import { show } from './arguments.js';
-import { nextCronMs } from './cron.js';
+import { addLocalDays, DAY_MS, nextCronMs } from './cron.js';
 import { normalizeCron, readCronText } from './cron-text.js';
 import { readTimeMs } from './due.js';
 import { type Duration, readDuration } from './duration.js';
@@ -20,7 +20,7 @@ export type RepeatRule = (
   | {
       /** Fires at this interval, counted from `startAt`, or else from when the series was created. */
       every: Duration;
-      /** Has no effect with `every`. For the same local time each day, use `cron`. */
+      /** Keeps whole days, such as `'2w'`, at one local time across summer time. Other intervals ignore it. */
       timeZone?: string;
       cron?: undefined;
     }
@@ -29,6 +29,8 @@ export type RepeatRule = (
   startAt?: Date | number | string;
   /** The latest time at which it fires. */
   endAt?: Date | number | string;
+  /** Skips an occurrence that cannot start within this long of its time. Default: none is too late. */
+  skipAfter?: Duration;
 };
 
 /** A stored series' rule. Passed to `repeat`, it is the same rule. */
@@ -43,24 +45,43 @@ export type SeriesRule = (
   | {
       /** The interval, in milliseconds. */
       every: number;
+      /** The zone whose local time it keeps. */
+      timeZone?: string;
       cron?: undefined;
-      timeZone?: undefined;
     }
 ) & {
   /** The earliest time at which it fires. */
   startAt?: Date;
   /** The latest time at which it fires. */
   endAt?: Date;
+  /** How late an occurrence may start, in milliseconds. */
+  skipAfter?: number;
 };
+
+interface Interval {
+  everyMs: number;
+  timeZone?: string;
+}
 
 /** A checked rule, in the one form that is stored and compared. */
-export type Rule = ({ cron: string; timeZone: string } | { everyMs: number }) & {
+export type Rule = ({ cron: string; timeZone: string } | Interval) & {
   startAtMs?: number;
   endAtMs?: number;
+  skipAfterMs?: number;
 };
 
-export const RULE_KEYS = ['cron', 'every', 'timeZone', 'startAt', 'endAt'] as const;
+export const RULE_KEYS = ['cron', 'every', 'timeZone', 'startAt', 'endAt', 'skipAfter'] as const;
+/** Shorter than this, it is most likely seconds written as a bare number, and would skip at random. */
+const MIN_SKIP_AFTER_MS = 100;
 type GivenRule = { readonly [Key in (typeof RULE_KEYS)[number]]?: unknown };
+
+function readInterval(every: unknown, timeZone: unknown): Interval {
+  const everyMs = readDuration(every, 'every');
+  // Where the zone has no effect, an ambiguous one does no harm.
+  if (everyMs % DAY_MS !== 0 && isZone(timeZone)) return { everyMs };
+  const zone = readZone(timeZone, 'timeZone');
+  return zone === 'UTC' ? { everyMs } : { everyMs, timeZone: zone };
+}
 
 function readPace({ cron, every, timeZone = 'UTC' }: GivenRule): Rule {
   if ((cron === undefined) === (every === undefined)) {
@@ -68,10 +89,9 @@ function readPace({ cron, every, timeZone = 'UTC' }: GivenRule): Rule {
       "Give exactly one of `cron` and `every`, as in { every: '1h' }.",
     );
   }
-  // With `every` the zone has no effect, so an ambiguous one does no harm.
-  const zone = every !== undefined && isZone(timeZone) ? timeZone : readZone(timeZone, 'timeZone');
-  if (every !== undefined) return { everyMs: readDuration(every, 'every') };
+  if (every !== undefined) return readInterval(every, timeZone);
 
+  const zone = readZone(timeZone, 'timeZone');
   const text = readCronText(cron);
   try {
     const rule = { cron: normalizeCron(text), timeZone: zone };
@@ -89,6 +109,8 @@ export function readRule(options: GivenRule): Rule {
   if (options.startAt !== undefined)
     rule.startAtMs = readTimeMs(options.startAt, 'startAt', Date.now());
   if (options.endAt !== undefined) rule.endAtMs = readTimeMs(options.endAt, 'endAt', Date.now());
+  if (options.skipAfter !== undefined)
+    rule.skipAfterMs = readDuration(options.skipAfter, 'skipAfter', MIN_SKIP_AFTER_MS);
   if ((rule.endAtMs ?? Infinity) < (rule.startAtMs ?? 0)) {
     throw new InvalidArgumentError('`endAt` is before `startAt`, so the series would never fire.');
   }
@@ -124,8 +146,10 @@ export function showRule(body: Body): SeriesRule | undefined {
     const rule = ruleOf(body.headers);
     return {
       ...('cron' in rule ? { cron: rule.cron, timeZone: rule.timeZone } : { every: rule.everyMs }),
+      ...(rule.timeZone !== undefined && { timeZone: rule.timeZone }),
       ...(rule.startAtMs !== undefined && { startAt: new Date(rule.startAtMs) }),
       ...(rule.endAtMs !== undefined && { endAt: new Date(rule.endAtMs) }),
+      ...(rule.skipAfterMs !== undefined && { skipAfter: rule.skipAfterMs }),
     };
   } catch {
     return undefined;
@@ -133,10 +157,15 @@ export function showRule(body: Body): SeriesRule | undefined {
 }
 
 /** Counted from a fixed time and not from the last run, so that lateness never adds up. */
-function nextIntervalMs(fromMs: number, everyMs: number, afterMs: number): number {
-  const nextMs = fromMs + (Math.floor((afterMs - fromMs) / everyMs) + 1) * everyMs;
-  if (!(nextMs > afterMs)) throw new Error('The rule has no interval.');
-  return nextMs;
+function nextIntervalMs(fromMs: number, { everyMs, timeZone }: Interval, afterMs: number): number {
+  const spanMs = (Math.floor((afterMs - fromMs) / everyMs) + 1) * everyMs;
+  if (!(fromMs + spanMs > afterMs)) throw new Error('The rule has no interval.');
+  if (timeZone === undefined) return fromMs + spanMs;
+  // A change of the clocks can put the one before this after `afterMs`, or this one before it.
+  for (let daysMs = spanMs - everyMs; ; daysMs += everyMs) {
+    const nextMs = addLocalDays(fromMs, daysMs, timeZone);
+    if (nextMs > afterMs) return nextMs;
+  }
 }
 
 /** A series' first occurrence after `afterMs`, or `Infinity`. Throws if its rule cannot be read. */
@@ -148,6 +177,6 @@ export function nextOccurrenceMs(headers: Body['headers'], afterMs: number): num
   const nextMs =
     'cron' in rule
       ? nextCronMs(rule, sinceMs)
-      : nextIntervalMs(Number(headers?.repeatFrom), rule.everyMs, sinceMs);
+      : nextIntervalMs(Number(headers?.repeatFrom), rule, sinceMs);
   return nextMs <= endAtMs ? nextMs : Infinity;
 }

@@ -3,22 +3,25 @@ import { readOptions, refuse } from './arguments.js';
 import { InvalidArgumentError } from './errors.js';
 import { quote } from './log.js';
 
-/** A topic's name with its payload types: `Input` is scheduled, and handlers get `Output`. */
-export interface Topic<Input = unknown, Output = Input> {
+/** A topic's name with its types: `Input` is scheduled, handlers get `Output`, and they return `Result`. */
+export interface Topic<Input = unknown, Output = Input, Result = unknown> {
   /** The name that its messages are stored under. */
   readonly name: string;
   /** Checks payloads when they are scheduled, and again before a handler gets them. */
   readonly schema?: StandardSchemaV1<Input, Output>;
+  /** Carries the type of the result. It never has a value. */
+  readonly '~result'?: Result;
 }
 
 /** A topic, as its name or as what `defineTopic` returns. */
-export type TopicRef<Input = unknown, Output = Input> = string | Topic<Input, Output>;
+export type TopicRef<Input = unknown, Output = Input, Result = unknown> =
+  string | Topic<Input, Output, Result>;
 
 /** Makes the topic alone decide a payload's type. `NoInfer` would need TypeScript 5.4. */
 export type Given<Payload> = [Payload][Payload extends unknown ? 0 : never];
 
 /**
- * Names a topic and the type of its payloads, so that a wrong payload does not compile. Nothing is
+ * Names a topic and the types of its payloads and results, so that a wrong one does not compile. Nothing is
  * checked at run time unless you give a schema.
  *
  * @example
@@ -27,7 +30,9 @@ export type Given<Payload> = [Payload][Payload extends unknown ? 0 : never];
  * await queue.schedule(orderExpire, { id: 7 }, { delay: '30m' });
  * ```
  */
-export function defineTopic<Payload>(name: string): Topic<Payload>;
+export function defineTopic<Payload, Result = unknown>(
+  name: string,
+): Topic<Payload, Payload, Result>;
 /**
  * Names a topic whose payloads a synchronous Standard Schema checks at run time. A stored payload
  * that does not fit fails its attempt, and is retried. A call that passes the bare name is not
@@ -38,10 +43,10 @@ export function defineTopic<Payload>(name: string): Topic<Payload>;
  * const reminder = defineTopic('reminder', { schema: z.object({ to: z.email() }) });
  * ```
  */
-export function defineTopic<Input, Output = Input>(
+export function defineTopic<Input, Output = Input, Result = unknown>(
   name: string,
   options: { schema: StandardSchemaV1<Input, Output> },
-): Topic<Input, Output>;
+): Topic<Input, Output, Result>;
 export function defineTopic(name: string, options?: { schema: StandardSchemaV1 }): Topic {
   readOptions(options, 'options', ['schema']);
   const schema = options?.schema;

@@ -7,6 +7,8 @@ import { errorText, quote } from '../../values/log.js';
 import type { AckBuffer } from './ack-buffer.js';
 import type { ConsumerContext } from '../shared/consumer-context.js';
 import type { HandlerSettings } from '../../handlers/handler-options.js';
+import type { Permits } from '../pools/permits.js';
+import type { Seat } from '../pools/seat.js';
 import { Gap } from './gap.js';
 
 /** Whoever the loop claims for. */
@@ -16,10 +18,12 @@ export interface Demand {
   readonly claimSize: number;
   /** Of the topic's declarations, if it has a say in them. */
   readonly revision?: string;
-  /** How many more messages could start now. */
+  /** Set if it shares a pool. */
+  readonly seat?: Seat;
+  /** How many more messages could start now, but for its pool. */
   free(): number;
   /** `look` numbers the claims from 1, in the order in which they began. */
-  deliver(claim: Claim, look: number): void;
+  deliver(claim: Claim, look: number, permits?: Permits): void;
   /** Returns a claim's messages to the store, unstarted. */
   giveBack(claim: Claim): void;
   failed?(error: Error): void;
@@ -72,6 +76,7 @@ export class ClaimLoop {
 
   stop(): void {
     this.state = 'stopped';
+    this.demand.seat?.leaveLine();
     this.alarm.clear();
   }
 
@@ -108,51 +113,73 @@ export class ClaimLoop {
   };
 
   private step(): void {
-    if (this.state === 'running') this.claimOrSleep();
+    const awaitsTurn = this.state === 'running' && this.claimOrSleep();
+    if (!awaitsTurn) this.demand.seat?.leaveLine();
     this.acks.flush();
   }
 
-  private claimOrSleep(): void {
-    if (this.context.headStart.holds(this)) return;
+  /** Returns whether it has something due, and waits for its pool. */
+  private claimOrSleep(): boolean {
+    const { demand, context } = this;
+    if (context.headStart.holds(this)) return false;
     // With a backlog, a second claim keeps the store busy while the first is being handled.
     while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
-      const free = this.demand.free() - this.reserved;
-      if (free <= 0) return this.alarm.clear();
+      const wanted = Math.min(demand.free() - this.reserved, demand.claimSize);
       const { hasBacklog, wakeAtMs, pausedUntilMs, gap } = this;
       const atMs = hasBacklog ? -Infinity : Math.max(wakeAtMs, pausedUntilMs, gap.endMs);
-      if (atMs > this.context.clock.monotonicMs()) return this.alarm.set(atMs);
-      void this.claim(Math.min(free, this.demand.claimSize));
+      if (wanted <= 0 || atMs > context.clock.monotonicMs()) {
+        this.alarm.set(wanted > 0 ? atMs : Infinity);
+        break;
+      }
+      const room = demand.seat?.take(wanted) ?? wanted;
+      if (room === 0) return true;
+      void this.fill(room);
     }
+    return false;
   }
 
-  private async claim(max: number): Promise<void> {
+  private async fill(room: number): Promise<void> {
+    const { demand, context } = this;
+    const { seat } = demand;
+    let [permits, max, claimed]: [Permits | undefined, number, number] = [undefined, room, 0];
+    this.claimsOnTheirWay++;
+    this.reserved += room;
+    try {
+      if (seat?.needsPermits) [permits, max] = await seat.permitsFor(room);
+      if (max > 0 && !this.isStopped && demand.free() > 0) {
+        const [look, sinceMs] = [++this.looks, context.headStart.nowMs()];
+        const claim = await this.claim(max);
+        const isTooSoon = context.headStart.precedes(sinceMs, this.failures > 0);
+        this.planNext(claim);
+        if (isTooSoon) {
+          demand.giveBack(claim);
+          this.lookNow();
+        } else {
+          claimed = claim.messages.length;
+          permits?.assignTo(claim);
+          demand.deliver(claim, look, permits);
+        }
+      }
+    } catch (error) {
+      this.pauseAfter(error as Error);
+      demand.failed?.(error as Error);
+    }
+    if (claimed === 0) permits?.giveBack();
+    seat?.giveBack(room, claimed);
+    this.claimsOnTheirWay--;
+    this.reserved -= room;
+    // Behind the starts of these messages, so that the next claim carries the quick ones' acks.
+    this.poke();
+  }
+
+  private claim(max: number): Promise<Claim> {
     const { revision, settings } = this.demand;
     const { leaseMs, rateLimit } = settings;
     const digest = settings.shared?.digest;
-    const look = ++this.looks;
-    const { headStart } = this.context;
-    const sinceMs = headStart.nowMs();
     this.wakeAtMs = Infinity;
-    this.claimsOnTheirWay++;
-    this.reserved += max;
-    try {
-      const claim = await this.acks.rideOn((acks) =>
-        this.context.store.claim(this.topic, { max, leaseMs, rateLimit, digest, revision, acks }),
-      );
-      const isTooSoon = headStart.precedes(sinceMs, this.failures > 0);
-      this.planNext(claim);
-      if (isTooSoon) {
-        this.demand.giveBack(claim);
-        this.lookNow();
-      } else this.demand.deliver(claim, look);
-    } catch (error) {
-      this.pauseAfter(error as Error);
-      this.demand.failed?.(error as Error);
-    }
-    this.claimsOnTheirWay--;
-    this.reserved -= max;
-    // Behind the starts of these messages, so that the next claim carries the quick ones' acks.
-    this.poke();
+    return this.acks.rideOn((acks) =>
+      this.context.store.claim(this.topic, { max, leaseMs, rateLimit, digest, revision, acks }),
+    );
   }
 
   private planNext(claim: Claim): void {

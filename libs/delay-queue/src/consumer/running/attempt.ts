@@ -8,6 +8,9 @@ import { readDelay } from '../../values/duration.js';
 import { AbortedError, InvalidArgumentError } from '../../values/errors.js';
 import { showPlacement } from '../../values/placement.js';
 import type { DelayedMessage } from '../../handlers/delayed-message.js';
+import type { Clock } from '../../timers/clock.js';
+import type { Permits } from '../pools/permits.js';
+import type { Progress } from './progress.js';
 
 /** A box, since `undefined` can be thrown too. */
 export interface Failure {
@@ -19,6 +22,12 @@ export interface SharedPause {
   retryMs?: number;
   /** On the store's clock. It rises by one for each message, which keeps their order. */
   fromUs?: number;
+}
+
+/** What a message asks of whoever runs it. */
+export interface Runner {
+  readonly retries: { isLast(attempt: Attempt): boolean };
+  readonly outputs: { progress(attempt: Attempt, value: unknown): Promise<void> };
 }
 
 /** A claimed message, from its claim until this process has nothing more to say about it. */
@@ -33,6 +42,11 @@ export class Attempt implements Lease {
   isLost = false;
   payload: unknown = undefined;
   snoozeMs: number | undefined = undefined;
+  /** What its handler returned, if that is kept. */
+  result: Buffer | undefined = undefined;
+  progress: Progress | undefined = undefined;
+  /** The pause that `isLastAttempt` has reckoned with. */
+  foreseenPauseMs: number | undefined = undefined;
   /** Set by a batch handler for this message alone. */
   failure: Failure | undefined = undefined;
   /** For a series, in epoch milliseconds: this occurrence, and the next or `Infinity`. */
@@ -50,6 +64,8 @@ export class Attempt implements Lease {
   constructor(
     readonly stored: ClaimedMessage,
     readonly claim: Claim,
+    readonly runner: Runner,
+    readonly permits: Permits | undefined,
   ) {}
 
   get id(): string {
@@ -77,6 +93,10 @@ export class Attempt implements Lease {
     const { id, attempt, dueAtMs, body } = this.stored;
     const latenessMs = Math.max(0, this.claim.storeNowMs - dueAtMs);
     return { id, attempt, latenessMs, headers: body.headers };
+  }
+
+  storeNowMs(clock: Clock): number {
+    return this.claim.storeNowMs + (clock.monotonicMs() - this.claim.leasedAtMs);
   }
 
   abort(code: AbortedError['code']): void {
@@ -120,6 +140,14 @@ export class Message implements DelayedMessage {
 
   get signal() {
     return this.#source.signal;
+  }
+
+  get isLastAttempt() {
+    return this.#source.runner.retries.isLast(this.#source);
+  }
+
+  get progress() {
+    return (value: unknown) => this.#source.runner.outputs.progress(this.#source, value);
   }
 
   get snooze() {

@@ -13,7 +13,9 @@ import type { Handler } from '../../handlers/handler.js';
 import { argumentsOf } from './arguments.js';
 import { outcomeOf, sharePause } from './outcome.js';
 import { Reporter } from './reporter.js';
-import { retryDelayMs } from '../../handlers/retry-policy.js';
+import type { Permits } from '../pools/permits.js';
+import { Outputs } from './outputs.js';
+import { Retries } from './retries.js';
 import { occurrenceMsOf, planOccurrence } from './series.js';
 import { Settler } from './settler.js';
 
@@ -24,6 +26,8 @@ export class Executor {
   /** Attempts whose end is on its way to the store. */
   settling = 0;
   readonly reporter: Reporter;
+  readonly retries: Retries;
+  readonly outputs: Outputs;
   private readonly settler: Settler;
   private readonly leases: LeaseKeeper<Attempt>;
   private state: 'open' | 'stopped' | 'aborted' | 'closed' = 'open';
@@ -37,7 +41,9 @@ export class Executor {
   ) {
     const { store, clock } = context;
     this.reporter = new Reporter(context, topic, kind);
-    this.settler = new Settler(context, topic, acks);
+    this.retries = new Retries(settings.retry, kind === 'notice', this.reporter, clock);
+    this.outputs = new Outputs(context, topic, this.reporter);
+    this.settler = new Settler(context, topic, acks, !!settings.history?.payload);
     this.leases = new LeaseKeeper<Attempt>(clock, settings.leaseMs, {
       renew: ({ id, token }) => store.renew(topic, id, token, settings.leaseMs),
       cancelled: (attempt) => attempt.abort('CANCELLED'),
@@ -56,10 +62,10 @@ export class Executor {
   }
 
   /** Keeps the leases of a claim's messages. Each must then be run, begun or handed back. */
-  adopt(claim: Claim): Attempt[] {
+  adopt(claim: Claim, permits?: Permits): Attempt[] {
     this.reporter.buried(claim.buried);
     if (this.state === 'closed') return [];
-    const attempts = claim.messages.map((stored) => new Attempt(stored, claim));
+    const attempts = claim.messages.map((stored) => new Attempt(stored, claim, this, permits));
     for (const attempt of attempts) this.leases.keep(attempt, claim.leasedAtMs);
     // The reply may have waited for a handler that blocked, and the next may block too.
     if (this.leases.isBehind) this.leases.renew();
@@ -78,7 +84,8 @@ export class Executor {
 
     let failure: Failure | undefined;
     try {
-      await this.call(handler, attempts);
+      const value: unknown = await this.call(handler, attempts);
+      if (this.settings.shared?.history?.result) this.outputs.keepResult(attempts, value);
     } catch (error) {
       failure = { error };
     }
@@ -98,7 +105,7 @@ export class Executor {
     const { clock, codec } = this.context;
     const nowMs = clock.monotonicMs();
     const isOurs = !attempt.isEnded && !attempt.isLost && nowMs < attempt.heldUntilMs;
-    if (!isOurs || this.state !== 'open') {
+    if (!isOurs || this.state !== 'open' || attempt.permits?.use(attempt.id, nowMs) === false) {
       this.handBack(attempt);
       return false;
     }
@@ -106,7 +113,10 @@ export class Executor {
     try {
       const { body } = attempt.stored;
       if (body.headers) attempt.occurrenceMs = occurrenceMsOf(attempt.stored);
-      if (isSeries(body)) planOccurrence(attempt);
+      if (isSeries(body) && !planOccurrence(attempt)) {
+        this.settle(attempt, { kind: 'skip', atMs: attempt.nextAtMs! });
+        return false;
+      }
       attempt.payload = (this.kind === 'notice' ? deadPayloadOf : payloadOf)(body, topic, codec);
     } catch (error) {
       this.end(attempt, { error });
@@ -122,11 +132,16 @@ export class Executor {
     const args = argumentsOf(handler, attempts);
     if (chain.isEmpty) return handler.invoke(args);
     const deliveries = attempts.map(({ delivery }) => delivery);
-    return chain.handling({ topic: this.topic, kind: handler.kind, deliveries }, async () => {
-      const scope = new AsyncResource('DelayQueueAttempt');
-      for (const attempt of attempts) attempt.scope = scope;
-      await handler.invoke(args);
-    });
+    let value: unknown;
+    const handled = chain.handling(
+      { topic: this.topic, kind: handler.kind, deliveries },
+      async () => {
+        const scope = new AsyncResource('DelayQueueAttempt');
+        for (const attempt of attempts) attempt.scope = scope;
+        value = await handler.invoke(args);
+      },
+    );
+    return handled.then(() => value);
   }
 
   private end(attempt: Attempt, failure?: Failure, hasSignal = attempt.hasSignal): void {
@@ -186,6 +201,7 @@ export class Executor {
 
   /** Returns a message to the queue without using an attempt. */
   handBack(attempt: Attempt): void {
+    attempt.permits?.pass(attempt.id);
     if (!attempt.isEnded && this.state !== 'closed') this.settle(attempt, RELEASE);
   }
 
@@ -225,15 +241,8 @@ export class Executor {
   }
 
   private outcomeOf(attempt: Attempt, failure: Failure | undefined): Outcome {
-    return outcomeOf(attempt, failure, this.choosePause, this.context.clock);
+    return outcomeOf(attempt, failure, this.retries.pauseMs, this.context.clock);
   }
-
-  private readonly choosePause = (attempt: Attempt, error: unknown) =>
-    attempt.inScope(() =>
-      retryDelayMs(this.settings.retry, attempt.stored.attempt, error, (cause) =>
-        this.reporter.retryMisfired(attempt, cause),
-      ),
-    );
 
   // News from the store, and shutdown.
 
@@ -243,9 +252,10 @@ export class Executor {
     }
   }
 
-  /** Learns of cancellations that were published while nobody was listening. */
+  /** Learns of cancellations that were published while nobody was listening, and restores progress. */
   resync(): void {
     this.leases.renew(0);
+    for (const { progress } of this.leases.held) void progress?.send();
   }
 
   /** From now on, what has not begun is handed back. */

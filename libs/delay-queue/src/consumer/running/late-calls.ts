@@ -4,6 +4,14 @@ import type { Attempt } from './attempt.js';
 /** A late call gets this long to wind down, or its timeout again if that is less. */
 const MAX_WIND_DOWN_MS = 1000;
 
+interface Slots {
+  readonly concurrency: number;
+  readonly stuck: Set<unknown>;
+}
+
+/** With no slots at all, nothing is meant to start. */
+const areTaken = (slots: number, stuck: Set<unknown>) => slots > 0 && stuck.size >= slots;
+
 /**
  * Knows which of a handler's calls have outlasted their timeout. Each keeps its slot until it
  * settles, and is stuck once it has had time to wind down.
@@ -17,18 +25,23 @@ export class LateCalls {
   constructor(
     private readonly clock: Clock,
     private readonly timeoutMs: number,
-    public concurrency: number,
+    private readonly own: { readonly concurrency: number },
+    private readonly pool: Slots | undefined,
     private readonly allStuck: () => void,
   ) {}
 
   get areAllStuck(): boolean {
-    return this.stuck.size >= this.concurrency;
+    const { own, pool, stuck } = this;
+    return (
+      stuck.size > 0 &&
+      (areTaken(own.concurrency, stuck) || (!!pool && areTaken(pool.concurrency, pool.stuck)))
+    );
   }
 
   /** A message that hangs every time gets half of the slots, or its retries would take all. */
   forbid(attempts: readonly Attempt[]): boolean {
     const late = this.late();
-    if (late.length < this.concurrency / 2) return false;
+    if (late.length < this.own.concurrency / 2) return false;
     const ids = new Set(attempts.map(({ id }) => id));
     return late.some((call) => call.some(({ id }) => ids.has(id)));
   }
@@ -39,6 +52,7 @@ export class LateCalls {
     let stopTimer = this.after(this.timeoutMs, () => {
       stopTimer = this.afterWindDown(() => {
         this.stuck.add(call);
+        this.pool?.stuck.add(call);
         if (this.areAllStuck) this.allStuck();
       });
     });
@@ -46,6 +60,7 @@ export class LateCalls {
       stopTimer();
       this.lateAtMs.delete(call);
       this.stuck.delete(call);
+      this.pool?.stuck.delete(call);
     };
   }
 

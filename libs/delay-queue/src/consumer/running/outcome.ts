@@ -1,5 +1,6 @@
 import type { Outcome, Pause } from '../../store/queue-store.js';
 import type { Clock } from '../../timers/clock.js';
+import type { Due } from '../../values/due.js';
 import { isOurError } from '../../values/errors.js';
 import { failureText } from '../../values/failure-text.js';
 import type { RetryAfterError } from '../../values/retry-after.js';
@@ -16,10 +17,6 @@ export function sharePause(attempts: readonly Attempt[]): void {
   for (const attempt of attempts) attempt.pause = pause;
 }
 
-function storeNowOf({ claim }: Attempt, clock: Clock): number {
-  return claim.storeNowMs + (clock.monotonicMs() - claim.leasedAtMs);
-}
-
 /** The outcomes may reach the store in several scripts, so their pause counts from a fixed time. */
 function withSharedPause(outcome: Outcome, pause: SharedPause, storeNowMs: number): Outcome {
   if (!('delayMs' in outcome)) return outcome;
@@ -28,7 +25,7 @@ function withSharedPause(outcome: Outcome, pause: SharedPause, storeNowMs: numbe
   return { ...outcome, delayMs, fromUs: pause.fromUs };
 }
 
-function pauseAskedBy({ due }: RetryAfterError, storeNowMs: number): Pause {
+function pauseUntil(due: Due, storeNowMs: number): Pause {
   if (due.kind === 'delay') return { delayMs: due.ms };
   const fromMs = Math.ceil(storeNowMs);
   return { delayMs: Math.max(0, due.ms - fromMs), fromUs: fromMs * 1000 };
@@ -43,9 +40,8 @@ function afterFailure(
   const error = failureText(thrown);
   const delayMs = isOurError(thrown, 'NON_RETRYABLE') ? undefined : choosePause(attempt, thrown);
   if (delayMs === undefined) return { kind: 'dead', error };
-  const pause = isOurError<RetryAfterError>(thrown, 'RETRY_AFTER')
-    ? pauseAskedBy(thrown, storeNowOf(attempt, clock))
-    : { delayMs };
+  const asked = isOurError<RetryAfterError>(thrown, 'RETRY_AFTER') && thrown.due;
+  const pause = asked ? pauseUntil(asked, attempt.storeNowMs(clock)) : { delayMs };
   return { kind: 'retry', error, ...pause };
 }
 
@@ -56,16 +52,17 @@ export function outcomeOf(
   choosePause: ChoosePause,
   clock: Clock,
 ): Outcome {
-  const { nextAtMs, occurrenceMs, snoozeMs, pause } = attempt;
-  let outcome = DONE;
+  const { nextAtMs, occurrenceMs, snoozeMs, pause, result } = attempt;
+  let outcome: Outcome = result ? { kind: 'done', result } : DONE;
   if (failure) outcome = afterFailure(attempt, failure.error, choosePause, clock);
   else if (snoozeMs !== undefined) outcome = { kind: 'snooze', delayMs: snoozeMs };
-  if (pause) outcome = withSharedPause(outcome, pause, storeNowOf(attempt, clock));
+  if (pause) outcome = withSharedPause(outcome, pause, attempt.storeNowMs(clock));
   if (nextAtMs === undefined) return outcome;
 
   // A series goes on whatever happens, and an occurrence ends where the next begins.
-  if ('delayMs' in outcome && storeNowOf(attempt, clock) + outcome.delayMs < nextAtMs)
+  if ('delayMs' in outcome && attempt.storeNowMs(clock) + outcome.delayMs < nextAtMs)
     return { ...outcome, occurrenceMs };
   const error = 'error' in outcome ? outcome.error : undefined;
-  return { kind: 'next', atMs: nextAtMs, error, occurrenceMs };
+  const next = { kind: 'next', atMs: nextAtMs, error, occurrenceMs } as const;
+  return outcome.kind === 'done' ? { ...next, result } : next;
 }

@@ -39,6 +39,7 @@ export class Reporter {
       this.context.events.onFailure?.({ topic, id: this.messageId(id), attempt, ...failure });
       return this.about(source, () => this.failed(source, outcome, failure, result));
     }
+    if (outcome.kind === 'skip' && result === 'applied') return this.skipped(source);
     // With no answer, the event would not be sure to be true. A failure may still need an alert.
     const hasSucceeded =
       result !== 'unknown' && (outcome.kind === 'done' || outcome.kind === 'next');
@@ -70,6 +71,17 @@ export class Reporter {
   retryMisfired(source: Attempt, cause: unknown): void {
     const text = `${this.name(source.id)} follows the default policy, since its \`retry\` function failed with ${quote(failureText(cause))}.`;
     this.about(source, () => this.context.log.error(text, framesOf(cause)));
+  }
+
+  notStored(source: Attempt, what: 'result' | 'progress', reason: string): void {
+    const text = `${this.name(source.id)}: its ${what}, which is serialized like a payload, was not stored. ${reason}`;
+    this.about(source, () => this.context.log.warn(text));
+  }
+
+  private skipped(source: Attempt): void {
+    const time = new Date(source.occurrenceMs!).toISOString();
+    const text = `Series ${quote(source.id)} of topic ${quote(this.topic)} skips its occurrence of ${time}, which is later than its \`skipAfter\` allows.`;
+    this.about(source, () => this.context.log.warn(text));
   }
 
   private failed(source: Attempt, outcome: Outcome, { error }: Failure, result: Recorded): void {

@@ -1,6 +1,6 @@
 import { LOST_LEASES_ERROR, MAX_LOST_LEASES, type StoredMessage } from '../../store/queue-store.js';
 import { NonRetryableError } from '../../values/errors.js';
-import { isSeries, nextOccurrenceMs } from '../../values/recurrence.js';
+import { isSeries, nextOccurrenceMs, ruleOf } from '../../values/recurrence.js';
 import type { Attempt } from './attempt.js';
 
 /** The time of the occurrence that a series, or its dead letter, has in hand. */
@@ -15,17 +15,29 @@ export function occurrenceMsOf({ body, dueAtMs, lastError }: StoredMessage): num
   return isFresh ? dueAtMs : notedMs;
 }
 
-/** Finds when a series goes on, and throws if this occurrence should not run. */
-export function planOccurrence(attempt: Attempt): void {
+/** Under `skipAfter`, a late occurrence gives way to the earliest that is still in time, if one is due. */
+function isInTime(attempt: Attempt): boolean {
+  const { body, dueAtMs, lostLeases } = attempt.stored;
+  const { storeNowMs } = attempt.claim;
+  const earliestMs = storeNowMs - (ruleOf(body.headers).skipAfterMs ?? Infinity);
+  // The due time may be one that a call has chosen, unless a lost lease has put it off.
+  if ((lostLeases > 0 ? attempt.occurrenceMs! : dueAtMs) >= earliestMs) return true;
+  const laterMs = nextOccurrenceMs(body.headers, earliestMs - 1);
+  if (laterMs <= storeNowMs) attempt.occurrenceMs = laterMs;
+  return laterMs <= storeNowMs;
+}
+
+/** Finds when a series goes on. Returns false if this occurrence is skipped, and throws if it is dead. */
+export function planOccurrence(attempt: Attempt): boolean {
   const { body, dueAtMs, lostLeases, lastError } = attempt.stored;
   const { storeNowMs } = attempt.claim;
   // From now and not from the due time, so that the occurrences missed in an outage become one.
   attempt.nextAtMs = nextOccurrenceMs(body.headers, storeNowMs);
   if (lostLeases >= MAX_LOST_LEASES) throw new NonRetryableError(LOST_LEASES_ERROR);
-  if (lastError === undefined) return;
+  if (lastError === undefined) return isInTime(attempt);
 
   const overtakenAtMs = nextOccurrenceMs(body.headers, dueAtMs);
-  if (overtakenAtMs > storeNowMs) return;
+  if (overtakenAtMs > storeNowMs) return true;
   attempt.nextAtMs = overtakenAtMs;
   throw new NonRetryableError(lastError);
 }

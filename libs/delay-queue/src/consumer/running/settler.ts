@@ -18,6 +18,7 @@ export class Settler {
     private readonly context: ConsumerContext,
     private readonly topic: string,
     private readonly acks: AckBuffer,
+    private readonly keepsPayloads: boolean,
   ) {
     this.closing = new Condition(context.clock);
   }
@@ -28,7 +29,9 @@ export class Settler {
    */
   settle(attempt: Attempt, outcome: Outcome, done: (result: SettleResult) => void): void {
     if (outcome.kind !== 'done') return void this.sendAlone(attempt, outcome, false).then(done);
-    this.acks.add(attempt, (result) => {
+    const payload = this.keepsPayloads ? attempt.stored.body.bytes : undefined;
+    const bytes = (outcome.result?.length ?? 0) + (payload?.length ?? 0);
+    this.acks.add(attempt, outcome.result, bytes, (result) => {
       if (result !== 'not-sent' && result !== 'reply-lost') return done(result);
       void this.sendAlone(attempt, outcome, result === 'reply-lost').then(done);
     });

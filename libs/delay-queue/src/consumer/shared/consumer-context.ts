@@ -5,6 +5,7 @@ import type { Events } from '../../reporting/events.js';
 import type { Telemetry } from '../../reporting/telemetry.js';
 import type { AdminStore } from '../../store/admin-store.js';
 import type { DeclarationStore } from '../../store/declaration-store.js';
+import type { PermitStore } from '../../store/permit-store.js';
 import type { QueueStore } from '../../store/queue-store.js';
 import type { Clock } from '../../timers/clock.js';
 import type { Condition } from '../../timers/condition.js';
@@ -18,6 +19,7 @@ export interface ConsumerContext {
   readonly store: QueueStore;
   readonly admin: AdminStore;
   readonly declarations: DeclarationStore;
+  readonly permits: PermitStore;
   readonly clock: Clock;
   readonly codec: PayloadCodec;
   readonly log: Log;

@@ -1,5 +1,6 @@
 import type { OutboxLink } from '../../module/outbox-link.js';
 import type { Runtime } from '../../module/runtime.js';
+import type { Waiter } from '../../queue/waiting/waiter.js';
 import type { Write } from '../../store/relayed.js';
 import { inCleanScope } from '../../timers/clean-scope.js';
 import { within } from '../../timers/within.js';
@@ -43,6 +44,8 @@ export class Outbox implements OutboxLink {
   private readonly connection: Connection;
   private readonly wakeUps: WakeUps;
   private readonly warnedAtMs = new Map<string, number>();
+  /** Those of `flushFor`, which the test clock must not run ahead of. */
+  private readonly flushes = new Set<Promise<unknown>>();
   private opening: Promise<Parts> | undefined;
   private parts: Parts | undefined;
 
@@ -102,8 +105,16 @@ export class Outbox implements OutboxLink {
     );
   }
 
+  flushFor(waiter: Waiter): Promise<unknown> {
+    const flushed = this.opened().then(({ progress }) => progress.awaitRows(waiter, waiter));
+    this.flushes.add(flushed);
+    return flushed.finally(() => this.flushes.delete(flushed));
+  }
+
   async catchUp(): Promise<void> {
-    if (this.settings.relay) await this.flush(DEFAULT_FLUSH_MS);
+    if (!this.settings.relay) return;
+    await this.flush(DEFAULT_FLUSH_MS);
+    await Promise.allSettled(this.flushes);
   }
 
   async backlog() {

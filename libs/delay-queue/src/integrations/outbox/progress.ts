@@ -4,7 +4,7 @@ import { systemClock } from '../../timers/clock.js';
 import { Condition } from '../../timers/condition.js';
 import { within } from '../../timers/within.js';
 import { errorText } from '../../values/log.js';
-import type { Table } from './database/table.js';
+import type { OneId, Table } from './database/table.js';
 import type { Candidate } from './relay/candidate.js';
 import { refusalText } from './relay/relay.js';
 
@@ -18,6 +18,12 @@ const HEALTH_PATIENCE_MS = 1000;
 
 const BEHIND =
   'Either the relay is behind or cannot reach the store, or no process has `relay` on.';
+
+/** Whoever awaits rows: whether it has given up, and why they are still there. */
+interface Watch {
+  isOver: boolean;
+  obstacle: string | undefined;
+}
 
 /** Tells how far the relay has got, whichever process that is. */
 export class Progress {
@@ -44,31 +50,35 @@ export class Progress {
 
   /** Resolves to why rows up to `lastSeq`, by default all that are committed, are still there. */
   async flush(timeoutMs: number, lastSeq?: number): Promise<string | undefined> {
+    const watch: Watch = { isOver: false, obstacle: undefined };
+    const isDone = await within(timeoutMs, this.awaitRows(watch, undefined, lastSeq));
+    watch.isOver = true;
+    return isDone ? undefined : watch.obstacle;
+  }
+
+  /** Resolves to true once the rows have gone: all of them, or only one id's. */
+  async awaitRows(watch: Watch, only?: OneId, lastSeq?: number): Promise<boolean> {
     const { table, candidate, runtime } = this;
-    let failure = this.silent;
-    let isTooLate = false;
+    watch.obstacle = this.silent;
     const isFlushed = async (looks: number) => {
-      lastSeq ??= await table.lastSeq();
-      if (lastSeq === 0 || ((await table.oldest())?.seq ?? Infinity) > lastSeq) return true;
+      lastSeq ??= await table.lastSeq(only);
+      if (lastSeq === 0 || ((await table.oldest(only))?.seq ?? Infinity) > lastSeq) return true;
       if (looks === 1) {
         await candidate?.ask();
         if (candidate?.relay) candidate.relay.hurry();
         else runtime.backend.outbox.ring('flush').catch(() => {});
       }
-      if (looks % LOOKS_PER_REASON === 1) failure = (await this.knownFailure()) ?? BEHIND;
+      if (looks % LOOKS_PER_REASON === 1) watch.obstacle = (await this.knownFailure()) ?? BEHIND;
       return false;
     };
-    const keepLooking = async () => {
-      for (let looks = 1; !isTooLate; looks++) {
-        runtime.assertOpen();
-        if (await isFlushed(looks).catch((error) => void (failure = errorText(error)))) return true;
-        const pauseMs = backoffMs(looks, FLUSH_PAUSE_MS.first, FLUSH_PAUSE_MS.most);
-        await this.closing.until(() => runtime.isClosed, performance.now() + pauseMs);
-      }
-    };
-    const isDone = await within(timeoutMs, keepLooking());
-    isTooLate = true;
-    return isDone ? undefined : failure;
+    for (let looks = 1; !watch.isOver; looks++) {
+      runtime.assertOpen();
+      if (await isFlushed(looks).catch((error) => void (watch.obstacle = errorText(error))))
+        return true;
+      const pauseMs = backoffMs(looks, FLUSH_PAUSE_MS.first, FLUSH_PAUSE_MS.most);
+      await this.closing.until(() => runtime.isClosed, performance.now() + pauseMs);
+    }
+    return false;
   }
 
   private async findProblem(timeoutMs: number): Promise<string | undefined> {

@@ -35,16 +35,24 @@ function candidatesOf(topic: MemoryTopic, { max, digest }: ClaimRequest, nowMs: 
   return digest ? asDigest(topic.groups, nowMs, max) : byTurns(topic.groups, nowMs);
 }
 
-function start(topic: MemoryTopic, entry: Entry, token: string, untilMs: number): ClaimedMessage {
+function start(
+  topic: MemoryTopic,
+  entry: Entry,
+  token: string,
+  nowMs: number,
+  leaseMs: number,
+): ClaimedMessage {
   topic.lift(entry);
   entry.phase = 'running';
   entry.token = token;
+  entry.startedAtMs = nowMs;
+  entry.progress = undefined;
   entry.hasRun = true;
   entry.cap = undefined;
   entry.attempts++;
   entry.claimedIn = groupNameOf(entry);
   if (topic.groups) topic.groups.of(entry).running++;
-  topic.running.add(entry, untilMs);
+  topic.running.add(entry, nowMs + leaseMs);
   const { id, body, dueAtMs, attempts: attempt, lostLeases, lastError, placement } = entry;
   return { id, body, dueAtMs, attempt, lostLeases, lastError, placement };
 }
@@ -64,7 +72,7 @@ export function lease(topic: MemoryTopic, request: ClaimRequest, token: string, 
 
   const messages: ClaimedMessage[] = [];
   for (const entry of max > 0 ? candidatesOf(topic, request, nowMs) : []) {
-    messages.push(start(topic, entry, token, nowMs + leaseMs));
+    messages.push(start(topic, entry, token, nowMs, leaseMs));
     if (rateLimit && (messages.length === 1 || !digest)) {
       starts.add({ placeMs: 0, order: topic.nextOrder() }, monotonicMs);
     }

@@ -26,12 +26,13 @@ export function endAttempt(topic: MemoryTopic, entry: Entry, ending: Ending): bo
   const hasSucceeded =
     ending.kind === 'done' || (ending.kind === 'next' && ending.error === undefined);
   // The work is done even if the id has been scheduled again. A cancel has noted its own ending.
-  if (hasSucceeded && entry.phase === 'running') topic.tracking?.noteEnding('completed', entry);
+  if (hasSucceeded && entry.phase === 'running') topic.tracking?.noteSuccess(entry, ending.result);
   topic.lift(entry);
   if (counts) apply(topic, entry, ending);
   else if (successor) topic.addPending(topic.create(id, body, placement), successor);
   else topic.forget(entry);
   if (entry.phase === 'pending') topic.groups?.hold(entry);
+  topic.tracking?.tellWaiters(id);
   return counts;
 }
 
@@ -70,15 +71,21 @@ function apply(topic: MemoryTopic, entry: Entry, ending: Ending): void {
       return topic.addPending(entry, entry);
     case 'next':
       if (ending.error !== undefined) keepFailedOccurrence(topic, entry, ending.error);
-      if (ending.atMs === Infinity) return topic.forget(entry);
-      setOccurrence(entry, ending.atMs);
-      return topic.addPending(
-        topic.create(entry.id, entry.body, entry.placement),
-        topic.timeOf({ kind: 'at', ms: ending.atMs }),
-      );
+      return moveOn(topic, entry, ending.atMs);
+    case 'skip':
+      if (ending.atMs === Infinity)
+        topic.tracking?.noteUnstarted(entry, entry.dueAtMs, entry.attempts - 1);
+      return moveOn(topic, entry, ending.atMs);
     case 'lost':
       return loseLease(topic, entry, ending.leaseMs);
   }
+}
+
+function moveOn(topic: MemoryTopic, series: Entry, atMs: number): void {
+  if (atMs === Infinity) return topic.forget(series);
+  setOccurrence(series, atMs);
+  const next = topic.create(series.id, series.body, series.placement);
+  topic.addPending(next, topic.timeOf({ kind: 'at', ms: atMs }));
 }
 
 function die(topic: MemoryTopic, entry: Entry, error: string): void {

@@ -23,6 +23,9 @@ export interface Entry extends Placed, DueTime {
   lostLeases: number;
   lastError: string | undefined;
   token: string | undefined;
+  /** Both are of its latest attempt. */
+  startedAtMs: number;
+  progress: Body | undefined;
   successor: DueTime | undefined;
   /** The successor's too. */
   placement: Placement | undefined;
@@ -45,6 +48,8 @@ export function isActive(entry: Entry): boolean {
   return entry.phase === 'running' || entry.phase === 'cancelled';
 }
 
+export const isLive = (entry: Entry | undefined) => (viewOf(entry)?.state ?? 'dead') !== 'dead';
+
 /** An entry as `get` shows it. */
 export function viewOf(entry: Entry | undefined): FoundMessage | undefined {
   if (!entry) return undefined;
@@ -52,5 +57,6 @@ export function viewOf(entry: Entry | undefined): FoundMessage | undefined {
   if (successor)
     return { id, body, state: 'pending', dueAtMs: successor.dueAtMs, attempt: 0, placement };
   if (phase === 'cancelled') return undefined;
-  return { id, body, state: phase, dueAtMs, attempt: attempts, lastError, placement };
+  const progress = phase === 'running' ? entry.progress : undefined;
+  return { id, body, state: phase, dueAtMs, attempt: attempts, lastError, placement, progress };
 }

@@ -1,6 +1,7 @@
 /* eslint-disable @typescript-eslint/require-await -- the interface is asynchronous for Redis's sake */
 import type { Clock } from '../../timers/clock.js';
 import type { Limits } from '../../values/limits.js';
+import type { Body } from '../../values/payload.js';
 import { NO_GROUP } from '../../values/placement.js';
 import {
   type AdminStore,
@@ -10,6 +11,7 @@ import {
   type Selection,
   type Taking,
 } from '../admin-store.js';
+import type { Ending, EndingQuery } from '../endings.js';
 import { sourceOfNotices } from '../notices.js';
 import type { MessageState } from '../queue-store.js';
 import { isActive, viewOf } from './entry.js';
@@ -21,6 +23,13 @@ import { cancelAll, takeAll } from './walks.js';
 
 const IDS_PER_STEP = 1000;
 const GROUPS_PER_STEP = 100;
+
+const sizeOf = (body: Body | undefined) => body?.bytes?.length ?? 0;
+
+function within(ending: Ending, maxBytes: number): Ending {
+  const fits = maxBytes > 0 && sizeOf(ending.result) + sizeOf(ending.payload) <= maxBytes;
+  return fits ? ending : { ...ending, result: undefined, payload: undefined };
+}
 
 export class MemoryAdminStore implements AdminStore {
   constructor(
@@ -54,11 +63,17 @@ export class MemoryAdminStore implements AdminStore {
     return { consumers, isWatched: watchers.length > 0 };
   }
 
-  async inspect(name: string, id: string, maxPayloadBytes = Infinity): Promise<IdFacts> {
+  async inspect(
+    name: string,
+    id: string,
+    maxPayloadBytes = Infinity,
+    maxEndingBytes?: number,
+  ): Promise<IdFacts> {
     const topic = this.all.get(name);
     const entry = topic?.find(id);
     const message = viewOf(entry);
-    const bytes = message?.body.bytes?.length ?? 0;
+    const bytes = sizeOf(message?.body);
+    const ending = topic?.tracking?.lastOf(id)?.ending;
     return {
       nowMs: this.clock.epochMs(),
       message,
@@ -73,8 +88,13 @@ export class MemoryAdminStore implements AdminStore {
             }
           : undefined,
       diedAtMs: entry?.phase === 'dead' ? entry.placeMs : undefined,
-      lastEnding: topic?.tracking?.lastEnding(id),
+      lastEnding:
+        ending && maxEndingBytes !== undefined ? within(ending, maxEndingBytes) : undefined,
     };
+  }
+
+  async endings(name: string, query: EndingQuery) {
+    return this.all.get(name)?.tracking?.list(query) ?? [];
   }
 
   async listIds(name: string, state: MessageState, offset: number, limit: number) {

@@ -6,14 +6,14 @@ import { viewOf } from './entry.js';
 import type { MemoryTopics } from './memory-topic.js';
 import { cancel } from './producing.js';
 
-/** No other process reaches this store, so there is one revision, and nobody else attends. */
+/** No other process reaches this store. Its generations are handlers that have been made and closed in this one. */
 export class MemoryDeclarationStore implements DeclarationStore {
   constructor(private readonly topics: MemoryTopics) {}
 
   async read(name: string) {
     const topic = this.topics.open(name);
     return {
-      revision: '',
+      revision: topic.declarations ?? '',
       declarations: topic.declarations,
       settings: JSON.stringify(topic.settings),
       onDead: !!topic.tracking?.notices,
@@ -24,11 +24,13 @@ export class MemoryDeclarationStore implements DeclarationStore {
 
   async write(name: string, revision: string, { declarations, settings, onDead }: InForce) {
     const topic = this.topics.open(name);
+    if (revision !== (topic.declarations ?? '')) return false;
     topic.declarations = declarations;
     topic.configure(settings);
     if (onDead) topic.useTracking().notices = this.topics.open(noticeQueueOf(name));
     else if (topic.tracking) topic.tracking.notices = undefined;
-    return topic.sweeping(revision);
+    for (const watcher of topic.watchers) watcher.declared?.();
+    return topic.sweeping(declarations);
   }
 
   async endSeries(name: string, id: string, by: string) {
@@ -39,11 +41,13 @@ export class MemoryDeclarationStore implements DeclarationStore {
     return !!found && isSeries(found.body) && topic.sweeping(cancel(topic, id)) !== 'missing';
   }
 
-  attend() {
-    return { async seen() {}, leave() {} };
+  attend(name: string, generation: number) {
+    const [{ attending }, attendant] = [this.topics.open(name), { generation }];
+    attending.add(attendant);
+    return { async seen() {}, leave: () => void attending.delete(attendant) };
   }
 
-  async isAttended() {
-    return false;
+  async isAttended(name: string, generation: number) {
+    return [...this.topics.open(name).attending].some((one) => one.generation === generation);
   }
 }

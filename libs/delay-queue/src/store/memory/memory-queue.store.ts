@@ -73,6 +73,11 @@ export class MemoryQueueStore implements QueueStore {
     return renew(this.topics.open(name), id, token, this.clock.epochMs() + leaseMs);
   }
 
+  async progress(name: string, id: string, token: string, bytes: Buffer | undefined) {
+    const entry = this.topics.get(name)?.entries.get(id);
+    if (entry?.token === token) entry.progress = { bytes };
+  }
+
   async settle(name: string, id: string, token: string, outcome: Outcome) {
     const topic = this.topics.open(name);
     return topic.sweeping(settle(topic, id, token, outcome));
@@ -93,8 +98,8 @@ export class MemoryQueueStore implements QueueStore {
   }
 
   private claimNow(topic: MemoryTopic, request: ClaimRequest): Claim {
-    const acked = (request.acks ?? []).map(({ id, token }) =>
-      settle(topic, id, token, { kind: 'done' }),
+    const acked = (request.acks ?? []).map(({ id, token, result }) =>
+      settle(topic, id, token, { kind: 'done', result }),
     );
     const leasedAtMs = this.clock.monotonicMs();
     const storeNowMs = this.clock.epochMs();

@@ -27,13 +27,15 @@ export class MemoryTopic {
   /** The `by` of each series that a handler has declared. */
   readonly declared = new Map<string, string>();
   declarations: string | undefined;
+  /** The generation of each handler that declares something. */
+  readonly attending = new Set<{ generation: number }>();
   hasSeries = false;
   /** By the name of the outbox. */
   relays = new Map<string, RelayMemory>();
   paused = false;
   /** Set from the first use of a feature that needs it, as format 2 is on Redis. */
   groups: Groups | undefined;
-  /** Set from the first use of `history`, `keepDead` or `@OnDead`. */
+  /** Set from the first use of `history`, `keepDead`, `@OnDead` or `wait`. */
   tracking: Tracking | undefined;
   /** The handler's, once one has stored them. */
   settings: TopicSettings | undefined;
@@ -54,6 +56,7 @@ export class MemoryTopic {
   configure(settings: TopicSettings): void {
     // What has expired should not come back under wider limits.
     this.tracking?.sweep();
+    if (settings.history && !this.settings?.history) this.useTracking().gap = this.nextOrder();
     this.settings = settings;
     if (settings.history) this.useTracking().lastHistory = settings.history;
     if (usesGroups(settings)) this.useGroups();
@@ -121,6 +124,8 @@ export class MemoryTopic {
       lostLeases: 0,
       lastError: undefined,
       token: undefined,
+      startedAtMs: 0,
+      progress: undefined,
       successor: undefined,
       cap: undefined,
       placement,

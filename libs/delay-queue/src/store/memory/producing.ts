@@ -113,19 +113,18 @@ export function revive(topic: MemoryTopic, { id, body, placement }: Entry): void
 export function cancel(topic: MemoryTopic, id: string): CancelResult {
   const entry = topic.find(id);
   if (!entry) return 'missing';
-  const { phase, successor } = entry;
-  if (phase === 'pending' || phase === 'running') topic.tracking?.noteEnding('cancelled', entry);
-  else if (successor)
-    topic.tracking?.noteEnding('cancelled', { id, dueAtMs: successor.dueAtMs, attempts: 0 });
-  if (!isActive(entry)) {
+  topic.tracking?.noteCancel(entry);
+  const isRunning = isActive(entry);
+  if (isRunning) {
+    entry.phase = 'cancelled';
+    entry.successor = undefined;
+    for (const watcher of topic.watchers) watcher.cancelled?.(id, entry.token!);
+  } else {
     topic.lift(entry);
     topic.forget(entry);
-    return 'cancelled';
   }
-  entry.phase = 'cancelled';
-  entry.successor = undefined;
-  for (const watcher of topic.watchers) watcher.cancelled?.(id, entry.token!);
-  return 'running';
+  topic.tracking?.tellWaiters(id);
+  return isRunning ? 'running' : 'cancelled';
 }
 
 export function reschedule(

@@ -76,6 +76,11 @@ export class Timeline<Item extends Placed> {
     for (const [, item] of this.tree) yield item;
   }
 
+  *newestFirst(): Generator<Item> {
+    for (const at = this.tree.rBegin(); !at.equals(this.tree.rEnd()); at.next())
+      yield at.pointer[1];
+  }
+
   slice(offset: number, limit: number): Item[] {
     const items: Item[] = [];
     let skipped = 0;

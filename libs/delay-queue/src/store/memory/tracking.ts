@@ -1,29 +1,31 @@
 // The Lua in store/redis/lua/lib/tracking.lua does the same.
+import { NO_GROUP } from '../../values/placement.js';
 import { withoutSeries } from '../../values/recurrence.js';
 import type { Retention } from '../../values/retention.js';
-import type { HistoryEntry } from '../admin-store.js';
+import type { Ending, EndingQuery } from '../endings.js';
 import { toNotice } from '../notices.js';
-import type { Entry } from './entry.js';
+import { type Entry, isLive } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { type Placed, Timeline } from './timeline.js';
 
 const MAX_SWEPT = 5000;
 
-interface Ending extends Placed {
+interface Recorded extends Placed {
   readonly id: string;
-  readonly outcome: HistoryEntry['outcome'];
-  readonly dueAtMs: number;
-  readonly attempt: number;
+  readonly ending: Ending;
 }
 
-/** What a topic's endings leave behind under `history`, `keepDead` and `@OnDead`, and for how long. */
+/** What a topic's endings leave behind under `history`, `keepDead` and `@OnDead`, for how long, and whom they wake. */
 export class Tracking {
   /** The queue that gets a notice of each death, if one is wanted. */
   notices: MemoryTopic | undefined;
   /** What was recorded keeps these limits once `history` is no longer declared. */
   lastHistory: Retention | undefined;
-  private readonly byId = new Map<string, Ending>();
-  private readonly ended = new Timeline<Ending>({ counted: true });
+  /** A message may have ended unrecorded after any ending whose order is below this. */
+  gap = 0;
+  readonly waiters = new Map<string, (ending: Ending | undefined) => void>();
+  private readonly byId = new Map<string, Recorded>();
+  private readonly ended = new Timeline<Recorded>({ counted: true });
 
   constructor(private readonly topic: MemoryTopic) {}
 
@@ -35,34 +37,56 @@ export class Tracking {
     return entry.phase === 'dead' && this.topic.dead.rankOf(entry) < this.expiredLetters;
   }
 
-  lastEnding(id: string): HistoryEntry | undefined {
-    const ending = this.byId.get(id);
-    if (!ending || this.ended.rankOf(ending) < this.expiredEndings) return undefined;
-    const { outcome, dueAtMs, placeMs, attempt } = ending;
-    return { outcome, dueAt: new Date(dueAtMs), endedAt: new Date(placeMs), attempt };
+  lastOf(id: string): Recorded | undefined {
+    const last = this.byId.get(id);
+    return last && this.ended.rankOf(last) >= this.expiredEndings ? last : undefined;
   }
 
-  noteEnding(
-    outcome: Ending['outcome'],
-    { id, dueAtMs, attempts }: Pick<Entry, 'id' | 'dueAtMs' | 'attempts'>,
-  ): void {
-    if (!this.topic.settings?.history) return;
-    const earlier = this.byId.get(id);
-    if (earlier) this.ended.remove(earlier);
-    const ending = {
-      id,
-      outcome,
-      dueAtMs,
-      attempt: attempts,
-      placeMs: 0,
-      order: this.topic.nextOrder(),
-    };
-    this.byId.set(id, ending);
-    this.ended.add(ending, this.topic.clock.epochMs());
+  list({ outcome, group, offset, limit }: EndingQuery) {
+    const found: (Ending & { id: string })[] = [];
+    let [left, toSkip] = [this.ended.size - this.expiredEndings, offset];
+    for (const { id, ending } of this.ended.newestFirst()) {
+      if (left-- === 0 || found.length === limit) break;
+      const isInGroup = group === undefined || group === (ending.group ?? NO_GROUP);
+      const fits = isInGroup && (outcome ?? ending.outcome) === ending.outcome;
+      if (fits && toSkip-- <= 0) found.push({ ...ending, id });
+    }
+    return found;
+  }
+
+  /** Call it when an id may have been left with nothing to run. */
+  tellWaiters(id: string): void {
+    const waiter = this.waiters.get(id);
+    if (!waiter || isLive(this.topic.entries.get(id))) return;
+    this.waiters.delete(id);
+    waiter(this.topic.settings?.history && this.byId.get(id)?.ending);
+  }
+
+  noteSuccess(entry: Entry, bytes: Buffer | undefined): void {
+    const result = bytes && { bytes };
+    // A successor has taken the body's place.
+    const superseded = entry.successor && { payload: undefined };
+    this.note(entry, {
+      outcome: 'completed',
+      result,
+      group: entry.claimedIn || undefined,
+      ...superseded,
+    });
+  }
+
+  noteCancel(entry: Entry): void {
+    const { phase, successor, dueAtMs, attempts } = entry;
+    if (phase === 'running') this.note(entry, { outcome: 'cancelled' });
+    else if (successor) this.noteUnstarted(entry, successor.dueAtMs, 0);
+    else if (phase === 'pending') this.noteUnstarted(entry, dueAtMs, attempts);
+  }
+
+  noteUnstarted(entry: Entry, dueAtMs: number, attempt: number): void {
+    this.note(entry, { outcome: 'cancelled', dueAtMs, attempt, startedAtMs: undefined });
   }
 
   noteDeath(entry: Entry, error: string): void {
-    this.noteEnding('dead', entry);
+    this.note(entry, { outcome: 'dead', error });
     const { notices } = this;
     if (!notices) return;
     const { id, body, placement, attempts: attempt, token } = entry;
@@ -83,6 +107,20 @@ export class Tracking {
       topic.forget(topic.dead.shift()!);
     }
     if (Math.max(expiredEndings, expiredLetters) > MAX_SWEPT) topic.wake(topic.clock.epochMs());
+  }
+
+  private note(entry: Entry, fields: Partial<Ending> & Pick<Ending, 'outcome'>): void {
+    const { settings, clock } = this.topic;
+    if (!settings?.history) return;
+    const { id, dueAtMs, startedAtMs, attempts: attempt } = entry;
+    const payload = settings.history.payload && { bytes: entry.body.bytes };
+    const [group, endedAtMs] = [entry.placement?.group || undefined, clock.epochMs()];
+    const ending = { dueAtMs, startedAtMs, endedAtMs, attempt, group, payload, ...fields };
+    const earlier = this.byId.get(id);
+    if (earlier) this.ended.remove(earlier);
+    const recorded = { id, ending, placeMs: 0, order: this.topic.nextOrder() };
+    this.byId.set(id, recorded);
+    this.ended.add(recorded, endedAtMs);
   }
 
   private get expiredEndings(): number {

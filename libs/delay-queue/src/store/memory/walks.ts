@@ -44,12 +44,12 @@ function take(topic: MemoryTopic, { action }: Taking, entry: Entry): void {
   topic.saving(action === 'replay' ? revive(topic, entry) : topic.forget(entry));
 }
 
-async function takePending(topic: MemoryTopic, taking: Taking): Promise<number> {
+async function purgePending(topic: MemoryTopic): Promise<number> {
   let count = 0;
   await visitOld(topic, { idPrefix: '' }, (id, { replayed }) => {
     const entry = topic.entries.get(id)!;
     if (entry.phase !== 'pending' || replayed.has(id)) return;
-    take(topic, taking, entry);
+    topic.sweeping(cancel(topic, id));
     count++;
   });
   return count;
@@ -72,4 +72,4 @@ async function takeDead(topic: MemoryTopic, taking: Taking): Promise<number> {
 }
 
 export const takeAll = (topic: MemoryTopic, taking: Taking) =>
-  (taking.state === 'dead' ? takeDead : takePending)(topic, taking);
+  taking.state === 'dead' ? takeDead(topic, taking) : purgePending(topic);

@@ -113,6 +113,14 @@ export class Gateway implements LaneHost {
     return this.subscriber.listen(channel, listener);
   }
 
+  /** The monotonic time that a wake-up names. `key` is on the master that has sent it. */
+  timeOfWakeUp(key: string, atUs: string, sentAtUs: string): number {
+    const atMs = this.topology.masterFor(key)?.clock.toMonotonicMs(Number(atUs)) ?? Infinity;
+    // The first is late if the message was held up, the second if Redis's clock has jumped.
+    const byDelayMs = performance.now() + (Number(atUs) - Number(sentAtUs)) / 1000;
+    return Math.min(byDelayMs, atMs) || 0;
+  }
+
   connected(): Promise<void> {
     return this.waitFor(() => this.topology.masters.some((master) => master.isReady));
   }

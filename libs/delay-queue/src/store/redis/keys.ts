@@ -4,7 +4,9 @@ const TOPIC_PARTS = [
   ...['meta', 'due', 'leases', 'dead', 'data', 'state', 'starts'],
   ...['times', 'index', 'places', 'claimed', 'turns', 'groups', 'windows'],
   ...['history', 'ended', 'notices:due', 'notices:data', 'notices:meta', 'arrivals'],
+  ...['waiters', 'progress'],
 ];
+const POOL_PARTS = ['meta', 'starts', 'holds', 'line'];
 
 /** Duplicate records are spread over this many hash tags, so that a Cluster can batch them. */
 const BUCKETS = 256;
@@ -37,7 +39,7 @@ export class Keys {
     this.outboxChannel = `${root}:outbox:${db}`;
   }
 
-  /** What every script on a topic takes, in the order of lua/lib/keys.lua, its two siblings and walks.lua. */
+  /** What every script on a topic takes, by the numbers of lua/lib/keys.lua, its two siblings and walks.lua. */
   topic(name: string): string[] {
     return TOPIC_PARTS.map((part) => this.part(name, part));
   }
@@ -55,6 +57,19 @@ export class Keys {
   /** Nothing is published here but a roll call. Its subscribers are the processes of one generation. */
   generationChannel(name: string, generation: number): string {
     return this.part(name, `declaring:${this.db}:${generation}`);
+  }
+
+  /** Where one process hears of the endings that it waits for. */
+  waitChannel(name: string, processId: string): string {
+    return `${this.topicChannel(name)}:${processId}`;
+  }
+
+  pool(name: string): string[] {
+    return POOL_PARTS.map((part) => this.part(name, `pool:${part}`));
+  }
+
+  poolChannel(name: string): string {
+    return this.part(name, `pool:wake:${this.db}`);
   }
 
   mark(key: string): string {

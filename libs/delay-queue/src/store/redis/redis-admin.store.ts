@@ -1,9 +1,11 @@
 import type { Limits } from '../../values/limits.js';
 import type { AdminStore, Search, Selection, Taking, Walk } from '../admin-store.js';
 import { bytesOfCursor, fromCursor } from '../cursor.js';
+import type { EndingQuery } from '../endings.js';
 import type { MessageState } from '../queue-store.js';
 import type { Audiences } from './audience.js';
 import * as operations from './operations/admin.js';
+import { type EndingsStep, listEndings, OUTCOME_CODES } from './operations/endings.js';
 import { inspect } from './operations/inspect.js';
 import type { RedisQueueStore } from './redis-queue.store.js';
 import type { TopicRegistry } from './topic-registry.js';
@@ -38,8 +40,23 @@ export class RedisAdminStore implements AdminStore {
     return this.audiences.count(topic);
   }
 
-  inspect(topic: string, id: string, maxPayloadBytes = 2 ** 30) {
-    return this.queue.lane(topic).call(inspect, { id, maxPayloadBytes }, id);
+  inspect(topic: string, id: string, maxPayloadBytes = 2 ** 30, maxEndingBytes?: number) {
+    const input = { id, maxPayloadBytes, maxEndingBytes: maxEndingBytes ?? (false as const) };
+    return this.queue.lane(topic).call(inspect, input, id);
+  }
+
+  async endings(topic: string, query: EndingQuery) {
+    const { outcome, group = false, limit } = query;
+    const code = outcome ? OUTCOME_CODES[outcome] : false;
+    const found: EndingsStep['page'] = [];
+    let step: EndingsStep = { page: [], offset: query.offset, next: ['+inf', 0] };
+    while (step.next && found.length < limit) {
+      step = await this.queue.lane(topic).call(listEndings, {
+        args: [code, group, step.offset, limit - found.length, ...step.next],
+      });
+      found.push(...step.page);
+    }
+    return found;
   }
 
   listIds(topic: string, ...args: [state: MessageState, offset: number, limit: number]) {

@@ -31,7 +31,10 @@ export class RedisOutboxStore implements OutboxStore {
   }
 
   listen(heard: (news?: string) => void): () => void {
-    return this.gateway.listen(this.keys.outboxChannel, { message: heard, resync: () => heard() });
+    return this.gateway.listen(this.keys.outboxChannel, {
+      message: (bytes) => heard(bytes.toString()),
+      resync: () => heard(),
+    });
   }
 
   private call(mark: string, puts: boolean): Promise<boolean> {

@@ -18,7 +18,7 @@ import type { Keys } from './keys.js';
 import { claim, recover } from './operations/claiming.js';
 import { cancel, declareSeries, repeat, reschedule, schedule } from './operations/producing.js';
 import { confirmRelayed, relay } from './operations/relay.js';
-import { renew, settle, settleUnawaited } from './operations/settling.js';
+import { progress, renew, resultIn, settle, settleUnawaited } from './operations/settling.js';
 import type { TopicRegistry } from './topic-registry.js';
 
 const bytesOf = ({ body }: NewMessage) =>
@@ -86,10 +86,15 @@ export class RedisQueueStore implements QueueStore {
     return this.lane(topic).call(renew, [id, token, leaseMs]);
   }
 
+  async progress(topic: string, id: string, token: string, bytes: Buffer | undefined) {
+    await this.lane(topic).call(progress, { id, token, bytes }, undefined, bytes?.length);
+  }
+
   settle(topic: string, id: string, token: string, outcome: Outcome, isAwaited = false) {
     const input = { id, token, outcome };
     const lane = this.lane(topic);
-    return isAwaited ? lane.call(settle, input, id) : lane.call(settleUnawaited, input);
+    if (isAwaited) return lane.call(settle, input, id);
+    return lane.call(settleUnawaited, input, undefined, resultIn(outcome)?.length);
   }
 
   async recover(topic: string, leaseMs: number) {
@@ -107,17 +112,12 @@ export class RedisQueueStore implements QueueStore {
         if (watcher.isConsumer) this.registry.doubt(topic);
         watcher.resync?.();
       },
-      message: (text) => {
-        const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(text) ?? [];
+      message: (bytes) => {
+        const [, kind, first = '', second = ''] = /^(\w) (\S*) (.*)$/s.exec(bytes.toString()) ?? [];
         if (kind === 'c') return watcher.cancelled?.(second, first);
         if (kind === 's' && first === 'ended') return watcher.seriesEnded?.(second);
         if (kind === 'p' && first === 'changed') return watcher.declared?.();
-        if (kind !== 'w') return;
-        const clock = this.gateway.topology.masterFor(key!)?.clock;
-        const atMs = clock?.toMonotonicMs(Number(first)) ?? Infinity;
-        // The first is late if the message was held up, the second if Redis's clock has jumped.
-        const byDelayMs = performance.now() + (Number(first) - Number(second)) / 1000;
-        watcher.wake?.(Math.min(byDelayMs, atMs) || 0);
+        if (kind === 'w') watcher.wake?.(this.gateway.timeOfWakeUp(key!, first, second));
       },
     });
     if (watcher.isConsumer) this.registry.doubt(topic);

@@ -10,7 +10,9 @@ import { RedisAdminStore } from './redis-admin.store.js';
 import { RedisDeclarationStore } from './redis-declaration.store.js';
 import { RedisDuplicateStore } from './redis-duplicate.store.js';
 import { RedisOutboxStore } from './redis-outbox.store.js';
+import { RedisPermitStore } from './redis-permit.store.js';
 import { RedisQueueStore } from './redis-queue.store.js';
+import { RedisWaitStore } from './redis-wait.store.js';
 import { checkServer, type Findings, type Usage } from './server-check.js';
 import { TopicRegistry } from './topic-registry.js';
 
@@ -27,6 +29,8 @@ export class RedisBackend implements Backend {
   readonly queue: RedisQueueStore;
   readonly admin: RedisAdminStore;
   readonly declarations: RedisDeclarationStore;
+  readonly waits: RedisWaitStore;
+  readonly permits: RedisPermitStore;
   readonly duplicates: RedisDuplicateStore;
   readonly outbox: RedisOutboxStore;
   private readonly gateway: Gateway;
@@ -42,6 +46,8 @@ export class RedisBackend implements Backend {
     this.queue = new RedisQueueStore(this.gateway, keys, registry, audiences);
     this.admin = new RedisAdminStore(this.queue, registry, audiences);
     this.declarations = new RedisDeclarationStore(this.queue, registry, this.gateway, keys);
+    this.waits = new RedisWaitStore(this.queue, this.gateway, keys);
+    this.permits = new RedisPermitStore(this.gateway, keys);
     this.duplicates = new RedisDuplicateStore(this.gateway, keys, isCluster(template));
     this.outbox = new RedisOutboxStore(this.gateway, keys);
   }

@@ -35,8 +35,11 @@ export function clockTime(at: Date, zone: string): string {
   return time.toFormat(`yyyy-MM-dd HH:mm:ss 'UTC'${time.offset === 0 ? '' : 'Z'}`);
 }
 
-export function ruleText({ cron, timeZone, every }: NonNullable<MessageInfo['repeat']>): string {
-  return every === undefined ? `cron “${cron}” in ${timeZone}` : `every ${span(every, 5)}`;
+export function ruleText(rule: NonNullable<MessageInfo['repeat']>): string {
+  const { cron, timeZone, every, skipAfter } = rule;
+  const pace = every === undefined ? `cron “${cron}”` : `every ${span(every, 5)}`;
+  const zoned = timeZone ? `${pace} in ${timeZone}` : pace;
+  return skipAfter ? `${zoned}, skipped after ${span(skipAfter, 5)}` : zoned;
 }
 
 export const rateText = ({ max, per }: NonNullable<StoredLimits['rateLimit']>) =>

@@ -1,7 +1,7 @@
 import type { OutboxBacklog } from '../../../module/outbox-link.js';
 import type { Term } from '../../../store/relayed.js';
 import type { Database } from './database.js';
-import { type Columns, KEY_TIME_RANGE, type Row, toRow } from './rows.js';
+import { type Columns, escapeId, KEY_TIME_RANGE, type Row, toRow } from './rows.js';
 
 const BATCH = { rows: 1000, bytes: 8 * 1024 * 1024 };
 /** A larger payload is fetched only once its row is known to fit the batch. */
@@ -10,6 +10,11 @@ const SURVEY = { pageRows: 10_000, mostRows: 250_000 };
 const SWEEP_IDS = 1000;
 
 const SIZE = 'octet_length(options) + coalesce(octet_length(payload), 0)';
+
+export interface OneId {
+  readonly topic: string;
+  readonly id: string;
+}
 
 /** The outbox's rows, and the ids that it remembers. */
 export class Table {
@@ -102,16 +107,16 @@ export class Table {
   }
 
   /** 0 if there is no row. */
-  async lastSeq(): Promise<number> {
+  async lastSeq(only?: OneId): Promise<number> {
     const row = await this.database.first<Columns>(
-      `SELECT seq FROM ${this.ours} ORDER BY seq DESC LIMIT 1`,
+      `SELECT seq FROM ${this.rowsOf(only)} ORDER BY seq DESC LIMIT 1`,
     );
     return Number(row?.seq ?? 0);
   }
 
-  async oldest(): Promise<{ seq: number; ageMs: number } | undefined> {
+  async oldest(only?: OneId): Promise<{ seq: number; ageMs: number } | undefined> {
     const row = await this.database.first<{ seq: string; age: string }>(
-      `SELECT seq, ${this.database.nowUs} - ${this.calledAtUs} AS age FROM ${this.ours} ORDER BY seq LIMIT 1`,
+      `SELECT seq, ${this.database.nowUs} - ${this.calledAtUs} AS age FROM ${this.rowsOf(only)} ORDER BY seq LIMIT 1`,
     );
     return row && { seq: Number(row.seq), ageMs: Number(row.age) / 1000 };
   }
@@ -128,6 +133,13 @@ export class Table {
       `SELECT count(*) AS total, ${nowUs} - ${sql.micros('min(called_at)')} AS age FROM ${this.ours}`,
     ))!;
     return { rows: Number(total), oldestAgeMs: Math.max(0, Math.floor(Number(age) / 1000)) };
+  }
+
+  private rowsOf(only: OneId | undefined): string {
+    const { text } = this.database.sql;
+    return only
+      ? `${this.ours} AND topic = ${text(only.topic)} AND id = ${text(escapeId(only.id))}`
+      : this.ours;
   }
 
   /** Gives rows only while the term runs. */

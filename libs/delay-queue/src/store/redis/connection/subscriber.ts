@@ -5,7 +5,7 @@ import type { MasterOwner } from './master.js';
 import { callCommand } from './script-command.js';
 
 export interface ChannelListener {
-  message(text: string): void;
+  message(bytes: Buffer): void;
   /** The channel is heard from now on. What was published before may have been missed. */
   resync(): void;
 }
@@ -90,8 +90,9 @@ export class Subscriber {
 
   /** Subscribes to one channel, so that a connection which may not subscribe never counts as up. */
   private async prepare(client: Redis): Promise<void> {
-    client.on('message', (name: string, text: string) => {
-      for (const listener of this.channels.get(name)?.listeners ?? []) listener.message(text);
+    client.on('messageBuffer', (name: Buffer, bytes: Buffer) => {
+      const channel = this.channels.get(name.toString());
+      for (const listener of channel?.listeners ?? []) listener.message(bytes);
     });
     const [first] = this.channels.keys();
     if (!first) return;

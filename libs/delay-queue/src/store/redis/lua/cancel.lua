@@ -1,7 +1,8 @@
--- Cancels messages in any state.
+-- Cancels messages in any state. On a topic with large records, it may take only the first few.
 --
 -- args:   ids
--- values: a result for each, or one for all
+-- values: a result for each, or one for all; how many it took
 local script = require('lib/script')
 
-return script.reply(run('lib/cancel-messages', script.args))
+local ids = run('lib/cancellable', script.args)
+return script.reply({ run('lib/cancel-messages', ids), #ids })

@@ -2,18 +2,21 @@
 --
 -- args:    the claim's token; the most messages; the lease in milliseconds; the ids and tokens of the
 --          successes; the revision that the consumer knows, if it declares; its rate limit, if any;
---          whether it takes digests
+--          whether it takes digests; the sizes of the successes' results, or false
+-- blob:    those results
 -- values:  the token; the successes' results; when to claim again (-1 for never, false if the revision
 --          is not the topic's); the last winner; see lease.lua; see recover-leases.lua; whether it is format 2
 -- records: one for each message, and then who they are: see claim-by-time.lua and claim-by-turns.lua
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
-local token, max, leaseMs, ackIds, ackTokens, revision, rateLimit, wantsDigest = unpack(script.args)
+local token, max, leaseMs, ackIds, ackTokens, revision, rateLimit, wantsDigest, resultSizes = unpack(script.args)
 local now = script.now
+-- So each attempt's state entry tells when it started.
+token = string.format('%s@%d', token, now / 1000)
 
 local MAX_BYTES = 512 * 1024
 
 if topic.isTracked then require('lib/tracking') end
-local acked = ackIds[1] and run('lib/settle-attempts', ackIds, ackTokens) or 0
+local acked = ackIds[1] and run('lib/settle-attempts', ackIds, ackTokens, false, resultSizes) or 0
 if revision and revision ~= run('lib/revision') then return script.reply({ token, acked, false }) end
 if topic.isPaused then return script.reply({ token, acked, -1 }) end
 
@@ -24,7 +27,7 @@ if leaseEnd <= now then
 end
 
 -- A digest is one start, whatever its size.
-local limit = rateLimit and run('lib/rate-limit', rateLimit.max, rateLimit.perMs)
+local limit = rateLimit and run('lib/rate-limit', keys.META, keys.STARTS, rateLimit)
 if limit then max = wantsDigest and limit.allowed(1) * max or limit.allowed(max) end
 
 local heldUntil = now + leaseMs * 1000
@@ -36,7 +39,10 @@ else
   count, startAt, records, histories = run('lib/claim-by-time', token, heldUntil, max, MAX_BYTES)
 end
 
-if limit then startAt = math.max(startAt, limit.record(wantsDigest and math.min(count, 1) or count)) end
+if limit then
+  limit.record(wantsDigest and math.min(count, 1) or count)
+  startAt = math.max(startAt, limit.opensAt(0))
+end
 local nextAt = math.min(startAt, leaseEnd, count > 0 and heldUntil or math.huge, choreAt or math.huge)
 if nextAt == math.huge then nextAt = -1 end
 

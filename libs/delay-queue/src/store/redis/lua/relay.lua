@@ -35,7 +35,9 @@ end
 
 local isNew, taken = not topic.stamp and (kind == 'schedule' or kind == 'repeat'), #rowKeys
 if kind == 'cancel' then
-  run('lib/cancel-messages', args)
+  local ids = run('lib/cancellable', args)
+  taken = #ids
+  run('lib/cancel-messages', ids)
 elseif kind == 'reschedule' then
   run('lib/move-messages', args[1], args[2], calledAt, not mark)
 elseif kind == 'repeat' then

@@ -8,7 +8,7 @@ import * as lua from '../lua/bundle.generated.js';
 import { readRow } from './places.js';
 import { readRecord } from './record.js';
 import { type Codes, splitTexts, toMs } from './replies.js';
-import { decodeSettled, encodeOwned } from './settling.js';
+import { decodeSettled, encodeOwned, encodeResults } from './settling.js';
 
 type BuriedValues = [id: string, attempt: number, context?: string][];
 type Records = readonly (Buffer | null)[];
@@ -60,7 +60,9 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
   encode([request]) {
     const { max, leaseMs, acks = [], revision = false, rateLimit = false, digest } = request!;
     const [ids, tokens] = encodeOwned(acks);
-    return { args: [uniqueId(), max, leaseMs, ids, tokens, revision, rateLimit, !!digest] };
+    const { sizes, blob } = encodeResults(acks);
+    const args = [uniqueId(), max, leaseMs, ids, tokens, revision, rateLimit, !!digest, sizes];
+    return { args, blob };
   },
   decode({ values, records, nowUs, sentAtMs, clock, isResent }, [request]) {
     const [token, codes, nextAtUs, winner, histories, buried, isByTurns] = values;

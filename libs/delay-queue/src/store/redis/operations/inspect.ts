@@ -1,17 +1,13 @@
-import type { HistoryEntry, IdFacts } from '../../admin-store.js';
+import type { IdFacts } from '../../admin-store.js';
 import { Script } from '../connection/script.js';
 import type { Operation } from '../lanes/operation.js';
 import * as lua from '../lua/bundle.generated.js';
+import { readEnding } from './endings.js';
 import { fromLabel } from './places.js';
 import { readRecord } from './record.js';
 import { toMs } from './replies.js';
 
 const STATES = { P: 'pending', R: 'running', D: 'dead' } as const;
-const OUTCOMES: Record<string, HistoryEntry['outcome'] | undefined> = {
-  '': 'completed',
-  C: 'cancelled',
-  D: 'dead',
-};
 
 type Message = [
   phase: keyof typeof STATES,
@@ -23,9 +19,9 @@ type Message = [
   omittedBytes: number | false,
 ];
 type Running = [attempt: number, dueAtUs: number, isCancelled: boolean, leaseEndUs: string | false];
-type Ending = [entry: string, endedAtUs: string | false];
+type Bytes = Buffer | null | undefined;
 
-function decodeMessage(id: string, values: Message, record: Buffer | null | undefined) {
+function decodeMessage(id: string, values: Message, record: Bytes, progress: Bytes) {
   const [phase, dueAtUs, attempt, error, label, diedAtUs, omittedBytes] = values;
   const message = {
     id,
@@ -35,6 +31,7 @@ function decodeMessage(id: string, values: Message, record: Buffer | null | unde
     attempt,
     lastError: error || undefined,
     placement: label ? fromLabel(label) : undefined,
+    progress: progress && phase === 'R' ? readRecord(progress) : undefined,
   };
   const diedAtMs = diedAtUs ? toMs(diedAtUs) : undefined;
   return { message, diedAtMs, omittedBytes: omittedBytes || undefined };
@@ -44,30 +41,26 @@ function decodeRunning([attempt, dueAtUs, isCancelled, leaseEndUs]: Running) {
   return { attempt, dueAtMs: toMs(dueAtUs), isCancelled, leaseEndMs: toMs(leaseEndUs || 0) };
 }
 
-function decodeEnding([entry, endedAtUs]: Ending): HistoryEntry | undefined {
-  const [, code = 'none', attempt, dueAtUs = 0] = /^(\D?)(\d+)\|\d+\|([^|]+)/.exec(entry) ?? [];
-  const outcome = OUTCOMES[code];
-  if (!outcome || !endedAtUs) return undefined;
-  const [dueAt, endedAt] = [new Date(toMs(dueAtUs)), new Date(toMs(endedAtUs))];
-  return { outcome, dueAt, endedAt, attempt: Number(attempt) };
-}
-
 export const inspect: Operation<
-  { id: string; maxPayloadBytes: number },
+  { id: string; maxPayloadBytes: number; maxEndingBytes: number | false },
   IdFacts,
-  [Message | false, Running | false, Ending | false][]
+  [Message | false, Running | false, endedAtUs: number | false][]
 > = {
   script: new Script(lua.adminInspect),
   maxBatch: 128,
   effect: 'read',
   encode: (inputs) => ({
-    args: [inputs.map(({ id }) => id), inputs.map(({ maxPayloadBytes }) => maxPayloadBytes)],
+    args: [
+      inputs.map(({ id }) => id),
+      inputs.map(({ maxPayloadBytes }) => maxPayloadBytes),
+      inputs.map(({ maxEndingBytes }) => maxEndingBytes),
+    ],
   }),
   decode: ({ values, records, nowUs }, inputs) =>
-    values.map(([message, running, ending], at) => ({
+    values.map(([message, running, endedAtUs], at) => ({
       nowMs: toMs(nowUs),
-      ...(message && decodeMessage(inputs[at]!.id, message, records[at])),
+      ...(message && decodeMessage(inputs[at]!.id, message, records[3 * at], records[3 * at + 1])),
       running: running ? decodeRunning(running) : undefined,
-      lastEnding: ending ? decodeEnding(ending) : undefined,
+      lastEnding: readEnding(records[3 * at + 2], endedAtUs || 0),
     })),
 };

@@ -108,9 +108,10 @@ export const reschedule: Operation<Move, RescheduleResult, Codes> = {
   decode: ({ values }, inputs) => inputs.map((_, at) => MOVED[codeAt(values, at)]),
 };
 
-export const cancel: Operation<string, CancelResult, Codes> = {
+export const cancel: Operation<string, CancelResult, [Codes, number]> = {
   script: new Script(lua.cancel),
   maxBatch: 128,
   encode: (ids) => ({ args: ids }),
-  decode: ({ values }, inputs) => inputs.map((_, at) => CANCELLED[codeAt(values, at)]),
+  decode: ({ values: [codes, count] }, inputs) =>
+    inputs.slice(0, count).map((_, at) => CANCELLED[codeAt(codes, at)]),
 };

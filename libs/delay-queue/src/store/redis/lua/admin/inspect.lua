@@ -1,13 +1,15 @@
 -- Tells all that is known of some ids. On a topic with large records, it may take only the first few.
 --
--- args:    ids; for each, the most bytes of payload to send
--- values:  for each, its message, its running attempt and its last ending, each false if there is none
--- records: each message's, perhaps without the payload
+-- args:    ids; for each, the most bytes of payload to send; and the same of its last ending, or false for none
+-- values:  for each, its message, its running attempt and when it last ended, each false if there is none
+-- records: for each, the message's, perhaps without the payload; its progress; and its entry in the history
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local pending, states, record = require('lib/pending'), require('lib/state'), require('lib/record')
 local expiry = topic.isTracked and require('lib/expiry')
-local ids, maxPayloadBytes = unpack(script.args)
+local ids, maxPayloadBytes, maxEndingBytes = unpack(script.args)
 local read = script.read
+
+local MAX_ENDING_BYTES = 1024 * 1024
 
 -- Returns its phase, due time, attempts, last error, label, time of death and the size of a payload
 -- that is left out; and then its record.
@@ -25,18 +27,23 @@ local function findMessage(id, state, maxBytes)
   return { phase, at, state.attempts, state.failure, label, diedAt, omitted }, bytes
 end
 
-local function findEnding(id)
-  local trackingKeys = require('lib/tracking-keys')
-  local entry = read('HGET', trackingKeys.HISTORY, id)
-  return entry and not expiry.isExpiredEnding(id) and { entry, read('ZSCORE', trackingKeys.ENDED, id) }
+-- A release that knows nothing of progress may have left that of an earlier attempt.
+local function findProgress(id, state)
+  local text = topic.hasProgress and state and state.phase == 'R' and read('HGET', keys.PROGRESS, id)
+  return text and string.sub(text, 1, #state.token + 1) == state.token .. ' ' and string.sub(text, #state.token + 2)
 end
 
-local values, records = {}, {}
+local values, records, endingBytes = {}, {}, 0
 for i = 1, run('lib/affordable', ids) do
-  local id, state = ids[i], states.load(ids[i])
+  local id, state, entry, endedAt = ids[i], states.load(ids[i]), nil, nil
   local message, bytes = findMessage(id, state, maxPayloadBytes[i])
   local running = states.isActive(state)
     and { state.attempts, state.due, state.phase == 'C', read('ZSCORE', keys.LEASES, id) }
-  values[i], records[i] = { message, running or false, expiry and findEnding(id) }, bytes
+  if maxEndingBytes[i] then entry, endedAt = run('lib/find-ending', id) end
+  endingBytes = endingBytes + #(entry or '')
+  values[i] = { message, running or false, endedAt or false }
+  records[3 * i - 2], records[3 * i - 1] = bytes, findProgress(id, state) or false
+  records[3 * i] = entry and require('lib/ending').within(entry, maxEndingBytes[i]) or false
+  if endingBytes >= MAX_ENDING_BYTES then break end
 end
 return script.reply(values, records)

@@ -29,7 +29,11 @@ local function choose(walk)
   if state == 'dead' then
     return firstOf(counting.dead(script.int(math.min(walk.since, diedByMs and diedByMs * 1000 + 999 or math.huge))))
   end
-  if not walks.hasArrivals(walk) then return firstOf(counting.pending()) end
+  if not walks.hasArrivals(walk) then
+    local first, cursor = firstOf(counting.pending())
+    local ids = run('lib/cancellable', first)
+    return ids, #ids < #first and FROM_THE_START or cursor
+  end
   -- In order of due time, arrivals could keep getting in the way, and old messages could move past the walk.
   return run('lib/select-ids', '', false, ARGV[4], nil, function(ids) return walks.onlyOld(walk, onlyPending(ids)) end)
 end
@@ -41,10 +45,12 @@ return walks.step(state == 'pending' and 'sr' or '', 0, function(walk)
   if not ids[1] then return 0, cursor end
   if action == 'replay' then
     run('lib/revive', ids)
-    return #ids, cursor
+  elseif state == 'pending' then
+    run('lib/cancel-messages', ids)
+  else
+    script.write('ZREM', keys.DEAD, unpack(ids))
+    run('lib/forget', ids)
+    require('lib/declared').announceEnded(ids)
   end
-  local count = state == 'dead' and script.write('ZREM', keys.DEAD, unpack(ids)) or require('lib/pending').remove(ids)
-  run('lib/forget', ids)
-  require('lib/declared').announceEnded(ids)
-  return count, cursor
+  return #ids, cursor
 end)

@@ -13,6 +13,10 @@ local function storeSettings()
   if topic.isTracked then require('lib/tracking').sweep() end
   local new = cjson.decode(settingsJson)
   if new.history or new.keepDead then write('HSET', META, 'tracked', '1') end
+  -- Recording begins anew, so `wait` cannot tell whether an earlier ending is its id's last.
+  local last = new.history and not settings.history
+    and script.read('ZRANGE', require('lib/tracking-keys').ENDED, '-1', '-1', 'WITHSCORES')[2]
+  if last then write('HSET', META, 'historyGap', last) end
   local history = new.history or settings.history
   if history then write('HSET', META, 'lastHistory', cjson.encode(history)) end
   settings.perGroup, settings.digest = new.perGroup or {}, new.digest

@@ -10,9 +10,10 @@ local function noteEndings(ids)
   local states = require('lib/state')
   for i, text in ipairs(read('HMGET', keys.STATE, unpack(ids))) do
     local state = states.parse(ids[i], text) or { attempts = 0 }
-    local dueAt = state.phase == 'R' and state.due or state.successor or pending.timeOf(ids[i])
-    local isSuccessor = state.phase ~= 'R' and state.successor
-    if dueAt then tracking.noteEnding(ids[i], 'C', isSuccessor and 0 or state.attempts, dueAt) end
+    if state.phase ~= 'R' then
+      state = { attempts = state.successor and 0 or state.attempts, due = state.successor or pending.timeOf(ids[i]) }
+    end
+    if state.due then tracking.noteEnding(ids[i], 'C', state) end
   end
 end
 
@@ -44,7 +45,7 @@ end
 
 local ids = ...
 if topic.declaredJson or not topic.format then require('lib/declared').announceEnded(ids) end
-if tracking and tracking.keepsHistory then noteEndings(ids) end
+if tracking and tracking.notesEndings then noteEndings(ids) end
 if pending.remove(ids) < #ids then return cancelEach(ids) end
 run('lib/forget', ids)
 return CANCELLED

@@ -45,7 +45,8 @@ local function setOccurrence(id, ms)
   write('HSET', keys.DATA, id, record.withHeaders(bytes, headers))
 end
 
--- By kind of outcome. `ms` is a delay, but an epoch time (-1 for never) for `next` and the lease for `lost`.
+-- By kind of outcome. `ms` is a delay; but an epoch time (-1 for never) for `next` and `skip`, and the
+-- lease for `lost`.
 local endings = {}
 
 function endings.done(id) run('lib/forget', { id }) end
@@ -82,6 +83,12 @@ function endings.next(id, state, ms, failure, moment)
   write('HDEL', keys.STATE, id)
   -- A series that an earlier release stored has not set this.
   pcall(write, 'HSET', keys.META, 'series', '1')
+end
+
+-- An occurrence that came too late is no ending, unless its series ends with it.
+function endings.skip(id, state, ms)
+  if tracking and ms < 0 then tracking.noteEnding(id, 'C', { attempts = state.attempts - 1, due = state.due }) end
+  endings.next(id, state, ms, '')
 end
 
 function endings.lost(id, state, leaseMs, _, moment)
@@ -126,7 +133,8 @@ return function(id, state, kind, ms, failure, moment, occurrence)
   local counts = state.phase == 'R' and not state.successor
   -- The work is done even if the id has been scheduled again. A cancel has noted its own ending.
   if tracking and state.phase == 'R' and (kind == 'done' or kind == 'next' and failure == '') then
-    tracking.noteEnding(id, '', state.attempts, state.due)
+    state.groupName = groupName
+    tracking.noteEnding(id, '', state, nil, state.result)
   end
   if counts then
     if occurrence then setOccurrence(id, occurrence) end
@@ -137,6 +145,7 @@ return function(id, state, kind, ms, failure, moment, occurrence)
     write('HDEL', keys.STATE, id)
   end
   write('ZREM', keys.LEASES, id)
+  if topic.hasProgress then write('HDEL', keys.PROGRESS, id) end
   if tracking then tracking.saveEndings() end
   ended = ended + 1
   return counts

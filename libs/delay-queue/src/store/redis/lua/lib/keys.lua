@@ -2,4 +2,5 @@
 local KEYS = KEYS
 return {
   META = KEYS[1], DUE = KEYS[2], LEASES = KEYS[3], DEAD = KEYS[4], DATA = KEYS[5], STATE = KEYS[6], STARTS = KEYS[7],
+  PROGRESS = KEYS[22],
 }

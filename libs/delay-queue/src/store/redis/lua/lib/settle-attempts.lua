@@ -1,24 +1,35 @@
--- Ends attempts as their owners report. Returns a result for each, or one for them all.
+-- Ends attempts as their owners report. Returns a code for each, or one for them all.
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local tracking = topic.isTracked and require('lib/tracking')
 
 local LOST, APPLIED, DISCARDED = 0, 1, 2
 
--- `tokens` has one for each id, or is the one token of them all. A success's outcome is false.
-local ids, tokens, outcomes = ...
+-- `tokens` has one for each id, or is the one token of them all. A success's outcome is false. The blob has
+-- the results, and the size of one that is absent is 0.
+local ids, tokens, outcomes, resultSizes = ...
 local texts, succeeded, others = script.read('HMGET', keys.STATE, unpack(ids)), {}, nil
 local shared = type(tokens) == 'string' and tokens
-local find, entries, token, prefix = string.find, tracking and tracking.keepsHistory and {}, nil, nil
+local find, sub, heads, token, prefix, started = string.find, string.sub, tracking and tracking.notesEndings and {}
+
+local results, succeededResults, offset = resultSizes and {}, resultSizes and {}, 0
+for i = 1, results and #ids or 0 do
+  results[i], offset = resultSizes[i] > 0 and sub(ARGV[4], offset + 1, offset + resultSizes[i]), offset + resultSizes[i]
+end
 
 -- The usual case: successes that were neither cancelled nor superseded. Three commands serve them all.
 for i = 1, #ids do
   if token ~= (shared or tokens[i]) then
     token = shared or tokens[i]
-    prefix = 'R|' .. token .. '||'
+    prefix, started = 'R|' .. token .. '||', heads and require('lib/ending').startedIn(token)
   end
   if texts[i] and not (outcomes and outcomes[i]) and find(texts[i], prefix, 1, true) == 1 then
     succeeded[#succeeded + 1] = ids[i]
-    if entries then entries[#succeeded] = string.sub(texts[i], #prefix + 1) end
+    if heads then
+      local rest = sub(texts[i], #prefix + 1)
+      if #rest > #'1|0|1577836800000000|' then rest = string.match(rest, '^%d+|%d+|[^|]+|') or '' end
+      heads[#succeeded] = rest .. started
+      if results then succeededResults[#succeeded] = results[i] end
+    end
   else
     others = others or {}
     others[#others + 1] = i
@@ -26,20 +37,24 @@ for i = 1, #ids do
 end
 if succeeded[1] then
   script.write('ZREM', keys.LEASES, unpack(succeeded))
-  run('lib/forget', succeeded, topic.isGrouped and select(2, require('lib/groups/members').endClaims(succeeded)))
-  if entries then tracking.saveSuccesses(succeeded, entries) end
+  local groupNames = topic.isGrouped and select(2, require('lib/groups/members').endClaims(succeeded))
+  if heads then tracking.noteSuccesses(succeeded, heads, groupNames, succeededResults) end
+  run('lib/forget', succeeded, groupNames)
+  if topic.hasProgress then script.write('HDEL', keys.PROGRESS, unpack(succeeded)) end
+  if heads then tracking.saveEndings() end
 end
 if not others then return APPLIED end
 
-local states, endAttempt, results = require('lib/state'), require('lib/end-attempt'), {}
-for i = 1, #ids do results[i] = APPLIED end
+local states, endAttempt, codes = require('lib/state'), require('lib/end-attempt'), {}
+for i = 1, #ids do codes[i] = APPLIED end
 script.allowWhenFull()
 for _, i in ipairs(others) do
   local state = states.parse(ids[i], texts[i])
   if not states.isActive(state) or state.token ~= (shared or tokens[i]) then
-    results[i] = LOST
-  elseif not endAttempt(ids[i], state, unpack(outcomes and outcomes[i] or { 'done' })) then
-    results[i] = DISCARDED
+    codes[i] = LOST
+  else
+    state.result = results and results[i]
+    if not endAttempt(ids[i], state, unpack(outcomes and outcomes[i] or { 'done' })) then codes[i] = DISCARDED end
   end
 end
-return results
+return codes

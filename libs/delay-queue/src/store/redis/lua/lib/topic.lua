@@ -1,14 +1,14 @@
 -- What kind of topic this is, from its meta. It refuses one in a newer format.
 local script = require('lib/script')
 
-local format, stamp, large, paused, tracked, settings, declarations, declared, walks = unpack(script.read(
+local format, stamp, large, paused, tracked, settings, declarations, declared, walks, progress = unpack(script.read(
   'HMGET', require('lib/keys').META,
-  'format', 'stamp', 'large', 'paused', 'tracked', 'settings', 'declarations', 'declared', 'walks'))
+  'format', 'stamp', 'large', 'paused', 'tracked', 'settings', 'declarations', 'declared', 'walks', 'progress'))
 if format and format ~= '1' and format ~= '2' then error('FORMAT ' .. format, 0) end
 
 return {
   format = format, stamp = stamp and (tonumber(stamp) or 0),
-  isGrouped = format == '2', isLarge = large, isPaused = paused, isTracked = tracked,
+  isGrouped = format == '2', isLarge = large, isPaused = paused, isTracked = tracked, hasProgress = progress,
   settingsJson = settings, declarationsJson = declarations, declaredJson = declared, walksText = walks,
 
   -- Tells consumers to claim at this time.

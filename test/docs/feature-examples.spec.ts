@@ -8,6 +8,7 @@ import { moduleOf } from '../support/decorate.mjs';
 import { startVirtualApp } from '../support/virtual-app.js';
 import { boot } from './boot-example.js';
 import { GROUP_CHECKS } from './group-checks.js';
+import { JOB_CHECKS } from './job-checks.js';
 import { examplesOf, loadExample } from './load-example.js';
 
 afterEach(closeApps);
@@ -76,18 +77,12 @@ const CHECKS = {
       await tester.advance('2h');
       expect(await queue.get('invoice.send', 7)).toBeUndefined();
     },
-    async History(source) {
-      const { instance, queue, tester } = await boot(source, 'Reminders');
-      const { dueAt } = await queue.schedule('reminder', 123, { id: 123, delay: '1d' });
-      expect(await instance.sentAt(123)).toBeUndefined();
-      await tester.advance('2d');
-      expect(await instance.sentAt(123)).toEqual(dueAt);
-    },
   },
   'reference/handlers': {
     async Handlers(source) {
       const statuses = [500, 429, 410];
-      const fetch = jest.fn(async () => new Response(null, { status: statuses.shift() }));
+      const headers = { 'Retry-After': '60' };
+      const fetch = jest.fn(async () => new Response(null, { status: statuses.shift(), headers }));
       const { Notifier } = await loadExample(source, { fetch });
       const { queue, tester } = await startVirtualApp([Notifier]);
       await queue.schedule('notify', { url: 'endpoint', body: '' }, { id: 'a' });
@@ -119,6 +114,16 @@ const CHECKS = {
       await app.get(DelayQueueTester).advance('1m');
       expect(sendMail).toHaveBeenCalledTimes(4);
     },
+    async 'Handlers made at run time'(source) {
+      const { instance, queue, tester, fake } = await boot(source, 'Plugins');
+      await instance.enable('a');
+      await queue.schedule('plugin.a', 1);
+      await tester.advance(0);
+      await instance.disable('a');
+      await queue.schedule('plugin.a', 2);
+      await tester.advance('1m');
+      expect(fake.mock.calls).toEqual([['a', 1]]);
+    },
     async 'Rate limits'(source) {
       const { queue, tester, fake } = await boot(source, 'Texts');
       await queue.scheduleMany('sms', Array(250).fill({ payload: '555', delay: 0 }));
@@ -148,6 +153,7 @@ const CHECKS = {
       expect(await queue.get('invoice.send', 7)).toMatchObject(dead);
     },
   },
+  ...JOB_CHECKS,
   'recipes/tenants': GROUP_CHECKS,
   'running/dashboard': {
     async 'Mount it'(source) {

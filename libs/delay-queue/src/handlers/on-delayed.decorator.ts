@@ -13,7 +13,12 @@ export interface HandlerDeclaration {
 
 /** What a handler may return on a topic with this type of result: that, a promise or an Observable. */
 export type HandlerReturn<Result> =
-  Result | PromiseLike<Result> | { forEach(next: (value: Result) => void): Promise<void> };
+  | Result
+  | PromiseLike<Result>
+  | {
+      /** An Observable is known by this. Its last value is the result. */
+      forEach(next: (value: Result) => void): Promise<void>;
+    };
 
 /** A decorator that fits only a method that can be called with these arguments, and gives this result. */
 export type HandlerDecorator<Args extends unknown[], Result = unknown> = <

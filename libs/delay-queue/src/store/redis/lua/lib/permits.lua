@@ -7,7 +7,7 @@ local META, STARTS, HOLDS = unpack(KEYS)
 -- Any hold of `token` is dropped. Its owner starts nothing once `holdMs` have passed.
 local token, rate, holdMs = ...
 script.allowWhenFull()
-local limit, held, lapseAt = run('lib/rate-limit', META, STARTS, rate), 0, math.huge
+local limit, held, lapseAt = run('lib/rate-limit', META, STARTS, rate), 0, script.now + holdMs * 1000
 local holds = script.read('ZRANGE', HOLDS, '0', '-1', 'WITHSCORES')
 for i = 1, #holds, 2 do
   local count, owner = string.match(holds[i], '^(%d+) (.*)$')
@@ -22,5 +22,7 @@ for i = 1, #holds, 2 do
 end
 
 return limit, held, function(more)
-  return math.max(script.now, math.min(limit.opensAt(held + more), lapseAt, script.now + holdMs * 1000))
+  local at = limit.opensAt(held + more)
+  -- With every permit out, the time is known only once one is spent or has lapsed.
+  return math.max(script.now, at < math.huge and at or lapseAt)
 end

@@ -5,7 +5,9 @@ import { eventSuite } from './events.js';
 import { groupSuites } from './groups/index.js';
 import { handlingSuites } from './handling/index.js';
 import { inspectionSuites } from './inspection/index.js';
+import { poolSuites } from './pools/index.js';
 import { rateLimitSuite } from './rate-limit.js';
+import { resultSuites } from './results/index.js';
 import { seriesSuite } from './series.js';
 import { typedTopicSuite } from './typed-topics.js';
 import { walksSuite } from './walks.js';
@@ -24,5 +26,7 @@ export function featureSuites(options) {
     groupSuites(options);
     handlingSuites(options);
     inspectionSuites(options);
+    poolSuites(options);
+    resultSuites(options);
   });
 }

@@ -14,11 +14,18 @@ export interface SeriesWrite {
   readonly placement?: Placement;
 }
 
+export interface CancelWrite {
+  readonly kind: 'cancel';
+  readonly id: string;
+  /** Set if it stands for a message that a later row cancels. That is never stored, and still has its ending. */
+  readonly unsent?: { readonly due: Due; readonly group?: string };
+}
+
 export type Write =
   | ({ readonly kind: 'schedule' } & NewMessage)
   | SeriesWrite
   | { readonly kind: 'reschedule'; readonly id: string; readonly due: Due }
-  | { readonly kind: 'cancel'; readonly id: string }
+  | CancelWrite
   /** It takes many steps, so the relay makes them first, and its own step only remembers the row. */
   | { readonly kind: 'cancelAll'; readonly selection: Selection };
 

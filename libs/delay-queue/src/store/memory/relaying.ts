@@ -1,7 +1,7 @@
 import type { Due } from '../../values/due.js';
-import type { RelayResult, RelayStep } from '../relayed.js';
+import type { CancelWrite, RelayResult, RelayStep } from '../relayed.js';
 import { seriesMessage, START_GRACE_MS } from '../series-message.js';
-import { viewOf } from './entry.js';
+import { isLive, viewOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
 import { cancel, putSeries, reschedule, schedule } from './producing.js';
 
@@ -31,6 +31,13 @@ function move(topic: MemoryTopic, id: string, due: Due, atMs: number, onlyPostpo
   entry.dueAtMs = topic.timeOfCall(due, entry.placement, atMs).dueAtMs;
 }
 
+function cancelRow(topic: MemoryTopic, { id, unsent }: CancelWrite, atMs: number): void {
+  const wasLive = isLive(topic.entries.get(id));
+  cancel(topic, id);
+  if (!unsent || wasLive) return;
+  topic.tracking?.noteUnsent(id, topic.timeOf(unsent.due, atMs).dueAtMs, unsent.group);
+}
+
 export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
   const { source, epoch, mark, rows } = step;
   const known = topic.relays.get(source);
@@ -49,7 +56,7 @@ export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {
     const atMs = Math.min(nowMs, Math.max(estimateMs, last.atMs));
     calls[which] = { calledAtUs, atMs };
 
-    if (write.kind === 'cancel') cancel(topic, write.id);
+    if (write.kind === 'cancel') cancelRow(topic, write, atMs);
     else if (write.kind === 'reschedule') move(topic, write.id, write.due, atMs, !mark);
     else if (write.kind === 'repeat') {
       const message = seriesMessage(write.id, write.rule, write.body, atMs, START_GRACE_MS);

@@ -85,6 +85,11 @@ export class Tracking {
     this.note(entry, { outcome: 'cancelled', dueAtMs, attempt, startedAtMs: undefined });
   }
 
+  /** For a message of the outbox that was cancelled before it got here. */
+  noteUnsent(id: string, dueAtMs: number, group: string | undefined): void {
+    this.record(id, { outcome: 'cancelled', dueAtMs, attempt: 0, group });
+  }
+
   noteDeath(entry: Entry, error: string): void {
     this.note(entry, { outcome: 'dead', error });
     const { notices } = this;
@@ -110,12 +115,16 @@ export class Tracking {
   }
 
   private note(entry: Entry, fields: Partial<Ending> & Pick<Ending, 'outcome'>): void {
-    const { settings, clock } = this.topic;
-    if (!settings?.history) return;
-    const { id, dueAtMs, startedAtMs, attempts: attempt } = entry;
-    const payload = settings.history.payload && { bytes: entry.body.bytes };
-    const [group, endedAtMs] = [entry.placement?.group || undefined, clock.epochMs()];
-    const ending = { dueAtMs, startedAtMs, endedAtMs, attempt, group, payload, ...fields };
+    const { id, dueAtMs, startedAtMs, attempts: attempt, body, placement } = entry;
+    const payload = this.topic.settings?.history?.payload && { bytes: body.bytes };
+    const group = placement?.group || undefined;
+    this.record(id, { dueAtMs, startedAtMs, attempt, group, payload, ...fields });
+  }
+
+  private record(id: string, fields: Omit<Ending, 'endedAtMs'>): void {
+    if (!this.topic.settings?.history) return;
+    const endedAtMs = this.topic.clock.epochMs();
+    const ending = { ...fields, endedAtMs };
     const earlier = this.byId.get(id);
     if (earlier) this.ended.remove(earlier);
     const recorded = { id, ending, placeMs: 0, order: this.topic.nextOrder() };

@@ -1,6 +1,6 @@
 // Decides what is sent for one topic's rows, and in which steps. Nothing here touches a server.
 import { isSelected, type Selection } from '../../../store/admin-store.js';
-import type { RelayedRow } from '../../../store/relayed.js';
+import type { CancelWrite, RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
 import { MAX_DURATION_MS } from '../../../values/duration.js';
 import type { Row } from '../database/rows.js';
@@ -42,7 +42,7 @@ export class Outlook {
    */
   readonly revise = (row: Row): Row => {
     const { write, id, seq } = row;
-    const cancel = (): Row => ({ ...row, write: { kind: 'cancel', id } });
+    const cancel = (): Row => ({ ...row, write: { kind: 'cancel', id, unsent: unsentOf(row) } });
     if (write?.kind === 'cancel' || write?.kind === 'cancelAll') return row;
     if ((this.lastCancels.get(id) ?? 0) > seq) return cancel();
     if (!write) return row;
@@ -70,6 +70,12 @@ export class Outlook {
     moves.push({ row, due });
     this.moves.set(row.id, moves);
   }
+}
+
+function unsentOf({ write }: Row): CancelWrite['unsent'] {
+  if (write?.kind !== 'schedule' && write?.kind !== 'repeat') return undefined;
+  const due: Due = write.kind === 'schedule' ? write.due : { kind: 'delay', ms: 0 };
+  return { due, group: write.placement?.group || undefined };
 }
 
 function withDue(row: Row, due: Due): Row {

@@ -35,9 +35,7 @@ end
 
 local isNew, taken = not topic.stamp and (kind == 'schedule' or kind == 'repeat'), #rowKeys
 if kind == 'cancel' then
-  local ids = run('lib/cancellable', args)
-  taken = #ids
-  run('lib/cancel-messages', ids)
+  taken = run('lib/cancel-rows', args[1], args[2], calledAt)
 elseif kind == 'reschedule' then
   run('lib/move-messages', args[1], args[2], calledAt, not mark)
 elseif kind == 'repeat' then

@@ -19,7 +19,7 @@ const MOVED = ['missing', 'rescheduled', 'running'] as const;
 const CANCELLED = ['missing', 'cancelled', 'running'] as const;
 
 /** A delay as itself, and a fixed time as a negative number. */
-const encodeDue = ({ kind, ms }: Due) => (kind === 'delay' ? ms : -1 - ms);
+export const encodeDue = ({ kind, ms }: Due) => (kind === 'delay' ? ms : -1 - ms);
 
 const dueAtMsOf = ({ kind, ms }: Due, fromUs: number) => (kind === 'at' ? ms : toMs(fromUs) + ms);
 

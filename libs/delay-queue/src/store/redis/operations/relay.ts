@@ -1,9 +1,9 @@
-import type { RelayResult, RelayStep, SeriesWrite, Write } from '../../relayed.js';
+import type { CancelWrite, RelayResult, RelayStep, SeriesWrite, Write } from '../../relayed.js';
 import { seriesMessage, START_GRACE_MS } from '../../series-message.js';
 import { Script } from '../connection/script.js';
 import type { Operation, Request } from '../lanes/operation.js';
 import * as lua from '../lua/bundle.generated.js';
-import { encodeMessages, encodeMoves, encodeSeries } from './producing.js';
+import { encodeDue, encodeMessages, encodeMoves, encodeSeries } from './producing.js';
 
 /** With no request, the step has nothing to apply. `calledAtMs` is the first row's, on Redis's clock. */
 const ENCODERS: Record<
@@ -12,7 +12,12 @@ const ENCODERS: Record<
 > = {
   schedule: encodeMessages,
   reschedule: encodeMoves,
-  cancel: (writes: { id: string }[]) => ({ args: writes.map(({ id }) => id) }),
+  cancel: (writes: CancelWrite[]) => ({
+    args: [
+      writes.map(({ id }) => id),
+      writes.map(({ unsent }) => (unsent ? [encodeDue(unsent.due), unsent.group ?? ''] : false)),
+    ],
+  }),
   cancelAll: () => undefined,
   repeat([series]: SeriesWrite[], calledAtMs) {
     const { id, rule, body, placement } = series!;

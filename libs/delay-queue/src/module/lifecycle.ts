@@ -106,6 +106,7 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
     const startMs = performance.now();
     waiters.closeWithin(settings.shutdownTimeoutMs * WAITING_SHARE);
     await Promise.all([consumers.drain(), duplicates.runner.finish(settings.shutdownTimeoutMs)]);
+    await waiters.lookAgain();
     return performance.now() - startMs;
   }
 

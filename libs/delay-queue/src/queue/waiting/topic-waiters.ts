@@ -65,9 +65,12 @@ export class TopicWaiters implements EndingListener {
   }
 
   resync(): void {
-    for (const id of new Set([...this.byId.keys(), ...this.marks.keys()])) {
-      void this.look(id, [...(this.byId.get(id) ?? [])]);
-    }
+    void this.lookAtAll();
+  }
+
+  lookAtAll(): Promise<unknown> {
+    const ids = new Set([...this.byId.keys(), ...this.marks.keys()]);
+    return Promise.all([...ids].map((id) => this.look(id, [...(this.byId.get(id) ?? [])])));
   }
 
   close(): void {

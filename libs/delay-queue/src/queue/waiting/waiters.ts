@@ -1,8 +1,11 @@
 import type { Ending } from '../../store/endings.js';
 import { Alarm, systemClock } from '../../timers/clock.js';
+import { within } from '../../timers/within.js';
 import { QueueClosedError } from '../../values/errors.js';
 import { TopicWaiters, type WaitContext } from './topic-waiters.js';
 import { Waiter } from './waiter.js';
+
+const LAST_LOOK_MS = 100;
 
 export interface WaitRequest {
   readonly topic: string;
@@ -51,6 +54,12 @@ export class Waiters {
   /** Another process may yet end their messages, but requests that wait must not hold a shutdown up. */
   closeWithin(ms: number): void {
     if (!this.isClosed) this.closing.setNoLaterThan(performance.now() + ms);
+  }
+
+  /** After a drain, whose last endings may be ahead of their news. */
+  async lookAgain(): Promise<void> {
+    const looks = [...this.byTopic.values()].map((topic) => topic.lookAtAll());
+    if (this.all.size > 0) await within(LAST_LOOK_MS, Promise.all(looks));
   }
 
   close(): void {

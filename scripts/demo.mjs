@@ -17,6 +17,7 @@ const ENV = {
   DATABASE_URL: postgres ? process.env.DATABASE_URL : '',
   KEY_PREFIX: 'dq-demo',
   DEVICE_TIMEOUT: '1s',
+  EXPORT_MONTH_MS: '200',
   WECHAT_TOKEN: 'demo-token',
   WECHAT_WORK_MS: String(WECHAT_PATIENCE_MS * 2.5),
 };
@@ -102,6 +103,28 @@ async function shops() {
   say(`megastore: stops, and one call cancels its other ${cancelled} mails`);
 }
 
+async function watchExport(id) {
+  let shown = 0;
+  for (;;) {
+    const { status, progress } = await app.get(`/exports/${id}`);
+    if (status !== 'pending' && status !== 'running') return;
+    if (progress?.done > shown) {
+      shown = progress.done;
+      say(`a second request shows its progress: ${progress.done} of ${progress.of} months`);
+    }
+    await sleep(20);
+  }
+}
+
+async function salesExport() {
+  scene('An export reports its progress, and a request waits for its result');
+  const { id } = await app.post('/exports', { months: 4 });
+  say('one request starts an export of 4 months');
+  const [{ status, csv }] = await Promise.all([app.get(`/exports/${id}/result`), watchExport(id)]);
+  assert.equal(status, 'completed');
+  say(`a third has waited all along, and gets ${JSON.stringify(csv)}`);
+}
+
 async function askWechat(body, patienceMs = 10_000) {
   const response = await fetch(`${app.url}/wechat?${signedQuery(ENV.WECHAT_TOKEN)}`, {
     method: 'POST',
@@ -156,6 +179,7 @@ try {
   await orders();
   await devices();
   await shops();
+  await salesExport();
   await wechat();
   if (REDIS_URL) await crash();
   else console.log('\nSet REDIS_URL to see the app killed with SIGKILL, and recover.');

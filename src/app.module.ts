@@ -3,6 +3,7 @@ import { APP_FILTER, APP_PIPE } from '@nestjs/core';
 import { DelayQueueModule } from 'nestjs-delay-queue';
 import { Config } from './config.js';
 import { DevicesModule } from './devices/devices.module.js';
+import { ExportsModule } from './exports/exports.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { OrdersModule } from './orders/orders.module.js';
 import { PostgresOrdersModule } from './orders/postgres/postgres-orders.module.js';
@@ -20,6 +21,7 @@ import { WechatModule } from './wechat/wechat.module.js';
         redisUrl ? { redis: redisUrl, prefix: keyPrefix } : { store: 'memory' },
     }),
     DevicesModule,
+    ExportsModule,
     ShopsModule,
     WechatModule,
     OperationsModule,

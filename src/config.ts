@@ -12,6 +12,8 @@ export class Config {
   readonly keyPrefix = process.env.KEY_PREFIX || 'example';
   /** How long a device may be silent before it is offline. */
   readonly deviceTimeout = process.env.DEVICE_TIMEOUT || '90s';
+  /** How long an export works on each month. */
+  readonly exportMonthMs = Number(process.env.EXPORT_MONTH_MS || 1000);
   /** The token entered in WeChat's console. */
   readonly wechatToken = process.env.WECHAT_TOKEN || 'example-token';
   /** How long the WeChat handler works on a message. Above 5000, WeChat retries. */

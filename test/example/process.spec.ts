@@ -9,6 +9,7 @@ const node = (script, env?, ...args) =>
   outputOf(process.execPath, [script, ...args], { env: { ...process.env, ...env } });
 
 const QUIET_SHOP_SERVED = /corner: receipt sent \d+ ms .* megastore has [1-9]\d* to go/g;
+const EXPORT_SHOWN = /progress: \d of 4 months.*gets "month,sales.*4,400"/s;
 
 let redis, app;
 beforeAll(async () => {
@@ -82,6 +83,7 @@ test('the demo runs without Redis, and ignores a DATABASE_URL that it inherits',
   expect(stdout).toMatch(/tea: expired, \d+ ms after it was due/);
   expect(stdout).toMatch(/offline, \d+ ms after it was due/);
   expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
+  expect(stdout).toMatch(EXPORT_SHOWN);
   expect(stdout).toMatch(/try 1: no answer.*try 3: .*Ticket 1:.*Ticket 2:/s);
   expect(stdout).not.toContain('started again');
 }, 90_000);
@@ -89,6 +91,7 @@ test('the demo runs without Redis, and ignores a DATABASE_URL that it inherits',
 test('with Redis, the demo shows the recovery', async () => {
   const stdout = await node('scripts/demo.mjs', { REDIS_URL: redis.url });
   expect(stdout.match(QUIET_SHOP_SERVED)).toHaveLength(3);
+  expect(stdout).toMatch(EXPORT_SHOWN);
   expect(stdout).toMatch(/SIGKILL.*started again.*chair: expired, \d+ ms.*desk: still paid/s);
 }, 90_000);
 

@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { runOwned } from '../test/support/owned-process.mjs';
 import { startRedis } from '../test/support/redis-server.mjs';
+import { nameOfBuild } from './builds.mjs';
 
 const TRIAL = fileURLToPath(new URL('trial.mjs', import.meta.url));
 const TRIAL_TIMEOUT_MS = 20 * 60_000;
@@ -40,12 +41,23 @@ async function runApart(redisPid, command, options) {
  * Runs a workload in a fresh process. `build` chooses this library's code, in place of `--build`.
  * With `isApart`, the Redis `server` gets a core to itself. `postgres` or `mysql` is a database's URL.
  * `profilePath` turns the profiler on, and is where its files go, less their endings.
+ * `warmUpMs` is for the workloads that are `warmed`.
  */
 export async function runTrial(file, work, trial = {}) {
   const { subject = 'ours', build = process.env.BENCH_BUILD, server, args = [], isApart } = trial;
-  const { postgres, mysql, profilePath } = trial;
+  const { postgres, mysql, profilePath, warmUpMs } = trial;
   const port = server?.port;
-  const request = JSON.stringify({ file, work, subject, port, postgres, mysql, args, profilePath });
+  const request = JSON.stringify({
+    file,
+    work,
+    subject,
+    port,
+    postgres,
+    mysql,
+    args,
+    profilePath,
+    warmUpMs,
+  });
   const command = [process.execPath, '--expose-gc', TRIAL, request];
   const options = { timeout: TRIAL_TIMEOUT_MS, env: { ...process.env, BENCH_BUILD: build } };
   const before = { ms: performance.now(), stolenMs: stolenMs() };
@@ -58,7 +70,7 @@ export async function runTrial(file, work, trial = {}) {
   const shown = Object.entries(result).map(
     ([key, value]) => `${key} ${Number(value.toPrecision(3))}`,
   );
-  const name = subject === 'ours' ? build : subject;
+  const name = subject === 'ours' ? nameOfBuild(build) : subject;
   const given = args.map((arg) => (typeof arg === 'object' ? JSON.stringify(arg) : arg));
   console.log(`  ${[name, work, ...given].join(' ')}: ${shown.join(', ')}`);
   return result;

@@ -1,19 +1,22 @@
-// npm run profile -- <row> [--subject name] [--build released]
-// Runs one workload of the comparison under V8's CPU profiler, and prints where the time went.
+// npm run profile -- <row> [--subject name] [--build released|commit]
+// Runs one workload of `comparison` or `features` under V8's CPU profiler, and prints where the time went.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as prettier from 'prettier';
-import { buildLibrary } from '../scripts/support/setup.mjs';
-import { buildRelease, BUILDS } from '../test/support/released.mjs';
+import { findBuild, nameOfBuild, prepareBuild } from './builds.mjs';
 import { COMPARISON_WORKS, subjectsOf } from './comparison.mjs';
+import { FEATURE_SUBJECTS } from './features.mjs';
 import { figure, ms, NAMES, table } from './format.mjs';
 import { runTrial, withServers } from './launch.mjs';
 
 const FOLDER = 'bench/profiles';
 const TOP = 25;
 /** `bytes` times nothing. */
-const WORKS = COMPARISON_WORKS.filter((work) => work !== 'bytes');
+const WORKS = [
+  ...COMPARISON_WORKS.filter((work) => work !== 'bytes'),
+  ...Object.keys(FEATURE_SUBJECTS),
+];
 
 /** A file's path from the nearest folder that tells whose it is. */
 const fileOf = (url) => url.replace(/^.*\/(?:node_modules\/|(?=(?:dist\/esm|bench)\/))/, '');
@@ -68,23 +71,23 @@ const { values, positionals } = parseArgs({
   },
   allowPositionals: true,
 });
-const { subject, build } = values;
+const { subject } = values;
+const build = findBuild(values.build);
 const work = positionals.join();
-if (!WORKS.includes(work) || !subjectsOf(work).includes(subject) || !BUILDS.includes(build)) {
+const [file, subjects] =
+  work in FEATURE_SUBJECTS ? ['features', FEATURE_SUBJECTS[work]] : ['compared', subjectsOf(work)];
+if (!WORKS.includes(work) || !subjects.includes(subject) || !build) {
   console.error(
-    `Usage: npm run profile -- <row> [--subject ${Object.keys(NAMES).join('|')}] [--build released]\n` +
-      `Rows: ${WORKS.join(', ')}. bee-queue has no reschedule.`,
+    `Usage: npm run profile -- <row> [--subject ${Object.keys(NAMES).join('|')}] [--build released|commit]\n` +
+      `Rows: ${WORKS.join(', ')}. Not every queue has every row.`,
   );
   process.exit(2);
 }
 
-if (build === 'released') buildRelease();
-else buildLibrary();
+prepareBuild(build);
 mkdirSync(FOLDER, { recursive: true });
-const profilePath = `${FOLDER}/${work}-${subject === 'ours' ? build : subject}`;
-await withServers(1, ([server]) =>
-  runTrial('compared', work, { subject, build, server, profilePath }),
-);
+const profilePath = `${FOLDER}/${work}-${subject === 'ours' ? nameOfBuild(build) : subject}`;
+await withServers(1, ([server]) => runTrial(file, work, { subject, build, server, profilePath }));
 
 const profile = JSON.parse(readFileSync(`${profilePath}.cpuprofile`));
 const report = [

@@ -1,4 +1,5 @@
 // npm run bench -- [--rounds N] [--dry] [--build released] [--only row,...] [section ...]
+// npm run bench -- features [--against commit] [--warm-up ms]
 // As each section ends, prints its tables and (unless --dry) puts them between its markers in the
 // docs page.
 import assert from 'node:assert/strict';
@@ -19,17 +20,23 @@ const { values, positionals } = parseArgs({
     dry: { type: 'boolean' },
     build: { type: 'string', default: 'current' },
     only: { type: 'string' },
+    against: { type: 'string' },
+    'warm-up': { type: 'string' },
   },
   allowPositionals: true,
 });
 const only = values.only?.split(',');
-// The page shows whole tables, and today's code.
-const isDry = values.dry || values.build !== 'current' || only !== undefined;
+const { against, 'warm-up': warmUp } = values;
+const hasSettings = against !== undefined || warmUp !== undefined;
+// The page shows whole tables, today's code, and the method that it describes.
+const isDry = values.dry || values.build !== 'current' || only !== undefined || hasSettings;
 
 const offered = Object.keys(SECTIONS);
 const names = positionals.length > 0 ? positionals : offered;
 const isValid =
   /^[1-9]\d*$/.test(values.rounds ?? '1') &&
+  /^[1-9]\d*$/.test(warmUp ?? '1') &&
+  (!hasSettings || names.join() === 'features') &&
   BUILDS.includes(values.build) &&
   names.every((name) => offered.includes(name)) &&
   (!only || only.every((work) => SECTIONS[names.join()]?.works?.includes(work)));
@@ -38,7 +45,8 @@ if (!isValid) {
     .filter((name) => SECTIONS[name].works)
     .map((name) => `       npm run bench -- ${name} [--rounds N] --only ${SECTIONS[name].works}`);
   const usage = `Usage: npm run bench -- [--rounds N] [--dry] [--build released] [${offered.join(' ')}]`;
-  console.error([usage, ...choices].join('\n'));
+  const settings = '       npm run bench -- features [--against commit] [--warm-up ms]';
+  console.error([usage, ...choices, settings].join('\n'));
   process.exit(2);
 }
 
@@ -55,7 +63,8 @@ function writeToPage(name, markdown) {
 async function runSection(name) {
   const section = SECTIONS[name];
   const rounds = section.rounds && Number(values.rounds ?? section.rounds);
-  const tables = await section.run(rounds, only ?? section.works, !isDry && CHART);
+  const settings = { against, warmUpMs: warmUp && Number(warmUp) };
+  const tables = await section.run(rounds, only ?? section.works, !isDry && CHART, settings);
   const text = `${tables}\n\n${machine(rounds, section)}`;
   const markdown = await prettier.format(text, { parser: 'markdown' });
   console.log(`\n${markdown}`);

@@ -2,6 +2,7 @@ import { comparison, COMPARISON_WORKS } from './comparison.mjs';
 import { dashboard } from './dashboard.mjs';
 import { duplicates } from './duplicates.mjs';
 import { durability, DURABILITY_WORKS } from './durability.mjs';
+import { features, FEATURES_WORKS } from './features.mjs';
 import { groups, GROUPS_WORKS } from './groups.mjs';
 import { extremes, growth, memory } from './growth.mjs';
 import { history, HISTORY_WORKS } from './history.mjs';
@@ -13,7 +14,7 @@ import { sharing, SHARING_WORKS } from './sharing.mjs';
 import { telemetry, TELEMETRY_WORKS } from './telemetry.mjs';
 
 /**
- * - `run(rounds, works, chartPath)` resolves to Markdown.
+ * - `run(rounds, works, chartPath, settings)` resolves to Markdown. Only `features` has settings.
  * - `rounds` is the default of `--rounds`. A section without it runs once.
  * - `works` are what `--only` can name.
  * - `packages` have their versions shown under the tables.
@@ -41,6 +42,7 @@ export const SECTIONS = {
     packages: ['BullMQ', 'groupmq'],
   },
   history: { run: history, rounds: 3, works: HISTORY_WORKS },
+  features: { run: features, rounds: 3, works: FEATURES_WORKS, packages: ['BullMQ'] },
   durability: {
     run: durability,
     rounds: 3,

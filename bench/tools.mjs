@@ -68,14 +68,10 @@ export const unwatched = (work) => work();
  */
 export const warmed =
   (step, work) =>
-  async ({ open, redis, measure = unwatched }) => {
+  async ({ open, redis, measure = unwatched, warmUpMs = WARM_UP_MS }) => {
     const subject = await open('orders');
     let count = 0;
-    for (
-      const startMs = performance.now();
-      performance.now() - startMs < WARM_UP_MS;
-      count += step
-    ) {
+    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
       await work(subject, step, unwatched);
       await redis.flushall();
     }

@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { decorate } from '../../test/support/decorate.mjs';
-import { importBuild } from '../../test/support/released.mjs';
+import { importBuild } from '../builds.mjs';
 
 // In the environment, so that the processes which a trial starts run the same build.
 const { DelayQueueAdmin, DelayQueueModule, DelayQueueService, DuplicateCheckerService, OnDelayed } =
@@ -15,7 +15,7 @@ export async function boot(options, handlers = [], others = [], modules = []) {
   const providers = handlers.map(({ topic, handle, ...handlerOptions }) => {
     class Handler {
       handle(payload, message) {
-        return handle(message.id, payload);
+        return handle(message.id, payload, message);
       }
     }
     return decorate(Handler, 'handle', OnDelayed(topic, handlerOptions));
@@ -54,6 +54,22 @@ export async function open(port, topic, modules = []) {
       return pending + running + dead;
     },
     consume: (concurrency, handle) => boot(options, [{ topic, concurrency, handle }], [], modules),
+    consumeWithProgress(concurrency, work) {
+      const handle = (id, payload, message) => work(id, payload, message.progress);
+      return boot(options, [{ topic, concurrency, handle }], [], modules);
+    },
+    progressOf: async (id) => (await queue.get(topic, id)).progress,
+    endingOf: (id) => admin.history(topic, id),
+    /** Handles the topic. `call` schedules a message, and resolves to its handler's result. */
+    async serve(concurrency, handle) {
+      const history = { for: '1h', result: true };
+      const consumer = await boot(options, [{ topic, concurrency, history, handle }], [], modules);
+      async function call(id, payload) {
+        await queue.schedule(topic, payload, { id });
+        return (await queue.wait(topic, id)).result;
+      }
+      return { call, close: consumer.close };
+    },
     close,
   };
 }

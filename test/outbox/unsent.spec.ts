@@ -16,7 +16,7 @@ onEachDatabase((database) => {
       ['cancel', (outbox, tx) => outbox.cancel(tx, TOPIC, 'a')],
       ['cancelAll', (outbox, tx) => outbox.cancelAll(tx, TOPIC, { group: 'g' })],
     ])('by `%s` ends as cancelled, and not as its id did before', async (_, cancel) => {
-      const { provider } = scripted({ history: { for: '1h' } });
+      const { provider } = scripted({ history: { for: '1h', payload: true } });
       const { outbox, queue } = await database.startApp(options(), [provider]);
       await queue.schedule(TOPIC, 1, { id: 'a', delay: '1h' });
       await queue.cancel(TOPIC, 'a');
@@ -30,6 +30,7 @@ onEachDatabase((database) => {
         endedAt: expect.any(Date),
         attempt: 0,
         group: 'g',
+        payload: 2,
       });
     });
   });

@@ -18,7 +18,7 @@ export interface CancelWrite {
   readonly kind: 'cancel';
   readonly id: string;
   /** Set if it stands for a message that a later row cancels. That is never stored, and still has its ending. */
-  readonly unsent?: { readonly due: Due; readonly group?: string };
+  readonly unsent?: { readonly due: Due; readonly group?: string; readonly bytes: Body['bytes'] };
 }
 
 export type Write =

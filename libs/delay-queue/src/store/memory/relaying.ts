@@ -35,7 +35,7 @@ function cancelRow(topic: MemoryTopic, { id, unsent }: CancelWrite, atMs: number
   const wasLive = isLive(topic.entries.get(id));
   cancel(topic, id);
   if (!unsent || wasLive) return;
-  topic.tracking?.noteUnsent(id, topic.timeOf(unsent.due, atMs).dueAtMs, unsent.group);
+  topic.tracking?.noteUnsent(id, topic.timeOf(unsent.due, atMs).dueAtMs, unsent);
 }
 
 export function relay(topic: MemoryTopic, step: RelayStep): RelayResult {

@@ -86,8 +86,12 @@ export class Tracking {
   }
 
   /** For a message of the outbox that was cancelled before it got here. */
-  noteUnsent(id: string, dueAtMs: number, group: string | undefined): void {
-    this.record(id, { outcome: 'cancelled', dueAtMs, attempt: 0, group });
+  noteUnsent(
+    id: string,
+    dueAtMs: number,
+    { group, bytes }: { group?: string; bytes?: Buffer },
+  ): void {
+    this.record(id, { outcome: 'cancelled', dueAtMs, attempt: 0, group, payload: { bytes } });
   }
 
   noteDeath(entry: Entry, error: string): void {
@@ -116,15 +120,16 @@ export class Tracking {
 
   private note(entry: Entry, fields: Partial<Ending> & Pick<Ending, 'outcome'>): void {
     const { id, dueAtMs, startedAtMs, attempts: attempt, body, placement } = entry;
-    const payload = this.topic.settings?.history?.payload && { bytes: body.bytes };
+    const payload = { bytes: body.bytes };
     const group = placement?.group || undefined;
     this.record(id, { dueAtMs, startedAtMs, attempt, group, payload, ...fields });
   }
 
   private record(id: string, fields: Omit<Ending, 'endedAtMs'>): void {
-    if (!this.topic.settings?.history) return;
+    const history = this.topic.settings?.history;
+    if (!history) return;
     const endedAtMs = this.topic.clock.epochMs();
-    const ending = { ...fields, endedAtMs };
+    const ending = { ...fields, endedAtMs, payload: history.payload && fields.payload };
     const earlier = this.byId.get(id);
     if (earlier) this.ended.remove(earlier);
     const recorded = { id, ending, placeMs: 0, order: this.topic.nextOrder() };

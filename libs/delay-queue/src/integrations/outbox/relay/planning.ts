@@ -75,7 +75,7 @@ export class Outlook {
 function unsentOf({ write }: Row): CancelWrite['unsent'] {
   if (write?.kind !== 'schedule' && write?.kind !== 'repeat') return undefined;
   const due: Due = write.kind === 'schedule' ? write.due : { kind: 'delay', ms: 0 };
-  return { due, group: write.placement?.group || undefined };
+  return { due, group: write.placement?.group || undefined, bytes: write.body.bytes };
 }
 
 function withDue(row: Row, due: Due): Row {

@@ -35,7 +35,7 @@ end
 
 local isNew, taken = not topic.stamp and (kind == 'schedule' or kind == 'repeat'), #rowKeys
 if kind == 'cancel' then
-  taken = run('lib/cancel-rows', args[1], args[2], calledAt)
+  taken = run('lib/cancel-rows', args, calledAt)
 elseif kind == 'reschedule' then
   run('lib/move-messages', args[1], args[2], calledAt, not mark)
 elseif kind == 'repeat' then

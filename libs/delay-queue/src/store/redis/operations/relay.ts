@@ -4,6 +4,7 @@ import { Script } from '../connection/script.js';
 import type { Operation, Request } from '../lanes/operation.js';
 import * as lua from '../lua/bundle.generated.js';
 import { encodeDue, encodeMessages, encodeMoves, encodeSeries } from './producing.js';
+import { joinRecords } from './record.js';
 
 /** With no request, the step has nothing to apply. `calledAtMs` is the first row's, on Redis's clock. */
 const ENCODERS: Record<
@@ -12,12 +13,13 @@ const ENCODERS: Record<
 > = {
   schedule: encodeMessages,
   reschedule: encodeMoves,
-  cancel: (writes: CancelWrite[]) => ({
-    args: [
-      writes.map(({ id }) => id),
-      writes.map(({ unsent }) => (unsent ? [encodeDue(unsent.due), unsent.group ?? ''] : false)),
-    ],
-  }),
+  cancel(writes: CancelWrite[]) {
+    const { blob, sizes } = joinRecords(writes.map(({ unsent }) => ({ bytes: unsent?.bytes })));
+    const unsent = writes.map((one) =>
+      one.unsent ? [encodeDue(one.unsent.due), one.unsent.group ?? ''] : false,
+    );
+    return { args: [writes.map(({ id }) => id), unsent, sizes], blob };
+  },
   cancelAll: () => undefined,
   repeat([series]: SeriesWrite[], calledAtMs) {
     const { id, rule, body, placement } = series!;

@@ -16,8 +16,8 @@ local function payloadOf(id)
 end
 
 -- What follows `started`. With no `id`, the record is no longer the message's.
-function ending.details(id, group, failure, result)
-  local payload = keepsPayload and id and payloadOf(id)
+function ending.details(id, group, failure, result, payload)
+  payload = keepsPayload and (payload or id and payloadOf(id))
   if group == '' and not (failure or result or payload) then return '' end
   result = result or ''
   return '\255' .. group .. '\255' .. (failure or '') .. '\255' .. #result .. '\255' .. result .. (payload or '')

@@ -26,7 +26,7 @@ function tracking.noteEnding(id, outcome, state, failure, result)
   local group = state.groupName or topic.isGrouped and require('lib/groups/members').groupOf(id) or ''
   local head = string.format('%s%d|0|%d|%s', outcome, state.attempts, state.due, ending.startedIn(state.token))
   lastEndedAt = lastEndedAt + 1
-  entries[at + 1], entries[at + 2] = id, head .. ending.details(isOwn and id, group, failure, result)
+  entries[at + 1], entries[at + 2] = id, head .. ending.details(isOwn and id, group, failure, result, state.payload)
   scores[at + 1], scores[at + 2] = int(lastEndedAt), id
 end
 

@@ -28,7 +28,9 @@ export class Waiter {
 
   /** With `isTold`, news has come that the message has ended since it was seen. */
   sawEnd({ keepsHistory, stamp, ending }: Look, isTold: boolean): void {
-    if (!keepsHistory) return this.reject(this.noHistory());
+    // A Redis that has lost the message has lost its topic's options too.
+    const hadHistory = !isTold && this.seen?.keepsHistory;
+    if (!keepsHistory && !hadHistory) return this.reject(this.noHistory());
     const isOwn = ending && (isTold || stamp !== this.seen?.stamp);
     if (isOwn || !(this.seen || isTold)) return this.resolve(ending);
     this.reject(

@@ -4,5 +4,5 @@
 -- values: a result for each, or one for all; how many it took
 local script = require('lib/script')
 
-local ids = run('lib/cancellable', script.args)
+local ids = run('lib/endable', script.args)
 return script.reply({ run('lib/cancel-messages', ids), #ids })

@@ -9,5 +9,5 @@ local script = require('lib/script')
 local ids, tokens, outcomes, resultSizes = unpack(script.args)
 
 -- A death or a series reads its record.
-if outcomes then ids = { unpack(ids, 1, run('lib/affordable', ids)) } end
+ids = outcomes and { unpack(ids, 1, run('lib/affordable', ids)) } or run('lib/endable', ids)
 return script.reply({ run('lib/settle-attempts', ids, tokens, outcomes, resultSizes), #ids })

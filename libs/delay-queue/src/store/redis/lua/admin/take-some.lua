@@ -31,7 +31,7 @@ local function choose(walk)
   end
   if not walks.hasArrivals(walk) then
     local first, cursor = firstOf(counting.pending())
-    local ids = run('lib/cancellable', first)
+    local ids = run('lib/endable', first)
     return ids, #ids < #first and FROM_THE_START or cursor
   end
   -- In order of due time, arrivals could keep getting in the way, and old messages could move past the walk.

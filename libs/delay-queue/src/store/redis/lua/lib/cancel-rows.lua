@@ -2,7 +2,7 @@
 -- before it was sent. `unsent` then has its due code (see due-times.lua) and its group, and the blob
 -- has its payload.
 local args, calledAt = ...
-local ids, unsent, sizes, endings, offset = run('lib/cancellable', args[1]), args[2], args[3], {}, 0
+local ids, unsent, sizes, endings, offset = run('lib/endable', args[1]), args[2], args[3], {}, 0
 local tracking = require('lib/topic').isTracked and require('lib/tracking')
 
 for i = 1, tracking and #ids or 0 do

@@ -1,4 +1,4 @@
--- The leading ids that one script can cancel. That reads their records if the history keeps payloads.
+-- The leading ids that one script can cancel or ack. That reads their records if the history keeps payloads.
 local topic = require('lib/topic')
 
 local ids = ...

@@ -17,6 +17,8 @@ import { findIdsSuite } from './features/inspection/find-ids.js';
 import { inspectSuite } from './features/inspection/inspect.js';
 import { listGroupsSuite } from './features/inspection/list-groups.js';
 import { removeTopicSuite } from './features/inspection/remove-topic.js';
+import { poolSuites } from './features/pools/index.js';
+import { resultSuites } from './features/results/index.js';
 import { seriesSuite } from './features/series.js';
 import { handlersSuite } from './handlers.suite.js';
 import { schedulingSuite } from './scheduling.suite.js';
@@ -42,6 +44,8 @@ const OPERATIONS = [
   findIdsSuite,
   listGroupsSuite,
   removeTopicSuite,
+  poolSuites,
+  resultSuites,
 ];
 
 function describeSuites(suites, options) {

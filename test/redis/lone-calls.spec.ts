@@ -102,7 +102,7 @@ describe('the claim after one success', () => {
     expect([payload, message.id, message.attempt]).toEqual(['订单', '订单', 1]);
     expect(message.dueAt).toEqual(new Date(Math.floor(dueUs / 1000)));
     expect(await redis.client.hgetall(key('state'))).toEqual({
-      订单: expect.stringMatching(`^R\\|[\\w-]+\\|\\|1\\|0\\|${dueUs}\\|$`),
+      订单: expect.stringMatching(`^R\\|[\\w-]+@\\d+\\|\\|1\\|0\\|${dueUs}\\|$`),
     });
     expect(await redis.client.zrange(key('leases'), 0, -1)).toEqual(['订单']);
     expect((await redis.client.hkeys(key('data'))).sort()).toEqual(['c', 'd', '订单']);

@@ -73,8 +73,13 @@ describe('under the test clock', () => {
     await tester.advance(1);
     expect(await queue.get('t', 'a')).toBeUndefined();
     await tester.advanceTo(+minute(121) - 1);
-    const ending = { outcome: 'dead', dueAt: minute(1), endedAt: minute(1), attempt: 1 };
-    expect(await admin.history('t', 'a')).toEqual(ending);
+    const times = { dueAt: minute(1), startedAt: minute(1), endedAt: minute(1) };
+    expect(await admin.history('t', 'a')).toEqual({
+      outcome: 'dead',
+      ...times,
+      attempt: 1,
+      error: 'boom',
+    });
     await tester.advance(1);
     expect(await admin.history('t', 'a')).toBeUndefined();
   });

@@ -4,7 +4,7 @@ import { boom, listen, longAgo, starter } from '../support.js';
 import { loseLease, PLACEMENTS, startEndings } from './support.js';
 
 const ON = { history: { for: '1h' } };
-const endedAt = expect.any(Date);
+const [startedAt, endedAt] = [expect.any(Date), expect.any(Date)];
 
 export function historySuite(options) {
   const start = starter(options);
@@ -16,7 +16,14 @@ export function historySuite(options) {
       const beforeMs = Date.now();
       const { dueAt } = await succeed(123, { at: longAgo(), ...placement });
       const entry = await admin.history('t', '123');
-      expect(entry).toEqual({ outcome: 'completed', dueAt, endedAt, attempt: 1 });
+      expect(entry).toEqual({
+        outcome: 'completed',
+        dueAt,
+        startedAt,
+        endedAt,
+        attempt: 1,
+        ...placement,
+      });
       expect(+entry.endedAt).toBeGreaterThanOrEqual(beforeMs - 2);
       expect(+entry.endedAt).toBeLessThanOrEqual(Date.now() + 2);
 
@@ -24,8 +31,11 @@ export function historySuite(options) {
       expect(await admin.history('t', 123)).toEqual({
         outcome: 'dead',
         dueAt: dead.dueAt,
+        startedAt,
         endedAt,
         attempt: 1,
+        error: 'boom',
+        ...placement,
       });
       const later = await queue.schedule('t', 1, { id: 123, delay: '1h', ...placement });
       expect(await admin.history('t', 123)).toMatchObject({ outcome: 'dead' });
@@ -35,19 +45,22 @@ export function historySuite(options) {
         dueAt: later.dueAt,
         endedAt,
         attempt: 0,
+        ...placement,
       });
     });
 
-    it('does not count a replace, a purge, or the removal of a dead letter', async () => {
+    it('counts a purge of pending messages, but not a replace or the removal of a dead letter', async () => {
       const { queue, admin, die } = await startEndings(options, ON);
       await queue.schedule('t', 1, { id: 'a', delay: '1h', ...placement });
       await queue.schedule('t', 2, { id: 'a', delay: '1h', ...placement });
-      await admin.purge('t', { state: 'pending' });
-      await queue.cancel('t', 'a');
       expect(await admin.history('t', 'a')).toBeUndefined();
-      await die('b', placement);
+      await admin.purge('t', { state: 'pending' });
+      expect(await admin.history('t', 'a')).toMatchObject({ outcome: 'cancelled' });
+      for (const id of ['b', 'c']) await die(id, placement);
       await queue.cancel('t', 'b');
-      expect(await admin.history('t', 'b')).toMatchObject({ outcome: 'dead' });
+      await admin.purge('t', { state: 'dead' });
+      for (const id of ['b', 'c'])
+        expect(await admin.history('t', id)).toMatchObject({ outcome: 'dead' });
     });
 
     it('counts `cancelAll`, a cancelled attempt that goes on to succeed, and a superseded one that does', async () => {
@@ -96,6 +109,7 @@ export function historySuite(options) {
       expect(await admin.history('t', 'a')).toEqual({
         outcome: 'completed',
         dueAt: during[2].dueAt,
+        startedAt,
         endedAt,
         attempt: 3,
       });

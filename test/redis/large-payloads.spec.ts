@@ -4,6 +4,7 @@ import { LATER, range, TOPIC } from '../support/scripted.js';
 import { usePostgres } from '../support/use-postgres.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
+import { mostRecordsRead } from './records-read.js';
 import { configure, DEAD, keyOf, storeOf } from './tracked.js';
 
 const redis = useRedis();
@@ -13,26 +14,7 @@ const LARGE = 'x'.repeat(400_000);
 const IDS = range(12).map(String);
 const DEBOUNCED = { delay: '1h', maxWait: '2h' };
 
-/** Resolves to the most records that one script read while `work` ran. */
-async function mostRead(work) {
-  const monitor = await redis.monitor();
-  const scripts = [new Set()];
-  let isOver = false;
-  monitor.on('monitor', (_, [name, key, ...fields]) => {
-    if (/^eval/.test(name)) scripts.push(new Set());
-    if (/^HM?GET$/.test(name) && key === keyOf('data'))
-      for (const id of fields) scripts.at(-1).add(id);
-    isOver ||= name === 'echo';
-  });
-  try {
-    await work();
-    await redis.client.echo('over');
-    await until(() => isOver);
-  } finally {
-    monitor.disconnect();
-  }
-  return Math.max(...scripts.map(({ size }) => size));
-}
+const mostRead = (work) => mostRecordsRead(redis, work);
 
 async function start(options, app?) {
   app ??= await startApp(redis.options());

@@ -13,6 +13,7 @@ import { format2 } from './recipes/format-2.mjs';
 import { leftByDeploy, leftByFirst } from './recipes/left-by-0.1.mjs';
 import { leftBySecond } from './recipes/left-by-0.2.mjs';
 import { outboxLeftBySecond } from './recipes/outbox-left-by-0.2.mjs';
+import { results } from './recipes/results.mjs';
 import { openBuild } from './recipes/support.mjs';
 import { tracked } from './recipes/tracked.mjs';
 
@@ -28,6 +29,7 @@ const DUMPS = {
   'left-by-0.1-and-0.2': [leftByDeploy, RELEASES['0.1.0'], RELEASES['0.2.0']],
   'left-by-0.2': [leftBySecond, RELEASES['0.2.0']],
   'outbox-left-by-0.2': [outboxLeftBySecond, RELEASES['0.2.0']],
+  results: [results, RELEASES['0.2.0'], '9fc9ffe15e3f4974e4826ae25897126ddf550c8d'],
 };
 
 const name = process.argv[2];

@@ -24,13 +24,14 @@ export class Permits {
     this.spend(0);
   }
 
-  /** Whether the message may start. */
-  use(id: string, nowMs: number): boolean {
-    if (nowMs >= this.untilMs) return false;
+  haveLapsed(nowMs: number): boolean {
+    return nowMs >= this.untilMs;
+  }
+
+  use(id: string): void {
     // A digest's messages share one.
     this.used = Math.min(this.used + 1, this.count);
     this.pass(id);
-    return true;
   }
 
   /** The message has started, or never will. */

@@ -105,7 +105,7 @@ export class Executor {
     const { clock, codec } = this.context;
     const nowMs = clock.monotonicMs();
     const isOurs = !attempt.isEnded && !attempt.isLost && nowMs < attempt.heldUntilMs;
-    if (!isOurs || this.state !== 'open' || attempt.permits?.use(attempt.id, nowMs) === false) {
+    if (!isOurs || this.state !== 'open' || attempt.permits?.haveLapsed(nowMs)) {
       this.handBack(attempt);
       return false;
     }
@@ -122,6 +122,7 @@ export class Executor {
       this.end(attempt, { error });
       return false;
     }
+    attempt.permits?.use(attempt.id);
     if (timeoutMs !== undefined)
       attempt.stopTimeout = clock.callAt(nowMs + timeoutMs, () => this.timeOut(attempt));
     return true;
@@ -151,6 +152,7 @@ export class Executor {
 
   private settle(attempt: Attempt, outcome: Outcome, failure?: Failure): void {
     attempt.isEnded = true;
+    attempt.permits?.pass(attempt.id);
     attempt.stopTimeout?.();
     this.settling++;
     this.settler.settle(attempt, outcome, (result) => {
@@ -201,7 +203,6 @@ export class Executor {
 
   /** Returns a message to the queue without using an attempt. */
   handBack(attempt: Attempt): void {
-    attempt.permits?.pass(attempt.id);
     if (!attempt.isEnded && this.state !== 'closed') this.settle(attempt, RELEASE);
   }
 

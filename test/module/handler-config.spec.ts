@@ -123,7 +123,8 @@ describe('setConcurrency', () => {
     );
     const { queue } = await start({ consume: ['t'] }, handler('t', idle), handler('u', idle));
     expect(() => queue.setConcurrency('u', 1)).toThrow(/no handler for the topic "u"/);
-    expect(() => queue.setConcurrency('t', 0)).toThrow(/`concurrency` must be a whole number/);
+    expect(() => queue.setConcurrency('t', 0)).not.toThrow();
+    expect(() => queue.setConcurrency('t', -1)).toThrow(/`concurrency` must be a whole number/);
   });
 });
 

@@ -2,9 +2,13 @@ import { configSuite } from './config.js';
 import { contextSuite } from './context.js';
 import { historySuite } from './history.js';
 import { keepDeadSuite } from './keep-dead.js';
+import { lastAttemptSuite } from './last-attempt.js';
 import { noticeSuite } from './notices.js';
+import { ownRetrySuite } from './own-retry.js';
 import { pauseSuite } from './pauses.js';
+import { retryHeaderSuite } from './retry-header.js';
 import { seriesBoundsSuite } from './series-bounds.js';
+import { skipAfterSuite } from './skip-after.js';
 import { waitingSuite } from './waiting.js';
 
 export function handlingSuites(options) {
@@ -16,4 +20,8 @@ export function handlingSuites(options) {
   historySuite(options);
   contextSuite(options);
   seriesBoundsSuite(options);
+  ownRetrySuite(options);
+  lastAttemptSuite(options);
+  retryHeaderSuite(options);
+  skipAfterSuite(options);
 }

@@ -6,8 +6,9 @@ import {
   DelayQueueModule,
   DelayQueueService,
   DuplicateCheckerService,
+  hasPoolsAndWaits,
 } from './library.mjs';
-import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS, LEASE_MS } from './plan.mjs';
+import { COMMAND_TIMEOUT_MS, HEARTBEAT_MS, LEASE_MS, POOL } from './plan.mjs';
 
 export async function createApp(url, providers = [], imports = []) {
   const queueModule = DelayQueueModule.forRoot({
@@ -19,6 +20,7 @@ export async function createApp(url, providers = [], imports = []) {
     // The safety net would hide a lost wake-up.
     recheck: false,
     startWithoutRedis: true,
+    ...(hasPoolsAndWaits && { pools: { [POOL.name]: POOL.limits } }),
   });
   const app = await NestFactory.createApplicationContext(
     { module: class ChaosApp {}, imports: [queueModule, ...imports], providers },

@@ -1,10 +1,19 @@
 import { StoreUnavailableError } from './library.mjs';
+import { readFailure } from './plan.mjs';
 
 /** What became of a call that rejected. Any other error is a bug, and ends the process. */
 export function outcomeOf(error) {
   if (error instanceof StoreUnavailableError) return error.outcome;
   throw error;
 }
+
+const summaryOf = ({ outcome, endedAt, payload, result, error }) => ({
+  outcome,
+  endedAt: endedAt.getTime(),
+  n: (result ?? payload)?.n,
+  token: (result ?? readFailure(error))?.token,
+  padding: result?.padding.length,
+});
 
 /** Makes calls on messages, recording each before it is made and again once it is answered. */
 export function recordedCalls(queue, record, confirmed = () => {}) {
@@ -35,6 +44,16 @@ export function recordedCalls(queue, record, confirmed = () => {}) {
     async one(call) {
       await record({ is: 'call', ...call });
       return answer(call, await send(call).catch(outcomeOf));
+    },
+
+    /** `n` has its place among those of the id's calls. */
+    async wait({ topic, id, n, timeoutMs }) {
+      await record({ is: 'wait', topic, id, n, timeoutMs });
+      const answer = await queue.wait(topic, id, { timeout: timeoutMs }).then(
+        (entry) => ({ ending: entry && summaryOf(entry) }),
+        (error) => ({ code: error.code ?? `${error}` }),
+      );
+      void record({ is: 'waited', topic, id, n, ...answer });
     },
 
     /** Each id must be new. */

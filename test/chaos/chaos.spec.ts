@@ -34,6 +34,12 @@ it(
     // Declarations had to hold beside replicas with other options, also through a stall.
     expect(figures.stalledLooks).toBeGreaterThan(0);
     expect(figures.endings).toBeGreaterThan(0);
+    // The pool met both of its limits, and waits met each kind of ending.
+    expect(figures.poolWindowsFilled).toBeGreaterThan(0);
+    expect(figures.poolsFilled).toBeGreaterThan(0);
+    for (const kind of ['Large', 'Retried', 'Dead', 'Cancelled', 'OnReusedIds', 'TimedOut']) {
+      expect(figures[`waits${kind}`]).toBeGreaterThan(0);
+    }
     // And there were times when nothing was allowed to go wrong.
     expect(figures.undisturbedCalls).toBeGreaterThan(0);
     expect(figures.undisturbedBlocks).toBeGreaterThan(0);

@@ -2,9 +2,11 @@ import { checkDeclarations } from './check-declarations.mjs';
 import { checkGroups } from './check-groups.mjs';
 import { checkLeases, checkMessage, isUnknown } from './check-message.mjs';
 import { checkNotices } from './check-notices.mjs';
+import { checkPool } from './check-pool.mjs';
 import { checkUndisturbed } from './check-undisturbed.mjs';
+import { checkWaits } from './check-waits.mjs';
 import { Declarations } from './declarations.mjs';
-import { DECLARED, EXPIRING, PER_GROUP, RATE_LIMIT, SERIES } from './plan.mjs';
+import { DECLARED, EXPIRING, PER_GROUP, POOL, RATE_LIMIT, SERIES } from './plan.mjs';
 import { Troubles } from './troubles.mjs';
 
 export function entryOf(map, key, create) {
@@ -19,6 +21,7 @@ const newMessage = () => ({
   replays: [],
   deaths: [],
   notices: [],
+  waits: [],
 });
 
 /** Keeps the id's latest message to have died. */
@@ -81,6 +84,11 @@ export class Checker {
     const { is, at, n, token } = event;
     if (is === 'call') return message.calls.push(event);
     if (is === 'start') return message.runs.push(event);
+    if (is === 'wait') return message.waits.push(event);
+    if (is === 'waited') {
+      const wait = message.waits.findLast((one) => one.n === n && one.by === event.by);
+      return Object.assign(wait, { ending: event.ending, code: event.code, answeredAt: at });
+    }
     if (is === 'claim') return message.claims.push(event);
     if (is === 'replayed') return message.replays.push(event);
     if (is === 'ending') return (message.ending = event.outcome);
@@ -104,6 +112,10 @@ export class Checker {
     else if (run) Object.assign(run, { isAcked: true, ackedAt: at });
   }
 
+  #runsOf(topic) {
+    return [...(this.topics.get(topic)?.values() ?? [])].flatMap(({ runs }) => runs);
+  }
+
   verdict() {
     const violations = [...this.reported];
     const report = (kind, detail) => violations.push({ kind, detail });
@@ -116,6 +128,10 @@ export class Checker {
       ...{ deaths: 0, deathsByLeases: 0, deathsOverwritten: 0, noticesOutliving: 0 },
       ...{ notices: 0, noticesAlone: 0, noticesFailed: 0, noticesRepeated: 0, noticesDropped: 0 },
       ...{ boundLooks: 0, stalledLooks: 0, stalledWinnerLooks: 0, lapsedLooks: 0, endings: 0 },
+      ...{ poolStarts: 0, poolWindowsFilled: 0, poolsFilled: 0, poolStartsFrozen: 0 },
+      ...{ waits: 0, waitsCompleted: 0, waitsLarge: 0, waitsRetried: 0, waitsDead: 0 },
+      ...{ waitsCancelled: 0, waitsOnReusedIds: 0, waitsTimedOut: 0 },
+      ...{ waitsUnrecorded: 0, waitsUndefined: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };
@@ -132,6 +148,7 @@ export class Checker {
           for (const found of checkUndisturbed(message, this.troubles, figures)) report(...found);
         }
         for (const kind of checkNotices(message, figures)) report(kind, message);
+        for (const found of checkWaits(message, this.troubles, figures)) report(...found);
         for (const run of runs) {
           const during = ({ from, at }) => from < run.claimedAt && run.claimedAt < at;
           if (pauses.some(during)) report('started while paused', run);
@@ -152,8 +169,11 @@ export class Checker {
       for (const kind of checkSeries(runs, this.calmAt)) report(kind, `series ${id}`);
     }
 
-    const starts = [...(this.topics.get('limited')?.values() ?? [])]
-      .flatMap(({ runs }) => runs.map(({ claimedAt }) => claimedAt))
+    const pooled = POOL.topics.flatMap((topic) => this.#runsOf(topic));
+    for (const found of checkPool(pooled, this.troubles, figures)) report(...found);
+
+    const starts = this.#runsOf('limited')
+      .map(({ claimedAt }) => claimedAt)
       .sort((a, b) => a - b);
     starts.forEach((ms, at) => {
       if (ms - starts[at - RATE_LIMIT.max] < RATE_LIMIT.per) report('over the rate limit', ms);

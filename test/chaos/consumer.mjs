@@ -4,6 +4,7 @@ import { createApp, obey, useSkewedClock } from './app.mjs';
 import { openHistory } from './history.mjs';
 import {
   DelayQueueService,
+  hasPoolsAndWaits,
   NonRetryableError,
   OnDead,
   OnDelayed,
@@ -11,6 +12,7 @@ import {
 } from './library.mjs';
 import {
   ATTEMPTS,
+  AWAITED,
   BLOCK_MS,
   BLOCKING_CONCURRENCY,
   CONTESTED,
@@ -19,7 +21,9 @@ import {
   failureOf,
   LEASE_MS,
   NOTICED_TOPICS,
+  paddingOf,
   PER_GROUP,
+  POOL,
   RATE_LIMIT,
   SERIES,
   seededRandom,
@@ -44,8 +48,9 @@ async function behave({ topic, id, payload: { behaviour }, attempt, snooze }, cl
   const { token, lostLeases } = claim;
   if (behaviour === 'poison') process.kill(process.pid, 'SIGKILL');
   if (topic === 'blocking') block(between(BLOCK_MS.least, BLOCK_MS.most));
-  // Long enough for a group to fill its slots.
-  if (topic in PER_GROUP) await sleep(between(0, 60));
+  // Long enough for a group or a pool to fill its slots, and for a cancel to find it running.
+  if (topic in PER_GROUP || topic === AWAITED.topic || POOL.topics.includes(topic))
+    await sleep(between(0, 60));
   if (behaviour === 'fatal') throw new NonRetryableError(failureOf(id, token));
   const isFailing = behaviour === 'fail-always' || id === 'failing';
   if (isFailing || (behaviour === 'fail-once' && attempt === 1))
@@ -64,14 +69,22 @@ async function handle(message) {
   const { topic, id, payload, attempt } = message;
   const claim = witness.takeClaim(topic, id);
   const dueAt = message.dueAt.getTime();
-  await record({ is: 'start', topic, id, n: payload.n, attempt, dueAt, ...claim });
+  const caller = POOL.topics.includes(topic) ? name : undefined;
+  await record({ is: 'start', topic, id, n: payload.n, attempt, dueAt, caller, ...claim });
+  if (topic === AWAITED.topic) void message.progress('begun');
   let isDone = false;
   try {
     isDone = await behave(message, claim);
   } finally {
     await record({ is: 'end', topic, id, token: claim.token, isDone });
   }
+  if (topic !== AWAITED.topic) return;
+  // It races the ack.
+  void message.progress('ended');
+  return { n: payload.n, token: claim.token, padding: '.'.repeat(paddingOf(payload.behaviour)) };
 }
+
+const RETRY = { attempts: ATTEMPTS, delay: 50 };
 
 function provider(topic) {
   class Handler {
@@ -83,7 +96,9 @@ function provider(topic) {
       return Promise.all(messages.map((message) => handle(message).catch(message.fail)));
     }
   }
-  const options = { retry: { attempts: ATTEMPTS, delay: 50 }, concurrency: 200 };
+  const options = { retry: RETRY, concurrency: 200 };
+  if (POOL.topics.includes(topic)) options.pool = POOL.name;
+  if (topic === AWAITED.topic) options.history = AWAITED.history;
   if (topic === 'limited') options.rateLimit = RATE_LIMIT;
   if (topic === 'blocking') options.concurrency = BLOCKING_CONCURRENCY;
   if (topic in PER_GROUP && isMine(topic)) options.perGroup = PER_GROUP[topic];
@@ -110,6 +125,8 @@ class Notices {
 decorate(Notices, 'handle', ...NOTICED_TOPICS.filter(isMine).map((topic) => OnDead(topic)));
 
 const topics = [...TOPICS, ...Object.keys(PER_GROUP), EXPIRING.topic];
+const hasPool = hasPoolsAndWaits && !database;
+if (hasPool) topics.push(POOL.topics[0], AWAITED.topic);
 const providers = [
   { provide: Witness, inject: [DelayQueueService], useFactory: (queue) => witness.watch(queue) },
   // Not all take poison, or the other faults would often find no consumer alive.
@@ -119,12 +136,26 @@ const providers = [
 // Only the outbox's run pays for loading it.
 const outbox = database && (await import('./outbox/app.mjs'));
 await record({ is: 'booting' });
-const { app } = await (outbox
+const { app, queue } = await (outbox
   ? outbox.createOutboxApp({ url, database, record }, providers)
   : createApp(url, providers));
 
+const stopping = new AbortController();
+
+async function handleAtRunTime({ signal }) {
+  const options = { retry: RETRY, pool: POOL.name };
+  while (!signal.aborted) {
+    const { close } = await queue.handle(POOL.topics[1], (_, message) => handle(message), options);
+    await sleep(between(1000, 5000), undefined, { signal }).catch(() => {});
+    await close();
+  }
+}
+const handling = hasPool && handleAtRunTime(stopping);
+
 obey({
   async stop() {
+    stopping.abort();
+    await handling;
     await app.close();
     await unwatch();
     process.exit(0);

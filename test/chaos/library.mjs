@@ -12,3 +12,6 @@ export const {
   OnDelayedBatch,
   StoreUnavailableError,
 } = await importBuild(process.env.CHAOS_BUILD);
+
+/** 0.2.0 has no pools, `handle`, `wait` or `progress`, and so runs without their topics. */
+export const hasPoolsAndWaits = 'wait' in DelayQueueService.prototype;

@@ -84,6 +84,23 @@ export const EXPIRING = {
   options: { keepDead: { max: 3 }, history: { for: '5s', max: 50 } },
 };
 
+/** The second topic's handler is made by `queue.handle`, and is closed and made anew every few seconds. */
+export const POOL = {
+  name: 'shared',
+  topics: ['pooled', 'pooledAtRunTime'],
+  limits: { concurrency: 3, rateLimit: { max: 6, per: 200 } },
+};
+
+/** Producers wait for this topic's messages. The payload tells whose a 'cancelled' ending is. */
+export const AWAITED = {
+  topic: 'awaited',
+  history: { for: '7d', max: 1_000_000, result: true, payload: true },
+  /** These are pending throughout, so whoever waits for one gives up. */
+  distantIds: Array.from({ length: 200 }, (_, at) => `distant${at}`),
+};
+/** The length of a result's padding. A large result is not sent with the news of its ending. */
+export const paddingOf = (behaviour) => (behaviour === 'large' ? 20_000 : 10);
+
 /** What a handler throws. It names the attempt, so a dead letter or a notice does too. */
 export const failureOf = (id, token) => `attempt ${token} of ${id} failed`;
 export const readFailure = (text) => /attempt (?<token>\S+) of (?<id>.+) failed/.exec(text)?.groups;

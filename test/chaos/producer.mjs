@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createApp, obey, useSkewedClock } from './app.mjs';
 import { outcomeOf, recordedCalls } from './calls.mjs';
 import { openHistory, trueNow } from './history.mjs';
-import { EXPIRING, GROUPED_TOPICS, LASTING_GROUPS, SERIES, seededRandom } from './plan.mjs';
+import { hasPoolsAndWaits } from './library.mjs';
+import { EXPIRING, GROUPED_TOPICS, LASTING_GROUPS, POOL, SERIES, seededRandom } from './plan.mjs';
 import { watchStalls } from './stalls.mjs';
+import { waitingStories } from './waiting.mjs';
 
 const TICK_MS = 20;
 const MAX_OPEN_STORIES = 3000;
@@ -16,7 +18,8 @@ const PASSING_GROUPS = { count: 6, lifeMs: 2000 };
 const ODD_BEHAVIOURS = ['fail-once', 'fail-once', 'snooze', 'snooze', 'fatal', 'slow'];
 
 const { url, dir, name, seed } = JSON.parse(process.argv[2]);
-const { between, chance, pick } = seededRandom(seed);
+const random = seededRandom(seed);
+const { between, chance, pick } = random;
 const record = openHistory(dir, name);
 useSkewedClock();
 const unwatch = watchStalls(record);
@@ -92,9 +95,9 @@ async function overwriteDeadLetter(topic) {
   await calls.one({ topic, id, n: 1, ...pick([{ op: 'cancel' }, newSchedule(topic)]) });
 }
 
-function many(topic) {
+function many(topic, length = MANY) {
   const make = () => ({ topic, id: newId(), n: 0, ...newSchedule(topic) });
-  return calls.many(topic, Array.from({ length: MANY }, make));
+  return calls.many(topic, Array.from({ length }, make));
 }
 
 /** More at once than a group's concurrency and its rate limit let through. */
@@ -133,6 +136,14 @@ async function checkForDuplicate() {
 /** As every replica of an app does, at each boot. */
 const declare = (id) => queue.repeat('series', {}, { id, every: SERIES.everyMs }).catch(outcomeOf);
 
+const waiting = waitingStories(repeatedCalls, random, () => perSecond > 0);
+
+/** Bursts that pass the pool's rate limit, and an average that does not. */
+function usePool() {
+  if (chance(0.008)) for (const topic of POOL.topics) begin(many(topic, POOL.limits.rateLimit.max));
+  if (chance(0.1)) begin(story(pick(POOL.topics)));
+}
+
 const open = new Set();
 function begin(work) {
   open.add(work);
@@ -161,6 +172,11 @@ const ticker = setInterval(() => {
     if (chance(0.01)) begin(floodGroup(topic));
     if (chance(0.5)) begin(story(topic));
   }
+  if (hasPoolsAndWaits && perSecond > 0) {
+    usePool();
+    if (chance(0.2)) begin(waiting.reuseId(newId()));
+    if (chance(0.1)) begin(waiting.giveUp(repeats++));
+  }
   if (chance(0.15)) begin(story(EXPIRING.topic));
   if (chance(0.1)) begin(overwriteDeadLetter(pick(['plain', 'grouped', EXPIRING.topic])));
   if (chance(0.02)) begin(declare(pick(SERIES.ids)));
@@ -172,6 +188,8 @@ const ticker = setInterval(() => {
   confirmed = 0;
 }, TICK_MS);
 
+// The name under which Redis has its marks.
+process.send({ waiterName: queue.context.backend.waits?.processId });
 obey({
   pace: (value) => (perSecond = value),
   surge: (isOn) => (heartbeats = HEARTBEATS_PER_TICK[isOn ? 'surge' : 'usual']),

@@ -3,7 +3,9 @@ import { recordedCalls } from './calls.mjs';
 import { Disagreement } from './disagreement.mjs';
 import { ABSENCES, command, FAULTS, LONG_FAULTS, loseWakeUp } from './faults.mjs';
 import { trueNow } from './history.mjs';
+import { hasPoolsAndWaits } from './library.mjs';
 import {
+  AWAITED,
   CONTESTED,
   DECLARED,
   EXPIRING,
@@ -12,12 +14,14 @@ import {
   NOTICED_TOPICS,
   OVERRIDE,
   PER_GROUP,
+  POOL,
   readFailure,
   SERIES,
   seededRandom,
   TOPICS,
 } from './plan.mjs';
 import { BOOT_PATIENCE_MS, insist, Stage, waitForZero } from './stage.mjs';
+import { cancelDistant, inspectWaiters, prepareWaiting } from './waiting.mjs';
 
 const ROLES = ['producer', 'producer', 'consumer', 'consumer', 'consumer'];
 const GROUP_TOPICS = Object.keys(PER_GROUP);
@@ -43,6 +47,7 @@ export class Scenario extends Stage {
     await this.allReady(this.workers);
     // From then on, every death on the topic must have its notice.
     await this.#disagreement.untilDeclared(DECLARED.topic);
+    if (hasPoolsAndWaits) await prepareWaiting(this);
   }
 
   get targets() {
@@ -68,7 +73,7 @@ export class Scenario extends Stage {
   async pauseAndReplay() {
     const { admin } = this;
     const random = seededRandom(this.goals.seed + 1);
-    const topics = ['plain', 'batch', 'limited', 'series', ...GROUPED_TOPICS];
+    const topics = ['plain', 'batch', 'limited', 'series', POOL.topics[0], ...GROUPED_TOPICS];
     while (!this.isOver) {
       await sleep(random.between(300, 1700));
       const topic = random.pick(topics);
@@ -92,11 +97,19 @@ export class Scenario extends Stage {
 
   async calm() {
     const { queue, admin, record } = this;
+    await inspectWaiters(this);
     await this.stopAll('producer');
+    await cancelDistant(this);
     await this.drain(['poison', 'orderedPoison'], BOOT_PATIENCE_MS);
     await this.allReady(this.withRole('consumer'));
     await this.drain(['plain', 'batch', 'limited', 'heartbeat', 'busy', 'quiet', 'blocking']);
-    await this.drain([EXPIRING.topic, DECLARED.topic, CONTESTED.topic]);
+    await this.drain([
+      EXPIRING.topic,
+      DECLARED.topic,
+      CONTESTED.topic,
+      ...POOL.topics,
+      AWAITED.topic,
+    ]);
     await this.inspectGroups();
 
     // Once each series is due later than now, it has run since the faults ended.
@@ -118,7 +131,13 @@ export class Scenario extends Stage {
     await this.#disagreement.recordEndings();
     await this.override(null);
 
-    for (const topic of [...TOPICS, ...GROUP_TOPICS, EXPIRING.topic]) {
+    for (const topic of [
+      ...TOPICS,
+      ...GROUP_TOPICS,
+      ...POOL.topics,
+      EXPIRING.topic,
+      AWAITED.topic,
+    ]) {
       for (let offset = 0, page; !page || page.length > 0; offset += page.length) {
         page = await insist(() => admin.list(topic, { state: 'dead', offset, limit: 500 }));
         for (const letter of page) {
@@ -130,7 +149,7 @@ export class Scenario extends Stage {
     }
     const keys = await command(this.redis, 'keys', '*');
     const mayStay =
-      /^dq:(topics$|topics:\{0\}:witness$|\{\w+\}:(meta|starts|notices:meta)$|\{(expiring|declared)\}:(history|ended)$|seen:|fence:)/;
+      /^dq:(topics$|topics:\{0\}:witness$|\{\w+\}:(meta|starts|notices:meta|pool:\w+)$|\{(expiring|declared|awaited)\}:(history|ended)$|seen:|fence:)/;
     for (const key of keys) if (!mayStay.test(key)) await record({ is: 'left', key });
   }
 

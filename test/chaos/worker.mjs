@@ -37,7 +37,8 @@ export class Worker {
     const program = fileURLToPath(new URL(file, import.meta.url));
     const stdio = ['ignore', 'inherit', 'inherit', 'ipc'];
     this.child = spawnOwned(process.execPath, [program, argument], { stdio });
-    this.child.on('message', ({ isReady, confirmed, epoch, answered }) => {
+    this.child.on('message', ({ isReady, confirmed, epoch, answered, waiterName }) => {
+      if (waiterName) this.waiterName = waiterName;
       if (epoch) this.epoch = epoch;
       this.isReady ||= !!isReady;
       if (confirmed) this.confirmed(confirmed);

@@ -27,6 +27,8 @@ export interface EndingQuery {
 /** What a waiter learns of its id. */
 export interface Look {
   readonly keepsHistory: boolean;
+  /** The history has lately failed to record some ending, which may have been this id's. */
+  readonly hasMissed?: boolean;
   /** It has a message that is pending or running. */
   readonly isLive: boolean;
   /** Differs for each of the id's endings, and is 0 if it has none. */

@@ -27,16 +27,16 @@ export class Waiter {
   }
 
   /** With `isTold`, news has come that the message has ended since it was seen. */
-  sawEnd({ keepsHistory, stamp, ending }: Look, isTold: boolean): void {
+  sawEnd({ keepsHistory, hasMissed, stamp, ending }: Look, isTold: boolean): void {
     // A Redis that has lost the message has lost its topic's options too.
     const hadHistory = !isTold && this.seen?.keepsHistory;
     if (!keepsHistory && !hadHistory) return this.reject(this.noHistory());
     const isOwn = ending && (isTold || stamp !== this.seen?.stamp);
-    if (isOwn || !(this.seen || isTold)) return this.resolve(ending);
+    if (isOwn || !(this.seen || isTold || hasMissed)) return this.resolve(ending);
     this.reject(
       new DelayQueueError(
         'ENDING_LOST',
-        `${this.name} has gone, and its ending is not in the history. That has expired or was not recorded, or Redis has lost data.`,
+        `${this.name} is not there, and its ending is not in the history. That has expired, or Redis was too full to record it, or has lost data.`,
       ),
     );
   }

@@ -1,7 +1,8 @@
 -- Tells whether ids have ended, and notes who waits for those that have not. It may take only the first few.
 --
 -- args:    the name of the process; ids; for each, the mark to be told with its ending, or false to stop waiting
--- values:  whether the topic keeps a history; for each id, whether it is live, and when it last ended or 0
+-- values:  whether the topic keeps a history; whether that has lately missed an ending; for each id,
+--          whether it is live, and when it last ended or 0
 -- records: for each, its entry in the history, unless the caller now waits
 local script, keys, topic = require('lib/script'), require('lib/keys'), require('lib/topic')
 local trackingKeys = require('lib/tracking-keys')
@@ -9,10 +10,13 @@ local read, write, WAITERS = script.read, script.write, trackingKeys.WAITERS
 local process, ids, marks = unpack(script.args)
 
 local MAX_BYTES = 1024 * 1024
+-- For this long after a full Redis has not recorded an ending, any id with none may be that one.
+local DOUBT = 5 * 60 * 1000000
 
 local keepsHistory = require('lib/settings').history ~= nil
--- A message may have ended unrecorded after any ending up to this time.
-local gapAt = tonumber(read('HGET', keys.META, 'historyGap') or 0)
+local meta = read('HMGET', keys.META, 'historyGap', 'unrecordedAt')
+-- A message may have ended unrecorded after any ending up to `gapAt`.
+local gapAt, hasMissed = tonumber(meta[1] or 0), math.abs(script.now - (meta[2] or 0)) < DOUBT
 
 local function setMark(id, list, mark)
   local kept = { mark and process .. ':' .. script.int(mark) or nil }
@@ -36,4 +40,4 @@ for i, id in ipairs(ids) do
 end
 -- If only waiters had made it tracked, that ends with the last.
 if topic.isTracked and not keepsHistory then require('lib/tracking') end
-return script.reply({ keepsHistory, found }, records)
+return script.reply({ keepsHistory, hasMissed, found }, records)

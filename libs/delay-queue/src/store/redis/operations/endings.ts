@@ -73,7 +73,7 @@ export const listEndings = single<
 export const look: Operation<
   { processId: string; id: string; mark: number | false },
   Look,
-  [keepsHistory: boolean, found: [isLive: boolean, endedAtUs: number][]]
+  [keepsHistory: boolean, hasMissed: boolean, found: [isLive: boolean, endedAtUs: number][]]
 > = {
   script: new Script(lua.wait),
   maxBatch: 128,
@@ -81,8 +81,8 @@ export const look: Operation<
   encode: (inputs) => ({
     args: [inputs[0]!.processId, inputs.map(({ id }) => id), inputs.map(({ mark }) => mark)],
   }),
-  decode: ({ values: [keepsHistory, found], records }) =>
+  decode: ({ values: [keepsHistory, hasMissed, found], records }) =>
     found.map(([isLive, stamp], at) => {
-      return { keepsHistory, isLive, stamp, ending: readEnding(records[at], stamp) };
+      return { keepsHistory, hasMissed, isLive, stamp, ending: readEnding(records[at], stamp) };
     }),
 };

@@ -50,8 +50,11 @@ function tracking.saveEndings()
   if not entries[1] then return end
   local isSaved = keepsHistory and not isFull and pcall(write, 'ZADD', ENDED, unpack(scores))
     and pcall(write, 'HSET', HISTORY, unpack(entries))
-  -- An earlier ending must not pass for the last.
-  for i = 1, keepsHistory and not isSaved and #entries or 0, 2 do write('HDEL', HISTORY, entries[i]) end
+  if keepsHistory and not isSaved then
+    -- An earlier ending must not pass for the last, nor its id for one that never had a message.
+    for i = 1, #entries, 2 do write('HDEL', HISTORY, entries[i]) end
+    pcall(write, 'HSET', keys.META, 'unrecordedAt', int(now))
+  end
   if hasWaiters then run('lib/tell-waiters', entries, scores, keepsHistory) end
   entries, scores = {}, {}
 end
@@ -90,7 +93,7 @@ run('lib/before-reply', function()
   if tracking.sweep() then topic.wake(now) end
   local isInUse = settings.history or settings.keepDead or wantsNotices()
     or read('EXISTS', ENDED, trackingKeys.WAITERS) > 0
-  if not isInUse then write('HDEL', keys.META, 'tracked', 'lastHistory', 'historyGap') end
+  if not isInUse then write('HDEL', keys.META, 'tracked', 'lastHistory', 'historyGap', 'unrecordedAt') end
 end)
 
 return tracking

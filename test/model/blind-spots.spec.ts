@@ -1,8 +1,13 @@
-// Cases that the random search may not reach.
+// Cases that the random search may not reach, and wrong stores that it must catch.
+import fc from 'fast-check';
 import { occurrenceMsOf } from '../../libs/delay-queue/src/consumer/running/series.js';
 import { seriesMessage } from '../../libs/delay-queue/src/store/series-message.js';
 import { adminOf, storeSettings } from '../support/store.js';
+import { permitScenarios, playPermits } from './permit-player.js';
 import { STORES } from './stores.js';
+import { trackingScenarios } from './tracking-steps.js';
+import { WaitPlayer } from './wait-player.js';
+import { WRONG_STORES } from './wrong-stores.js';
 
 const HOUR_MS = 3_600_000;
 const body = { bytes: Buffer.from('payload') };
@@ -91,5 +96,47 @@ describe.each(STORES)('the %s store', (_name, open) => {
 
     await boot({});
     expect(await adminOf(store.backend).get('letters', 'a')).toBeUndefined();
+  });
+
+  it('lists each ending once, when more end together than one step reads', async () => {
+    const ids = Array.from({ length: 1100 }, (_, at) => `${at}`);
+    await storeSettings(store.backend, 'many', { history: { forMs: HOUR_MS, max: 2000 } });
+    await queue.scheduleMany(
+      'many',
+      ids.map((id) => ({ ...now, id })),
+    );
+    for (let left = ids.length; left > 0;) {
+      const { messages, token } = await claim('many', 120);
+      await Promise.all(
+        messages.map(({ id }) => queue.settle('many', id, token, { kind: 'done' })),
+      );
+      left -= messages.length;
+    }
+    const listed = await store.backend.admin.endings('many', { offset: 0, limit: 2000 });
+    expect(listed.map(({ id }) => id).sort()).toEqual(ids.sort());
+  });
+});
+
+describe('the model notices a store that', () => {
+  const [[, openMemory]] = STORES;
+  const TOPICS = [
+    trackingScenarios,
+    (store, name, steps) => new WaitPlayer(store, name).play(steps),
+  ];
+  const POOLS = [permitScenarios, playPermits];
+
+  it.each(WRONG_STORES)('%s', async (_fault, method, wrong, complaint) => {
+    const store = await openMemory();
+    const [part, name] = method.split('.');
+    const target = store.backend[part];
+    const right = target[name].bind(target);
+    target[name] = (...args) => wrong(right, args, store.backend);
+
+    let runs = 0;
+    const [inputs, play] = part === 'permits' ? POOLS : TOPICS;
+    const property = fc.asyncProperty(inputs, (input) => play(store, `name${++runs}`, input));
+    const { errorInstance } = await fc.check(property, { seed: 1, endOnFailure: true });
+    await store.close();
+    expect(errorInstance?.message).toMatch(complaint);
   });
 });

@@ -13,9 +13,11 @@ const NOTES = { cap: undefined, occurrenceInHand: undefined };
 
 export const headersOf = (body) => ({ ...withHeaders(body, NOTES).headers });
 
+const textOf = (bytes) => bytes?.toString('latin1');
+
 const plain = ({ id, body, attempt, lastError, placement }) => ({
   id,
-  payload: body.bytes?.toString('latin1'),
+  payload: textOf(body.bytes),
   headers: headersOf(body),
   corrupt: body.corrupt,
   attempt,
@@ -30,7 +32,10 @@ export function expectMessage(actual, expected) {
 
 export function expectFound(id, actual, expected) {
   same([id, actual?.state], [id, expected?.state]);
-  if (expected) expectMessage(actual, expected.message);
+  if (!expected) return;
+  expectMessage(actual, expected.message);
+  const progressOf = ({ progress }) => ({ id, progress: progress && [textOf(progress.bytes)] });
+  same(progressOf(actual), progressOf(expected));
 }
 
 export function expectScheduled(id, actual, { status, due }) {
@@ -44,8 +49,28 @@ export const expectNone = (rule, offenders) => same({ [rule]: [...offenders] }, 
 export function expectEnding(id, actual, expected) {
   same([id, actual?.outcome, actual?.attempt], [id, expected?.outcome, expected?.attempt]);
   if (!expected) return;
-  expectWithin(actual.dueAt.getTime(), expected.due);
-  expectWithin(actual.endedAt.getTime(), expected.ended);
+  const { group, error, result, payload, startedAtMs } = actual;
+  same(
+    {
+      id,
+      group,
+      error,
+      result: textOf(result?.bytes),
+      payload: textOf(payload?.bytes),
+      hasStarted: startedAtMs !== undefined,
+    },
+    {
+      id,
+      group: expected.group || undefined,
+      error: expected.error,
+      result: textOf(expected.result),
+      payload: textOf(expected.payload),
+      hasStarted: !!expected.started,
+    },
+  );
+  expectWithin(actual.dueAtMs, expected.due);
+  if (expected.started) expectWithin(startedAtMs, expected.started);
+  expectWithin(actual.endedAtMs, expected.ended);
 }
 
 export const byId = (items) => items.toSorted((a, b) => a.id.localeCompare(b.id));

@@ -15,7 +15,9 @@ export class GroupPlayer extends QueuePlayer {
   /** As the topic's handler, as `take`, or as a handler of another deploy with its `settings`. */
   claim({ by = 'handler', settings, ...step }) {
     const stored = this.model.groups.settings;
-    const carried = { handler: stored, take: undefined, rival: settings }[by];
+    // A handler of digests has moved its topic to format 2 before its first claim.
+    const rival = this.model.format === 2 ? settings : undefined;
+    const carried = { handler: stored, take: undefined, rival }[by];
     return super.claim({ ...step, digest: carried?.digest });
   }
 

@@ -22,7 +22,7 @@ import {
 } from './queue-steps.js';
 
 // The empty name is the stores' for no group. The others start alike, and hold separators.
-const group = weighted(
+export const group = weighted(
   [3, fc.constantFrom('', 'tenant', 'tenant|1')],
   [1, fc.constantFrom('tenant\0\x01', 'tenant 租户\n')],
 );

@@ -1,11 +1,12 @@
 import { duplicateScenarios, playDuplicates } from './duplicate-player.js';
 import { GroupPlayer } from './group-player.js';
 import { groupScenarios } from './group-steps.js';
+import { permitScenarios, playPermits } from './permit-player.js';
 import { QueuePlayer } from './queue-player.js';
 import { scenarios } from './queue-steps.js';
 import { search, STORES, TIMEOUT_MS } from './stores.js';
-import { TrackingPlayer } from './tracking-player.js';
 import { trackingScenarios } from './tracking-steps.js';
+import { WaitPlayer } from './wait-player.js';
 
 describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
   let store;
@@ -36,13 +37,20 @@ describe.each(STORES)('the %s store agrees with the model', (_name, open) => {
   );
 
   it(
-    'on random sequences with history, keepDead, notices and maxWait',
+    'on random sequences with history, keepDead, notices, waiters and maxWait',
     () =>
       search(
         trackingScenarios,
-        (steps) => new TrackingPlayer(store, `topic${++runs}`).play(steps),
+        (steps) => new WaitPlayer(store, `topic${++runs}`).play(steps),
         1 / 2,
       ),
+    TIMEOUT_MS,
+  );
+
+  it(
+    "on random sequences of calls for a pool's permits",
+    () =>
+      search(permitScenarios, (scenario) => playPermits(store, `pool${++runs}`, scenario), 1 / 2),
     TIMEOUT_MS,
   );
 

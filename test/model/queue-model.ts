@@ -4,6 +4,7 @@ import { isSeries, withHeaders, withOccurrence, withoutRule } from './bodies.js'
 import { GroupModel } from './group-model.js';
 import { capped, groupOf, isSurelyDue } from './order.js';
 import { TrackingModel } from './tracking-model.js';
+import { WaitModel } from './wait-model.js';
 
 /**
  * What a topic must do, with none of the stores' logic. Redis's clock cannot be held still, so a
@@ -17,6 +18,7 @@ export class QueueModel {
   isPaused = false;
   groups = new GroupModel(this);
   tracking = new TrackingModel(this);
+  waits = new WaitModel(this);
   /** `undefined` after a call that had a placement and changed nothing, and so may have upgraded. */
   format = 1;
   /** When the calls being modelled ran. */
@@ -41,6 +43,11 @@ export class QueueModel {
     return this.dead.has(id) ? { state: 'dead', message: this.dead.get(id) } : undefined;
   }
 
+  /** The id's message, if that is pending or running. */
+  live(id) {
+    return this.dead.has(id) ? undefined : this.get(id)?.message;
+  }
+
   /** The ids that `scan` and `cancelAll` match. */
   select({ group, idPrefix }) {
     const ids = new Set([...this.waiting.keys(), ...this.running.keys(), ...this.dead.keys()]);
@@ -61,7 +68,7 @@ export class QueueModel {
   }
 
   schedule({ id, body, due, keep, placement, maxWaitMs }, isInCallOrder = true) {
-    const known = this.#live(id);
+    const known = this.live(id);
     if (placement) this.#upgrade(keep && known ? undefined : 2);
     if (keep && known) return { status: 'kept', due: known.due };
     const status = this.waiting.has(id) ? 'replaced' : 'created';
@@ -80,7 +87,7 @@ export class QueueModel {
   /** `actual` is the store's answer, which counts only where either would be right. */
   repeat(message, actual) {
     const { id, body, placement } = message;
-    const known = this.#live(id);
+    const known = this.live(id);
     if (placement) this.#upgrade(2);
     if (!known || !isSeries(known)) return this.schedule(message, false);
     if (known.body.headers.repeat === body.headers.repeat) {
@@ -108,12 +115,16 @@ export class QueueModel {
 
   cancel(id) {
     const attempt = this.running.get(id);
-    const ended = attempt && !attempt.isCancelled ? attempt.message : this.waiting.get(id);
-    if (ended) this.tracking.end(ended, 'cancelled');
+    const latest = this.live(id);
+    const ended = attempt && !attempt.isCancelled ? attempt.message : latest;
+    // With a successor it ends both: it has the attempt's times, and the successor's payload and group.
+    if (ended)
+      this.tracking.end({ ...ended, body: latest.body }, 'cancelled', { group: groupOf(latest) });
     const wasThere = this.waiting.delete(id) || this.dead.delete(id);
-    if (!this.running.has(id)) return wasThere ? 'cancelled' : 'missing';
-    this.running.get(id).isCancelled = true;
-    return 'running';
+    if (attempt) attempt.isCancelled = true;
+    this.waits.tell(id);
+    if (attempt) return 'running';
+    return wasThere ? 'cancelled' : 'missing';
   }
 
   cancelAll(selection) {
@@ -133,7 +144,12 @@ export class QueueModel {
     const message = this.waiting.get(id);
     this.waiting.delete(id);
     message.attempt++;
-    Object.assign(message, { hasRun: true, cap: undefined, claimedDueAtMs: dueAtMs });
+    Object.assign(message, {
+      hasRun: true,
+      cap: undefined,
+      claimedDueAtMs: dueAtMs,
+      started: this.now,
+    });
     const lease = this.#after(leaseMs);
     this.running.set(id, { message, token, lease, group: groupOf(message), isCancelled: false });
   }
@@ -145,24 +161,35 @@ export class QueueModel {
     return attempt.isCancelled ? 'cancelled' : 'held';
   }
 
-  settle(id, token, { kind, delayMs, atMs, error, occurrenceMs }, actual) {
+  progress(id, token, bytes) {
+    const attempt = this.running.get(id);
+    if (attempt?.token === token) attempt.progress = { bytes };
+  }
+
+  settle(id, token, { kind, delayMs, atMs, error, occurrenceMs, result }, actual) {
     if (this.running.get(id)?.token !== token) return 'lost';
     const [again, next] = [this.#after(delayMs), this.waiting.get(id)?.due];
     const isInTime = again.to < next?.from || (again.from <= next?.to && actual === 'applied');
     const { group, isCancelled, message: tried } = this.running.get(id);
     const hasSucceeded = kind === 'done' || (kind === 'next' && !error);
-    if (hasSucceeded && !isCancelled) this.tracking.end(tried, 'completed');
+    if (hasSucceeded && !isCancelled) {
+      const body = this.waiting.has(id) ? undefined : tried.body;
+      this.tracking.end({ ...tried, body }, 'completed', { group, result });
+    }
     const message = this.#end(id, kind === 'release' || isInTime);
     if (!message) return 'discarded';
 
-    if (kind === 'snooze' || kind === 'release') message.attempt--;
+    if (['snooze', 'release', 'skip'].includes(kind)) message.attempt--;
+    if (kind === 'skip' && atMs === Infinity)
+      this.tracking.end({ ...message, started: undefined }, 'cancelled');
     if (kind === 'snooze' || kind === 'retry') message.lostLeases = 0;
     if (error) message.lastError = error;
     if (delayMs !== undefined) message.due = this.#after(delayMs);
     if (occurrenceMs !== undefined) message.body = withOccurrence(message.body, occurrenceMs);
     if (kind === 'dead') this.#die(message, token);
-    else if (kind === 'next') this.#moveOn(message, token, atMs, error);
+    else if (kind === 'next' || kind === 'skip') this.#moveOn(message, token, atMs, error);
     else if (kind !== 'done') this.#putBack(message, group);
+    this.waits.tell(id);
     return 'applied';
   }
 
@@ -175,6 +202,7 @@ export class QueueModel {
       if (!message) continue;
       if (++message.lostLeases >= 5 && !isSeries(message)) {
         this.#die({ ...message, lastError: LOST_LEASES_ERROR }, token);
+        this.waits.tell(id);
         buried.push({ id, attempt: message.attempt, context: message.body.headers?.context });
         continue;
       }
@@ -197,13 +225,7 @@ export class QueueModel {
   }
 
   purge(state) {
-    const [from, purged] =
-      state === 'dead' ? [this.dead, [...this.dead]] : [this.waiting, this.pending];
-    return purged.map(([id]) => from.delete(id)).length;
-  }
-
-  #live(id) {
-    return this.dead.has(id) ? undefined : this.get(id)?.message;
+    return [...this[state]].map(([id]) => this.cancel(id)).length;
   }
 
   #upgrade(format) {
@@ -223,6 +245,7 @@ export class QueueModel {
 
   #putBack(message, claimedIn) {
     if (groupOf(message) === claimedIn) this.groups.hold(message);
+    message.started = undefined;
     this.waiting.set(message.id, message);
   }
 

@@ -10,7 +10,10 @@ import { Sleepers } from './sleepers.js';
 /** Whether a step passes through no state between its first and its last. */
 const isOneChange = ({ calls, endings }) => (calls ?? endings)?.length === 1 && !calls?.[0].items;
 
-function forSeries(outcome, { nextAtMs, occurrenceMs }) {
+const LENGTHS = { small: 0, large: 3000, huge: 9000 };
+
+function forSeries(outcome, { nextAtMs, occurrenceMs, isSkipped }) {
+  if (isSkipped) return { kind: 'skip', atMs: nextAtMs };
   if (outcome.kind === 'release') return outcome;
   if ('delayMs' in outcome) return { ...outcome, occurrenceMs };
   return { ...outcome, kind: 'next', atMs: nextAtMs, occurrenceMs };
@@ -44,6 +47,7 @@ export class QueuePlayer {
         model.beginStep();
         await this[step.op](step);
         await Promise.all([this.compare(), sleepers.check(isOneChange(step))]);
+        this.checkNews();
         this.judge.forgetBrokenWaits(model.now.from);
       }
       await this.empty();
@@ -51,6 +55,9 @@ export class QueuePlayer {
       unwatch();
     }
   }
+
+  /** Once all that the step has published has arrived. */
+  checkNews() {}
 
   async calls({ calls }) {
     const checks = await this.timed(() => Promise.all(calls.map((call) => this.send(call))));
@@ -67,15 +74,16 @@ export class QueuePlayer {
     return this.calls({ calls: [{ op: 'scheduleMany', items }] });
   }
 
-  async claim({ max, leaseMs, backs = [], sleeper = 0, digest }) {
+  async claim({ max, leaseMs, backs = [], sleeper = 0, digest, size }) {
     const { model, rateLimit } = this;
-    const acks = [...new Set(backs.flatMap((back) => this.leases[back] ?? []))];
+    const leases = new Set(backs.flatMap((back) => this.leases[back] ?? []));
+    const acks = [...leases].map((lease) => ({ ...lease, result: this.bytesOf(size) }));
     const request = { max, leaseMs, rateLimit, acks, digest };
     this.sleepers.rouse(sleeper);
     const claim = await this.timed(() => this.queue.claim(this.topic, request));
     same(
       claim.acked,
-      acks.map(({ id, token }) => model.settle(id, token, { kind: 'done' })),
+      acks.map(({ id, token, result }) => model.settle(id, token, { kind: 'done', result })),
     );
     const { messages, token } = claim;
     expectWithin(claim.storeNowMs, model.now);
@@ -100,7 +108,9 @@ export class QueuePlayer {
       const lease = id ? this.leases.find((one) => one.id === id) : this.leases[back];
       // A series' ending writes to its letter, and calls on two ids have no order.
       if (!lease || (lease.id === LETTER_ID && endings.length > 1)) continue;
-      chosen.set(lease, lease.isSeries ? forSeries(outcome, series) : outcome);
+      const given =
+        outcome.kind === 'done' ? { kind: 'done', result: this.bytesOf(outcome.size) } : outcome;
+      chosen.set(lease, lease.isSeries ? forSeries(given, series) : given);
     }
     await this.together(
       'settle',
@@ -116,6 +126,14 @@ export class QueuePlayer {
     );
     // A real renewal never shortens a lease, so it owes nobody a wake-up.
     if (leases.length > 0 && leaseMs === 0) this.sleepers.wake(-Infinity);
+  }
+
+  async progress({ backs, size }) {
+    const leases = new Set(backs.flatMap((back) => this.leases[back] ?? []));
+    await this.together(
+      'progress',
+      [...leases].map(({ id, token }) => [id, token, this.bytesOf(size)]),
+    );
   }
 
   async recover({ leaseMs }) {
@@ -141,7 +159,9 @@ export class QueuePlayer {
   }
 
   async purge({ state }) {
-    expect(await this.admin.purge(this.topic, state)).toBe(this.model.purge(state));
+    expect(await this.timed(() => this.admin.purge(this.topic, state))).toBe(
+      this.model.purge(state),
+    );
   }
 
   async list({ state, cut }) {
@@ -183,11 +203,15 @@ export class QueuePlayer {
     return () => same([op, id, result], [op, id, model[op](id, due)]);
   }
 
-  messageOf({ id, due, keep = false, payload = 'small', slackMs, placement, ...rest }) {
+  /** No two are alike, and each holds the stored format's separators. */
+  bytesOf(size = 'none') {
     const text = `${++this.payloads}\0\xff|`;
-    const content = { small: text, empty: '', large: text.padEnd(3000, '.') }[payload];
-    const bytes = content === undefined ? undefined : Buffer.from(content, 'latin1');
-    const body = withHeaders({ bytes }, this.headersOf(rest, due));
+    if (size === 'none') return undefined;
+    return Buffer.from(size === 'empty' ? '' : text.padEnd(LENGTHS[size], '.'), 'latin1');
+  }
+
+  messageOf({ id, due, keep = false, payload = 'small', slackMs, placement, ...rest }) {
+    const body = withHeaders({ bytes: this.bytesOf(payload) }, this.headersOf(rest, due));
     const isDebounced = slackMs !== undefined && due.kind === 'delay' && !keep;
     const maxWaitMs = isDebounced ? due.ms + slackMs : undefined;
     return { id, due, keep, placement, maxWaitMs, body };

@@ -71,8 +71,10 @@ export function callsWith(fields, seriesFields = {}) {
 const call = callsWith({});
 
 export const error = fc.constantFrom('failed', 'a|b|c', 'line one\nline two 失败');
+/** A result or a progress. An ending with a huge one is too large to be sent to a waiter. */
+export const size = fc.constantFrom('small', 'small', 'none', 'empty', 'huge');
 export const outcome = fc.oneof(
-  fc.record({ kind: fc.constantFrom('done', 'release') }),
+  fc.record({ kind: fc.constantFrom('done', 'release'), size }),
   fc.record({ kind: fc.constant('retry'), delayMs, error }),
   fc.record({ kind: fc.constant('snooze'), delayMs }),
   fc.record({ kind: fc.constant('dead'), error }),
@@ -85,6 +87,7 @@ export const back = weighted([2, fc.nat(1)], [1, fc.nat(9)]);
 export const seriesEnding = {
   nextAtMs: weighted([4, atMs], [1, fc.constant(Infinity)]),
   occurrenceMs: maybe(atMs),
+  isSkipped: seldom,
 };
 export const ending = fc.record({ back, outcome, ...seriesEnding });
 export const sleeper = fc.nat(1);
@@ -101,12 +104,14 @@ export const step = weighted(
       max: fc.constantFrom(1, 2, 10),
       leaseMs,
       sleeper,
+      size,
       backs: fc.array(back, { maxLength: 2 }),
     }),
   ],
   [2, tagged('crashLoop', { times: fc.integer({ min: 2, max: 6 }) })],
   [10, tagged('settle', { endings: list(ending, 4) })],
   [3, tagged('renew', { backs: list(back, 3), leaseMs })],
+  [3, tagged('progress', { backs: list(back, 3), size })],
   [1, tagged('recover', { leaseMs })],
   [1, tagged('pass', { ms: fc.constantFrom(1, 5) })],
   [2, tagged('setPaused', { values: list(fc.constantFrom(false, false, true), 2) })],

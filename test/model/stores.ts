@@ -2,6 +2,9 @@ import fc from 'fast-check';
 import { createMemoryBackend } from '../../libs/delay-queue/src/store/memory/memory.backend.js';
 import { readTemplate } from '../../libs/delay-queue/src/store/redis/connection/redis-source.js';
 import { RedisBackend } from '../../libs/delay-queue/src/store/redis/redis.backend.js';
+import { RedisPermitStore } from '../../libs/delay-queue/src/store/redis/redis-permit.store.js';
+import { RedisWaitStore } from '../../libs/delay-queue/src/store/redis/redis-wait.store.js';
+import { HOLD_MS } from '../../libs/delay-queue/src/store/permit-store.js';
 import { Events } from '../../libs/delay-queue/src/reporting/events.js';
 import { Redis } from 'ioredis';
 import { recordingLogger } from '../support/app.js';
@@ -15,6 +18,9 @@ async function openMemory() {
   const backend = createMemoryBackend(options);
   return {
     backend,
+    /** What each process that shares the store has of its own. */
+    processes: [backend],
+    isListening: async () => true,
     clock,
     pass: async (ms) => void (nowMs += ms),
     async age(_topic, ms) {
@@ -36,7 +42,8 @@ async function openMemory() {
 const AGE_LUA = `
 for _, key in ipairs(KEYS) do
   for _, id in ipairs(redis.call('ZRANGE', key, 0, -1)) do redis.call('ZINCRBY', key, ARGV[1], id) end
-end`;
+end
+if redis.call('HEXISTS', ARGV[2], 'historyGap') == 1 then redis.call('HINCRBY', ARGV[2], 'historyGap', ARGV[1]) end`;
 
 async function openRedis() {
   const server = await startRedis();
@@ -51,8 +58,19 @@ async function openRedis() {
     events: new Events(log),
   });
   await backend.open();
+  // It shares the connections, and so the order of calls and of news.
+  const { queue, gateway, keys } = backend.waits;
+  const other = {
+    waits: new RedisWaitStore(queue, gateway, keys),
+    permits: new RedisPermitStore(gateway, keys),
+  };
   return {
     backend,
+    processes: [backend, other],
+    isListening: async (topic) =>
+      (await client.pubsub('CHANNELS', `dq:{${topic}}:wake:0:*`)).length === 2,
+    /** Makes the permits that are out too old to be reported on. In memory, none lapses. */
+    lapsePermits: (pool) => client.eval(AGE_LUA, 1, `dq:{${pool}}:pool:holds`, -HOLD_MS * 1000, ''),
     // The server is on this machine, so its clock is ours.
     clock: { epochMs: () => Date.now(), monotonicMs: () => performance.now() },
     async pass(ms) {
@@ -63,7 +81,14 @@ async function openRedis() {
      * moved back. Resolves to how far.
      */
     async age(topic, ms) {
-      await client.eval(AGE_LUA, 2, `dq:{${topic}}:dead`, `dq:{${topic}}:ended`, -ms * 1000);
+      await client.eval(
+        AGE_LUA,
+        2,
+        `dq:{${topic}}:dead`,
+        `dq:{${topic}}:ended`,
+        -ms * 1000,
+        `dq:{${topic}}:meta`,
+      );
       return ms;
     },
     /** What takes up room, whether it has expired or not. */

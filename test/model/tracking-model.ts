@@ -21,18 +21,33 @@ export class TrackingModel {
     this.topic = topic;
   }
 
+  get keepsHistory() {
+    return !!this.#settings.history;
+  }
+
+  get maxEndings() {
+    return this.#lastHistory?.max;
+  }
+
   configure(settings) {
+    // While nothing was recorded, a later message of any id may have ended.
+    if (settings.history && !this.keepsHistory)
+      for (const entry of this.history.values()) entry.isBeforeGap = true;
     this.#settings = settings;
     this.#lastHistory = settings.history ?? this.#lastHistory;
     this.age(0, 0);
   }
 
   /** Returns the message's `ended`. Calls that are made together share a turn, and have no order. */
-  end({ id, attempt, due }, outcome) {
+  end(message, outcome, details = {}) {
+    const { id, attempt, due, started, body } = message;
+    const { history } = this.#settings;
     const { now } = this.topic;
     if (this.#turn.now !== now) this.#turn = { number: this.#turn.number + 1, now };
     const ended = { ...now, turn: this.#turn.number, ageMs: 0 };
-    if (this.#settings.history) this.history.set(id, { outcome, attempt, due, ended });
+    const [group, payload] = [groupOf(message), history?.payload && body?.bytes];
+    if (history)
+      this.history.set(id, { outcome, attempt, due, started, ended, group, payload, ...details });
     return { ...ended };
   }
 
@@ -47,7 +62,7 @@ export class TrackingModel {
         due: this.topic.now,
       });
     }
-    return this.end(message, 'dead');
+    return this.end(message, 'dead', { error });
   }
 
   /** Everything grows older by `ms`. The store may have done that by moving its times back. */

@@ -67,6 +67,23 @@ export class TrackingPlayer extends GroupPlayer {
     this.model.tracking.age(ms, await this.store.age(this.topic, ms));
   }
 
+  /** Those of one turn may come in any order, but in the same on every page. */
+  async endings({ filter: { outcome, group }, offset, limit }) {
+    const list = (query) => this.store.backend.admin.endings(this.topic, query);
+    const { history } = this.model.tracking;
+    const all = await list({ offset: 0, limit: 100 });
+    same({ listed: all.map(({ id }) => id).sort() }, { listed: [...history.keys()].sort() });
+    for (const one of all) expectEnding(one.id, one, history.get(one.id));
+    const turns = all.map(({ id }) => history.get(id).ended.turn);
+    same({ turns }, { turns: turns.toSorted((a, b) => b - a) });
+
+    const fitting = all
+      .filter((one) => outcome === undefined || one.outcome === outcome)
+      .filter((one) => group === undefined || (one.group ?? '') === group);
+    const page = await list({ outcome, group, offset, limit });
+    same({ page }, { page: fitting.slice(offset, offset + limit) });
+  }
+
   async takeNotices() {
     const { queue, noticeQueue } = this;
     const expected = byId(this.model.tracking.notices.splice(0));
@@ -90,7 +107,10 @@ export class TrackingPlayer extends GroupPlayer {
       super.compare(),
       admin.counts(this.noticeQueue),
       this.#hasSwept && store.held(topic),
-      ...IDS.map((id) => admin.history(topic, id)),
+      ...IDS.map(
+        async (id) =>
+          (await store.backend.admin.inspect(topic, id, 0, Number.MAX_SAFE_INTEGER)).lastEnding,
+      ),
     ]);
     this.#hasSwept = false;
     model.tracking.trimHistory((id) => endings[IDS.indexOf(id)]);

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
-import { configure, placement, step as groupStep } from './group-steps.js';
+import { configure, group, placement, step as groupStep } from './group-steps.js';
 import {
+  callsWith,
   claimAll,
   due,
   error,
@@ -14,6 +15,7 @@ import {
   rule,
   SERIES_ID,
   seriesEnding,
+  size,
   slackMs,
   some,
   step as plainStep,
@@ -25,10 +27,13 @@ import {
 const HOUR_MS = 3_600_000;
 const off = fc.constant(false);
 const forMs = fc.constantFrom(HOUR_MS, HOUR_MS, 2 * HOUR_MS);
+const max = fc.constantFrom(1, 3, 100_000, 100_000);
+const yes = fc.constant(true);
 
 const settings = {
   history: weighted(
-    [5, exactly({ forMs, max: fc.constantFrom(1, 3, 100_000, 100_000) })],
+    [2, exactly({ forMs, max })],
+    [3, exactly({ forMs, max, result: yes, payload: yes })],
     [1, off],
   ),
   keepDead: weighted(
@@ -42,6 +47,11 @@ const settings = {
 const track = tagged('track', { changes: some(settings) });
 const age = tagged('age', { ms: fc.constantFrom(HOUR_MS / 2, HOUR_MS, HOUR_MS) });
 const takeNotices = tagged('takeNotices');
+const endings = tagged('endings', {
+  filter: some({ outcome: fc.constantFrom('completed', 'cancelled', 'dead'), group }),
+  offset: fc.nat(2),
+  limit: fc.constantFrom(1, 3, 100),
+});
 
 const just = fc.constant;
 const steps = (...parts) => fc.tuple(...parts).map((all) => all.flat());
@@ -49,13 +59,24 @@ const call = (op, fields) => tagged(op, fields).map(one);
 const onEach = (op, ids) => ({ op: 'calls', calls: ids.map((id) => ({ op, id })) });
 const claim = just(claimAll);
 
-const DONE = just({ kind: 'done' });
+const look = (id) => tagged('look', { id, waits: fc.constantFrom(true, true, true, false) });
+/** Calls by one of two processes. */
+const byEither = (calls) => tagged('calls', { calls, by: fc.nat(1) });
+const lookAt = (...ids) => byEither(fc.tuple(...ids.map((id) => look(just(id)))));
+const lookAtAll = lookAt(...IDS);
+const progress = (back) => tagged('progress', { backs: just([back]), size });
+const keepHistory = tagged('track', { changes: exactly({ history: exactly({ forMs, max }) }) });
+const dropHistory = just({ op: 'track', changes: { history: false } });
+
+const DONE = exactly({ kind: just('done'), size });
 const DEAD = exactly({ kind: just('dead'), error });
 const endAll = (outcome) =>
   tagged('endAll', { each: list(exactly({ outcome, ...seriesEnding }), 3) });
 const anyEnd = endAll(fc.oneof(DONE, DEAD, outcome));
 const lastOccurrence = tagged('endAll', {
-  each: fc.tuple(exactly({ outcome: fc.oneof(DONE, DEAD), nextAtMs: just(Infinity) })),
+  each: fc.tuple(
+    exactly({ outcome: fc.oneof(DONE, DEAD), nextAtMs: just(Infinity), isSkipped: fc.boolean() }),
+  ),
 });
 
 /** Each way to meet a dead letter. Those that would hide an expired one from the rest come last. */
@@ -79,6 +100,7 @@ function episodesWith(placement) {
   const a = { id: just('a') };
   const scheduleA = call('schedule', { ...a, ...fields });
   const cancelA = call('cancel', a);
+  const [waitForA, waitForSeries] = [lookAt('a'), lookAt(SERIES_ID)];
   const repeat = call('repeat', { ...fields, rule });
   const fill = tagged('fill', { due: fields.due, placements: list(placement, 3) });
   const deaths = steps(fill, claim, endAll(DEAD));
@@ -97,18 +119,52 @@ function episodesWith(placement) {
   ];
 
   return weighted(
-    [2, steps(fill, claim, anyEnd)],
+    [3, steps(fill, lookAtAll, claim, lookAtAll, anyEnd, lookAtAll, endings)],
+    [1, steps(fill, lookAtAll, clear, endings)],
+    // Looks keep their places among the calls on their ids.
+    [2, byEither(list(fc.oneof(look(id), callsWith({ placement })), 12))],
+    // Recording stops and begins anew, and some ids end meanwhile or afterwards.
+    [
+      2,
+      steps(
+        deaths,
+        dropHistory,
+        scheduleA,
+        lookAtAll,
+        cancelA,
+        keepHistory,
+        lookAtAll,
+        clear,
+        scheduleA,
+        cancelA,
+        lookAtAll,
+      ),
+    ],
     [2, steps(deaths, fc.oneof(age, track), lookAtLetters)],
     [1, steps(deaths, tagged('track', { changes: tightened }))],
     // Some letters expire, and a younger one stays.
     [4, steps(keepAnHour, deaths, halfAnHour, scheduleA, claim, anyEnd, halfAnHour, lookAtLetters)],
-    [2, steps(clear, scheduleA, crash)],
+    [2, steps(clear, scheduleA, waitForA, crash)],
+    // Progress comes from a lease that is then lost, and from the next.
+    [
+      2,
+      steps(
+        clear,
+        scheduleA,
+        just({ ...claimAll, leaseMs: 0 }),
+        progress(0),
+        claim,
+        progress(1),
+        progress(0),
+        fc.oneof(cancelA, scheduleA, anyEnd),
+      ),
+    ],
     // A series that was moved loses its leases.
     [1, steps(clear, repeat, call('reschedule', { id: just(SERIES_ID), due }), crash)],
-    [4, steps(repeat, claim, fc.array(repeat, { maxLength: 2 }), anyEnd)],
-    [2, steps(repeat, claim, lastOccurrence)],
+    [4, steps(repeat, waitForSeries, claim, fc.array(repeat, { maxLength: 2 }), anyEnd)],
+    [2, steps(repeat, waitForSeries, claim, lastOccurrence)],
     // An attempt is cancelled or superseded before it ends.
-    [3, steps(scheduleA, claim, list(fc.oneof(cancelA, scheduleA), 3), anyEnd)],
+    [3, steps(scheduleA, claim, waitForA, list(fc.oneof(cancelA, scheduleA, waitForA), 3), anyEnd)],
     [1, steps(scheduleA, claim, cancelA, scheduleA, cancelA, anyEnd)],
     // Something comes between two debounced calls, which may clear the cap.
     [
@@ -138,6 +194,8 @@ function scenariosWith(step, placement, groupOpening) {
     [2, track],
     [1, age],
     [1, takeNotices],
+    [1, endings],
+    [1, lookAtAll],
   );
   return steps(
     // These leave messages from before the topic was tracked.

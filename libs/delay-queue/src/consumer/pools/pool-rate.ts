@@ -1,5 +1,6 @@
 import { HOLD_MS } from '../../store/permit-store.js';
 import { Alarm } from '../../timers/clock.js';
+import { mayHaveLanded } from '../../values/errors.js';
 import { uniqueId } from '../../values/id.js';
 import type { RateLimit } from '../../values/limits.js';
 import type { ConsumerContext } from '../shared/consumer-context.js';
@@ -45,6 +46,9 @@ export class PoolRate {
       const answer = await store.take(hold, wanted);
       opensAtMs = answer.opensAtMs;
       return answer.count > 0 ? new Permits(answer.count, untilMs, spend) : undefined;
+    } catch (error) {
+      if (mayHaveLanded(error)) spend(0);
+      throw error;
     } finally {
       this.isAsking = false;
       this.openBy(opensAtMs);

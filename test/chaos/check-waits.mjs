@@ -54,16 +54,15 @@ function* checkTimeout({ by, at, answeredAt }, { calls, runs }, troubles) {
   if (silentMs > NEWS_MS && !troubles.wasStruck(by, at, answeredAt)) yield 'wait was not told';
 }
 
-/** A full Redis records no ending. */
+/** A full Redis records no ending. For a while after that, any id with none may have lost it. */
 function* checkNoEnding({ n, code, answeredAt }, { calls }, troubles, figures) {
   const earlier = calls.filter((call) => call.n < n);
   const isConfirmed = earlier.some((call) => isStored(call) || call.result === 'kept');
   if (!code && !isConfirmed) return;
-  const since = (earlier.findLast(isStored) ?? calls[0])?.at;
+  const since = earlier.findLast(isStored)?.at ?? -Infinity;
   const wasFull = ({ from, at }) => from <= answeredAt && at >= since;
-  if (!troubles.ofKind('Redis out of memory').some(wasFull)) return yield 'wait found no ending';
-  figures.waitsUnrecorded++;
-  if (!code) figures.waitsUndefined++;
+  if (code && troubles.ofKind('Redis out of memory').some(wasFull)) figures.waitsUnrecorded++;
+  else yield 'wait found no ending';
 }
 
 function* checkWait(wait, message, troubles, figures) {

@@ -57,11 +57,12 @@ describe('the chaos checker, on waits', () => {
 
   it.each([
     ['wait found no ending', '`undefined` for a confirmed message', [first, wait(1, 20, 21)]],
+    ['wait found no ending', 'the same from a full Redis', [first, full(5, 15), wait(1, 20, 21)]],
     ['wait found no ending', 'a lost ending', [first, wait(1, 2, 13, LOST)]],
     [
       'wait found no ending',
       'a Redis that was full only later',
-      [first, wait(1, 20, 21), full(22, 30)],
+      [first, wait(1, 20, 21, LOST), full(22, 30)],
     ],
     ['wait did not end', 'no answer', [first, wait(1, 2)]],
     ['wait did not end', 'the kill of another process', [first, wait(1, 2), killed('p1', 5)]],
@@ -128,7 +129,7 @@ describe('the chaos checker, on waits', () => {
     ['`undefined` for an id with no message', [wait(0, 2, 3)], { waits: 1 }],
     [
       'an ending that a full Redis dropped',
-      [first, full(5, 15), wait(1, 20, 21)],
+      [first, full(5, 15), wait(1, 20, 21, LOST)],
       { waitsUnrecorded: 1 },
     ],
     ['a wait whose process was killed', [first, wait(1, 2), killed('p0', 5)], { waits: 1 }],

@@ -130,8 +130,7 @@ export class Checker {
       ...{ boundLooks: 0, stalledLooks: 0, stalledWinnerLooks: 0, lapsedLooks: 0, endings: 0 },
       ...{ poolStarts: 0, poolWindowsFilled: 0, poolsFilled: 0, poolStartsFrozen: 0 },
       ...{ waits: 0, waitsCompleted: 0, waitsLarge: 0, waitsRetried: 0, waitsDead: 0 },
-      ...{ waitsCancelled: 0, waitsOnReusedIds: 0, waitsTimedOut: 0 },
-      ...{ waitsUnrecorded: 0, waitsUndefined: 0 },
+      ...{ waitsCancelled: 0, waitsOnReusedIds: 0, waitsTimedOut: 0, waitsUnrecorded: 0 },
       duplicateIds: this.checks.size,
       faults: this.faults,
     };

@@ -47,7 +47,6 @@ export const LABELS = {
   waitsOnReusedIds: '  after an earlier ending of the id',
   waitsTimedOut: '  that timed out',
   waitsUnrecorded: '  whose ending a full Redis dropped',
-  waitsUndefined: '    and that gave undefined',
   undisturbedCalls: 'calls that had to succeed',
   undisturbedRuns: 'successes that had to be final',
   undisturbedBlocks: '  by handlers that block',

@@ -47,7 +47,21 @@ export class Scenario extends Stage {
     await this.allReady(this.workers);
     // From then on, every death on the topic must have its notice.
     await this.#disagreement.untilDeclared(DECLARED.topic);
-    if (hasPoolsAndWaits) await prepareWaiting(this);
+    if (hasPoolsAndWaits) await Promise.all([prepareWaiting(this), this.crowdPool()]);
+  }
+
+  /** So that even a short run fills a rate window, and a process's slots. */
+  crowdPool() {
+    const [topic] = POOL.topics;
+    const make = () => ({
+      op: 'schedule',
+      topic,
+      id: this.newId(),
+      n: 0,
+      delayMs: 0,
+      behaviour: 'slow',
+    });
+    return this.calls.many(topic, Array.from({ length: 3 * POOL.limits.rateLimit.max }, make));
   }
 
   get targets() {

@@ -22,7 +22,7 @@ const WRITES = {
 const rowsOf = (story) =>
   story.split(' ').map((word, place) => {
     const [name, id = 'a'] = word.split(':');
-    return { word, id, seq: place + 1, bytes: 0, write: { ...WRITES[name], id } };
+    return { word, id, seq: place + 1, bytes: 0, write: { ...WRITES[name], id, body: {} } };
   });
 
 it.each([

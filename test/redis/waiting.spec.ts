@@ -3,7 +3,7 @@ import { LARGE, startKeeping, startWaiting } from '../conformance/features/resul
 import { PLACEMENTS } from '../conformance/features/handling/support.js';
 import { startAppProcess } from '../support/app-process.mjs';
 import { startApp } from '../support/app.js';
-import { LATER, TOPIC } from '../support/scripted.js';
+import { freeze, LATER, TOPIC } from '../support/scripted.js';
 import { useRedis } from '../support/use-redis.js';
 import { until } from '../support/waiting.js';
 import { keyOf, partsOf } from './tracked.js';
@@ -41,6 +41,17 @@ it('one process shows the progress and gets the results of another, which leaves
   } finally {
     await child.kill();
   }
+});
+
+it('a waiter that was blocked past its timeout gets an ending that came in time', async () => {
+  const app = await startKeeping(options());
+  await app.queue.schedule(TOPIC, 1, { id: 'a', ...LATER });
+  const { ended } = await startWaiting(app, 'a', { timeout: 1000 });
+  await until(async () => (await redis.client.pubsub('CHANNELS', keyOf('wake:0:*'))).length > 0);
+  void app.queue.cancel(TOPIC, 'a');
+  // From here the event loop goes to its timers before it reads.
+  await new Promise((resolve) => setImmediate(() => resolve(freeze(1000))));
+  expect(await ended).toMatchObject({ outcome: 'cancelled' });
 });
 
 it('each app that waits for an id is told, although one of them has left', async () => {

@@ -75,6 +75,18 @@ describe('`every` with `timeZone` keeps the local time', () => {
     expect((await queue.get('t', 'repeat')).dueAt).toEqual(new Date(first));
   });
 
+  it.each([
+    ['autumn', '2030-10-25T09:00+02:00', ['10-27T07', '10-28T08', '10-29T08']],
+    ['spring', '2030-03-29T09:00+01:00', ['03-31T08', '04-01T07', '04-02T07']],
+  ])('once a day, of a series that gains its zone in %s', async (_, start, expected) => {
+    const { queue, tester, times } = await startSeries(new Date(start));
+    await queue.repeat('t', 1, { id: 's', every: '1d' });
+    await tester.advance('47h');
+    await queue.repeat('t', 1, { id: 's', every: '1d', timeZone: BERLIN });
+    await tester.advance('52h');
+    expect(times.slice(1)).toEqual(expected.map((hour) => `2030-${hour}:00:00.000Z`));
+  });
+
   it('and fires once where a whole day is skipped', async () => {
     const rule = { every: '1d', timeZone: 'Pacific/Apia' };
     const { tester, times } = await startSeries('2011-12-28T09:00:00-10:00', rule);

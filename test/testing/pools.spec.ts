@@ -1,5 +1,5 @@
 import { dueItems } from '../conformance/features/support.js';
-import { closeApps, handler } from '../support/app.js';
+import { batchHandler, closeApps, handler } from '../support/app.js';
 import { range } from '../support/scripted.js';
 import { startVirtualApp } from '../support/virtual-app.js';
 import { sleep } from '../support/waiting.js';
@@ -60,6 +60,20 @@ describe('under the test clock, a pool', () => {
       const share = calls.filter((call) => call[0] === topic).length;
       expect(Math.abs(share - 10 * max)).toBeLessThanOrEqual(max);
     }
+  });
+
+  it('gives a batch topic no more starts than another', async () => {
+    const starts = { single: 0, batch: 0 };
+    const { queue, tester } = await startVirtualApp(
+      [
+        handler('single', () => starts.single++, { pool: 'p' }),
+        batchHandler('batch', ({ length }) => (starts.batch += length), { pool: 'p', maxSize: 50 }),
+      ],
+      { options: { pools: { p: { rateLimit: { max: 10, per: '1s' } } } } },
+    );
+    for (const topic in starts) await queue.scheduleMany(topic, dueItems(300));
+    await tester.advance('29s');
+    expect(Math.abs(starts.batch - 150) + Math.abs(starts.single - 150)).toBeLessThanOrEqual(20);
   });
 
   it('at 0 lets the clock move on, and catches up when it is raised', async () => {

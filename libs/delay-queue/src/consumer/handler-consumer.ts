@@ -86,8 +86,11 @@ export class HandlerConsumer extends Consumer {
     if (this.lookError && this.revision === undefined)
       return `Topic ${quote(this.name)}: ${errorText(this.lookError)}`;
     if (!this.lateCalls?.areAllStuck) return super.problem;
+    const { pool } = this;
+    const slot =
+      pool && pool.stuck.size >= pool.concurrency ? `slot of the pool ${quote(pool.name)}` : 'slot';
     return (
-      `Topic ${quote(this.name)}: Every slot is held by a handler call that has outlasted its ` +
+      `Topic ${quote(this.name)}: Every ${slot} is held by a handler call that has outlasted its ` +
       '`timeout` and not settled, so no message can start. Make the handler end when its signal is aborted.'
     );
   }

@@ -50,7 +50,9 @@ export class HandlerSet {
     if (this.early) return void this.early.set(topic, concurrency);
     throw new InvalidArgumentError(
       `\`setConcurrency\` changes this process alone, which runs no handler for the topic ${quote(topic)}. ` +
-        'Check its spelling, and `consume`.',
+        (this.pools.has(topic)
+          ? `For the pool, write { pool: ${quote(topic)} }.`
+          : 'Check its spelling, and `consume`.'),
     );
   }
 

@@ -19,8 +19,14 @@ export interface Backoff {
  */
 export type RetryFunction = (attempt: number, error: unknown) => Duration | false;
 
+interface Doubling {
+  readonly attempts: number;
+  readonly delayMs: number;
+  readonly maxDelayMs?: number;
+}
+
 export type RetryPolicy =
-  | { readonly attempts: number; readonly delayMs: number; readonly maxDelayMs?: number }
+  | Doubling
   | { readonly ladderMs: readonly number[] }
   | { readonly choose: RetryFunction; readonly fallback: RetryPolicy };
 
@@ -58,7 +64,7 @@ export function readRetry(value: unknown, inherited: RetryPolicy): RetryPolicy {
   return { ...('attempts' in inherited ? inherited : DEFAULT_BACKOFF), ...readBackoff(value) };
 }
 
-/** A message's own `retry`, as JSON that `readRetry` takes. */
+/** A message's own `retry`, as the JSON that `ownPolicy` takes. */
 export function readOwnRetry(value: unknown): string {
   if (value === false) return 'false';
   if (Array.isArray(value)) {
@@ -71,6 +77,23 @@ export function readOwnRetry(value: unknown): string {
   // JSON has no Infinity.
   const most = attempts && Math.min(attempts, Number.MAX_SAFE_INTEGER);
   return JSON.stringify({ attempts: most, delay, maxDelay });
+}
+
+/** What a handler's policy gives the fields that a message's backoff leaves out. */
+function asBackoff(policy: RetryPolicy): Doubling {
+  if ('choose' in policy) return asBackoff(policy.fallback);
+  if (!('ladderMs' in policy)) return policy;
+  const [delayMs = DEFAULT_BACKOFF.delayMs] = policy.ladderMs;
+  return { attempts: policy.ladderMs.length + 1, delayMs };
+}
+
+/** Throws if the JSON is damaged. */
+export function ownPolicy(json: string, handlers: RetryPolicy): RetryPolicy {
+  const own = JSON.parse(json) as { delay?: number };
+  const base = asBackoff(handlers);
+  // The handler's longest pause must not cut short one that the message has asked for.
+  const isOutgrown = (own.delay ?? 0) > (base.maxDelayMs ?? Infinity);
+  return readRetry(own, isOutgrown ? { ...base, maxDelayMs: own.delay } : base);
 }
 
 /** The pause after a failed attempt, or `undefined` if it was the last. `misfired` hears of a function that failed. */

@@ -20,8 +20,11 @@ import { Runtime } from './runtime.js';
 import { OUTBOX } from './tokens.js';
 
 const RECOVERY_PAUSE_MS = 1000;
-/** Of a shutdown's time, the rest is for those who have waited to finish their work. */
-const WAITING_SHARE = 0.9;
+/**
+ * How much of a shutdown's time a `wait` gets. A handler's must outlast the abort, or its failure would use an
+ * attempt. A request's ends early, since Node then keeps its connection open for some seconds more.
+ */
+const WAITING_SHARE = { whileDraining: 0.9, afterwards: 1 / 3 };
 
 /** One for each module that provides the token. */
 function instancesOf<T>(modules: ModulesContainer, token: InjectionToken): T[] {
@@ -104,10 +107,12 @@ export class Lifecycle implements OnModuleInit, OnApplicationShutdown {
   private async finishWork(): Promise<number> {
     const { consumers, duplicates, waiters, settings } = this.runtime;
     const startMs = performance.now();
-    waiters.closeWithin(settings.shutdownTimeoutMs * WAITING_SHARE);
+    waiters.closeWithin(settings.shutdownTimeoutMs * WAITING_SHARE.whileDraining);
     await Promise.all([consumers.drain(), duplicates.runner.finish(settings.shutdownTimeoutMs)]);
     await waiters.lookAgain();
-    return performance.now() - startMs;
+    const tookMs = performance.now() - startMs;
+    waiters.closeWithin(settings.shutdownTimeoutMs * WAITING_SHARE.afterwards - tookMs);
+    return tookMs;
   }
 
   private findHandlers(): Handler[] {

@@ -119,6 +119,8 @@ export interface Claim {
   readonly leasedAtMs: number;
   /** The store's clock at the claim. */
   readonly storeNowMs: number;
+  /** Monotonic, and no sooner than the store's clock showed that. */
+  readonly madeAtMs: number;
   /** Monotonic: when to claim again. `Infinity` if there is nothing to wait for. */
   readonly wakeAtMs: number;
   readonly buried: readonly Buried[];

@@ -168,6 +168,23 @@ function nextIntervalMs(fromMs: number, { everyMs, timeZone }: Interval, afterMs
   }
 }
 
+/** Whether a stored rule only gains a zone for its interval, or changes its `skipAfter`. Its series then keeps its pace. */
+export function keepsPace(before: Body['headers'], after: Body['headers']): boolean {
+  const [old, next] = [before, after].map((headers) =>
+    headers?.repeat?.replace(/,"skipAfterMs":\d+/, ''),
+  );
+  return old === next || old === next?.replace(/(?<=^\{"everyMs":\d+),"timeZone":"[^"]*"/, '');
+}
+
+/** The rule's own time for an occurrence that was set before its interval had a zone. Else `-Infinity`. */
+export function zonedTimeOf(headers: Body['headers'], occurrenceMs: number): number {
+  const rule = ruleOf(headers);
+  const fromMs = Number(headers?.repeatFrom);
+  if (!('everyMs' in rule) || !rule.timeZone || (occurrenceMs - fromMs) % rule.everyMs !== 0)
+    return -Infinity;
+  return addLocalDays(fromMs, occurrenceMs - fromMs, rule.timeZone);
+}
+
 /** A series' first occurrence after `afterMs`, or `Infinity`. Throws if its rule cannot be read. */
 export function nextOccurrenceMs(headers: Body['headers'], afterMs: number): number {
   const rule = ruleOf(headers);

@@ -79,7 +79,8 @@ export function ownRetrySuite(options) {
       const retries = listen(queue, 'retrying');
       for (const [retry, hours] of [
         [{ attempts: Infinity }, 1],
-        [{ delay: '9h' }, 2],
+        [{ delay: '9h' }, 9],
+        [{ delay: '9h', maxDelay: '3h' }, 3],
       ]) {
         const fromMs = Date.now();
         const { id } = await queue.schedule('t', 1, { retry });
@@ -90,6 +91,22 @@ export function ownRetrySuite(options) {
       }
       await queue.schedule('t', 1, { retry: { delay: 1 } });
       expect(await deaths.next()).toMatchObject({ attempt: 3 });
+    });
+
+    it.each([
+      ['`false`', false, 1],
+      ['a ladder', ['1h', '1h'], 3],
+    ])('has as many attempts as %s, unless it says otherwise', async (_, retry, attempt) => {
+      const { queue, deaths } = await startFailing(retry);
+      await queue.schedule('t', 1, { retry: { delay: 1 } });
+      expect(await deaths.next()).toMatchObject({ attempt });
+    });
+
+    it("begins with a ladder's first pause, unless it says otherwise", async () => {
+      const { queue } = await startFailing(['1h', '2h']);
+      const retries = listen(queue, 'retrying');
+      await queue.schedule('t', 1, { retry: { attempts: 5 } });
+      expect((await retries.next()).delayMs).toBeGreaterThanOrEqual(0.75 * HOUR_MS);
     });
 
     it('is that of the call whose payload stands, and a reschedule keeps it', async () => {

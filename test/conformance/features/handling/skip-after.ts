@@ -1,5 +1,6 @@
 import { mourner } from '../../../redis/tracked.js';
 import { handler } from '../../../support/app.js';
+import { freeze } from '../../../support/scripted.js';
 import { inbox, sleep, until } from '../../../support/waiting.js';
 import { boom, listen, starter } from '../support.js';
 import { HOUR_MS, PLACEMENTS } from './support.js';
@@ -97,6 +98,32 @@ export function skipAfterSuite(options) {
       expect((await queue.get('t', 's')).repeat).toEqual(rule);
       expect(await declare({ every: '1h' })).toBe('replaced');
       expect(await declare({ every: '1h', timeZone: 'Europe/Berlin' })).toBe('kept');
+    });
+
+    it('keeps the time of a series that gains or loses it, as gaining a zone does', async () => {
+      const { queue } = await starter(options)();
+      const declare = (more) => queue.repeat('t', 1, { id: 's', every: '2w', ...more });
+      const { dueAt } = await declare();
+      const zoned = { timeZone: 'Europe/Berlin' };
+      await sleep(5);
+      for (const more of [{ skipAfter: 1000 }, {}, { ...zoned, skipAfter: 1000 }, zoned]) {
+        expect(await declare(more)).toEqual({ id: 's', status: 'replaced', dueAt });
+        expect((await queue.get('t', 's')).repeat).toEqual({ every: 336 * HOUR_MS, ...more });
+      }
+      expect((await declare({ timeZone: 'Asia/Tokyo' })).dueAt).not.toEqual(dueAt);
+    });
+
+    it('skips an occurrence that another handler has held up since its claim', async () => {
+      const calls = [];
+      const block = (_, { id }) => (calls.push(id), id === 'a' && freeze(2 * SKIP_AFTER_MS));
+      const { queue, admin, logs } = await starter(options)(handler('t', block));
+      await admin.pause('t');
+      await queue.schedule('t', 1, { id: 'a', delay: -1000 });
+      await queue.repeat('t', 1, { id: 's', every: '1h', skipAfter: SKIP_AFTER_MS });
+      await queue.reschedule('t', 's', { delay: 0 });
+      await admin.resume('t');
+      await until(() => logs.some(({ text }) => text.includes('skips')));
+      expect(calls).toEqual(['a']);
     });
 
     it('is named if it is wrong, as `timeZone` is, and nothing is written', async () => {

@@ -92,7 +92,7 @@ export function combinationSuite(options) {
       await deaths.next();
       await fill(1, ['c']);
       await until(async () => (await health()).status === 'down');
-      expect((await health()).reasons.join()).toMatch('Every slot is held');
+      expect((await health()).reasons.join()).toMatch('Every slot of the pool "p" is held');
       await stopsAt(2);
       expect(await abortCode(calls.items[0].messages[0].signal)).toBe('TIMED_OUT');
 

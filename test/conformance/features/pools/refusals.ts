@@ -42,7 +42,7 @@ export function refusalSuite(options) {
         [{ pool: 'q' }, 1, /`pool` must be one of .*\("p"\)/],
         [{ pool: undefined }, 1, /`pool` must be/],
         [{ pool: 'p', topic: 'a' }, 1, /Unknown option "topic"/],
-        ['p', 1, /no handler for the topic "p"/],
+        ['p', 1, /no handler for the topic "p".*write \{ pool: "p" \}/],
         ...[-1, 1.5, NaN, null, undefined].map((n) => [{ pool: 'p' }, n, /`concurrency` must be/]),
       ]) {
         expect(() => queue.setConcurrency(target, count)).toThrow(message);

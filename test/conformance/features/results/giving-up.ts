@@ -1,4 +1,5 @@
 import { getEventListeners } from 'node:events';
+import { startApp } from '../../../support/app.js';
 import { LATER, rejection, TOPIC } from '../../../support/scripted.js';
 import { invalid, startKeeping, startWaiting } from './support.js';
 
@@ -95,6 +96,16 @@ export function givingUpSuite(options) {
       await app.close();
       expect(await ended).toMatchObject(CLOSED);
       await expect(app.queue.wait(TOPIC, 'a')).rejects.toMatchObject(CLOSED);
+    });
+
+    it("well before the shutdown's time is up, if a request holds the server open", async () => {
+      let ended;
+      const server = { provide: 'server', useValue: { beforeApplicationShutdown: () => ended } };
+      const app = await startApp({ ...(await options()), shutdownTimeout: 1500 }, [server]);
+      await app.queue.schedule(TOPIC, 1, { id: 'a', ...LATER });
+      ({ ended } = await startWaiting(app, 'a', { timeout: 1300 }));
+      await app.close();
+      expect(await ended).toMatchObject(CLOSED);
     });
 
     it("before the shutdown's time is up, so that a handler that waits can return", async () => {

@@ -4,7 +4,7 @@ import { PoolRate } from './pool-rate.js';
 
 /** A topic's place in its pool. */
 export interface Member {
-  /** How many calls it has had, or would have had if it had always wanted its share. */
+  /** How many calls or starts it has had, or would have had if it had always wanted its share. */
   served: number;
   readonly poke: () => void;
 }
@@ -55,7 +55,7 @@ export class Pool {
     return slots;
   }
 
-  /** Ends a reservation. The calls that it was used for count as `running` by now. */
+  /** Ends a reservation. Its calls count as `running` by now, and `used` is what they add to `served`. */
   giveBack(member: Member, slots: number, used: number): void {
     this.reserved -= slots;
     member.served -= slots - used;

@@ -33,7 +33,10 @@ export class Seat implements Member {
   }
 
   giveBack(reserved: number, claimed: number): void {
-    this.pool.giveBack(this, reserved / this.callSize, Math.ceil(claimed / this.callSize));
+    // Under a rate, a turn counts for its starts, or a batch topic would get most of them.
+    const countsStarts = this.pool.rate && !this.settings.shared?.digest;
+    const used = countsStarts ? claimed : Math.ceil(claimed / this.callSize);
+    this.pool.giveBack(this, reserved / this.callSize, used);
   }
 
   leaveLine(): void {

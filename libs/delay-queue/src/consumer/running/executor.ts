@@ -113,7 +113,7 @@ export class Executor {
     try {
       const { body } = attempt.stored;
       if (body.headers) attempt.occurrenceMs = occurrenceMsOf(attempt.stored);
-      if (isSeries(body) && !planOccurrence(attempt)) {
+      if (isSeries(body) && !planOccurrence(attempt, nowMs)) {
         this.settle(attempt, { kind: 'skip', atMs: attempt.nextAtMs! });
         return false;
       }

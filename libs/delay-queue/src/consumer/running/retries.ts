@@ -1,4 +1,4 @@
-import { readRetry, retryDelayMs, type RetryPolicy } from '../../handlers/retry-policy.js';
+import { ownPolicy, retryDelayMs, type RetryPolicy } from '../../handlers/retry-policy.js';
 import type { Clock } from '../../timers/clock.js';
 import type { Attempt } from './attempt.js';
 import type { Reporter } from './reporter.js';
@@ -34,7 +34,7 @@ export class Retries {
     const own = stored.body.headers?.retry;
     if (own === undefined || this.isForNotices) return this.policy;
     try {
-      return readRetry(JSON.parse(own), this.policy);
+      return ownPolicy(own, this.policy);
     } catch {
       // A damaged header counts as none.
       return this.policy;

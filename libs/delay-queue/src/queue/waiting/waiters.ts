@@ -1,5 +1,6 @@
 import type { Ending } from '../../store/endings.js';
 import { Alarm, systemClock } from '../../timers/clock.js';
+import { setImmediate } from '../../timers/real.js';
 import { within } from '../../timers/within.js';
 import { QueueClosedError } from '../../values/errors.js';
 import { TopicWaiters, type WaitContext } from './topic-waiters.js';
@@ -42,9 +43,9 @@ export class Waiters {
         };
       const waiter: Waiter = new Waiter(topic, id, leaving(resolve), leaving(reject));
       const abort = () => waiter.reject(signal?.reason);
-      const stopTimer = clock.callAt(clock.monotonicMs() + timeoutMs, () =>
-        waiter.timeOut(timeoutMs),
-      );
+      // If the process was blocked, the news may be waiting to be read.
+      const timeOut = () => setImmediate(() => waiter.timeOut(timeoutMs));
+      const stopTimer = clock.callAt(clock.monotonicMs() + timeoutMs, timeOut);
       signal?.addEventListener('abort', abort);
       this.all.add(waiter);
       this.begin(waiter, catchUp).catch(waiter.reject);

@@ -104,12 +104,13 @@ export class MemoryQueueStore implements QueueStore {
     const leasedAtMs = this.clock.monotonicMs();
     const storeNowMs = this.clock.epochMs();
     const token = uniqueId();
+    const made = { acked, token, leasedAtMs, storeNowMs, madeAtMs: leasedAtMs };
     if (topic.paused) {
-      return { messages: [], acked, buried: [], token, leasedAtMs, storeNowMs, wakeAtMs: Infinity };
+      return { ...made, messages: [], buried: [], wakeAtMs: Infinity };
     }
     const { buried } = recoverLeases(topic, request.leaseMs, storeNowMs);
     const { messages, nextMs } = lease(topic, request, token, storeNowMs);
     const wakeAtMs = topic.toMonotonicMs(nextMs);
-    return { messages, acked, buried, token, leasedAtMs, storeNowMs, wakeAtMs };
+    return { ...made, messages, buried, wakeAtMs };
   }
 }

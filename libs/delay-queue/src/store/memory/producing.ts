@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Due } from '../../values/due.js';
 import type { Body } from '../../values/payload.js';
-import { isSeries, showRule } from '../../values/recurrence.js';
+import { isSeries, keepsPace, showRule } from '../../values/recurrence.js';
 import type { CancelResult, NewMessage, RescheduleResult, ScheduleResult } from '../queue-store.js';
 import { type DueTime, type Entry, isActive, viewOf } from './entry.js';
 import type { MemoryTopic } from './memory-topic.js';
@@ -55,10 +55,15 @@ function repeat(
   }
   const { headers } = entry.body;
   const dueAt = new Date(known.dueAtMs);
-  if (headers?.repeat === body.headers?.repeat) {
-    const renewed = withHeaderOf(body.headers, 'context', headers);
+  if (keepsPace(headers, body.headers)) {
+    const status = headers?.repeat === body.headers?.repeat ? 'kept' : 'replaced';
+    const renewed = withHeaderOf(
+      body.headers,
+      'repeat',
+      withHeaderOf(body.headers, 'context', headers),
+    );
     rewrite(topic, entry, { ...message, body: { bytes: body.bytes, headers: renewed } });
-    return { id, dueAt, status: 'kept' };
+    return { id, dueAt, status };
   }
 
   const { laterMs } = message;

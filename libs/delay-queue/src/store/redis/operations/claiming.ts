@@ -80,6 +80,7 @@ export const claim: Operation<ClaimRequest, Claim, Values> = {
         token,
         leasedAtMs: sentAtMs,
         storeNowMs: toMs(nowUs),
+        madeAtMs: clock.toMonotonicMs(nowUs),
         wakeAtMs,
         acked: decodeSettled(codes, request!.acks ?? [], isResent),
         buried: decodeBuried(buried || []),

@@ -14,6 +14,11 @@ local isSameRule = stored and stored.headers['repeat'] == headers['repeat']
 
 local REPLACED, KEPT = 1, 2
 
+-- The rule only gains a zone for its interval, or changes its `skipAfter`.
+local function paceOf(rule) return (string.gsub(rule, ',"skipAfterMs":%d+', '')) end
+local oldPace, pace = stored and paceOf(stored.headers['repeat']), paceOf(headers['repeat'])
+local keepsPace = oldPace == pace or oldPace == string.gsub(pace, '^({"everyMs":%d+),"timeZone":"[^"]*"', '%1')
+
 local function save(newHeaders)
   script.write('HSET', keys.DATA, id, record.withHeaders(bytes, newHeaders))
 end
@@ -35,9 +40,9 @@ end
 
 local function put()
   if not stored then return schedule() end
-  if isSameRule then
-    stored.headers.context = headers.context
-    return rewrite(stored.headers, KEPT)
+  if keepsPace then
+    stored.headers.context, stored.headers['repeat'] = headers.context, headers['repeat']
+    return rewrite(stored.headers, isSameRule and KEPT or REPLACED)
   end
 
   -- The rule changes, and the occurrence in hand stays.
@@ -60,7 +65,7 @@ end
 local function startIn(rule) return string.match(rule, '"startAtMs":(%d+)') end
 
 -- A series that has had its start does not get it again under a new rule.
-if laterMs and stored and not isSameRule and startIn(stored.headers['repeat']) == startIn(headers['repeat']) then
+if laterMs and stored and not keepsPace and startIn(stored.headers['repeat']) == startIn(headers['repeat']) then
   if laterMs == -1 then return {} end
   codes[1] = -1 - laterMs
 end

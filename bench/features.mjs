@@ -8,8 +8,6 @@ import { median, samplesInTurns } from './tools.mjs';
 
 /** The last commit without these features. */
 const BEFORE = '928d482';
-/** Shorter than the comparison's, since there are many rows. */
-const WARM_UP_MS = 500;
 
 const PLAIN = { name: 'One topic, decorated, no pool', file: 'compared', work: 'drainWide' };
 const HISTORY = { name: '`history` alone', file: 'features', work: 'history' };
@@ -70,14 +68,14 @@ function cellsOf({ label, base, target }, rates, baseRates) {
   ];
 }
 
-export async function features(rounds, works, _, { against = BEFORE, warmUpMs = WARM_UP_MS }) {
+export async function features(rounds, works, _, against = BEFORE) {
   const isChosen = (work) => works.includes(work);
   const rows = [
     ...USING.filter(({ work }) => isChosen(work)),
     ...unusedRows(UNUSED_WORKS.filter(isChosen), against),
   ];
   const run = async ({ file, work, subject, build }) =>
-    (await runOnFreshRedis(file, work, { subject, build, warmUpMs })).value;
+    (await runOnFreshRedis(file, work, { subject, build })).value;
   const cells = [];
   // Rows with the same base take turns with one measurement of it.
   for (const base of new Set(rows.map((one) => one.base))) {

@@ -41,23 +41,12 @@ async function runApart(redisPid, command, options) {
  * Runs a workload in a fresh process. `build` chooses this library's code, in place of `--build`.
  * With `isApart`, the Redis `server` gets a core to itself. `postgres` or `mysql` is a database's URL.
  * `profilePath` turns the profiler on, and is where its files go, less their endings.
- * `warmUpMs` is for the workloads that are `warmed`.
  */
 export async function runTrial(file, work, trial = {}) {
   const { subject = 'ours', build = process.env.BENCH_BUILD, server, args = [], isApart } = trial;
-  const { postgres, mysql, profilePath, warmUpMs } = trial;
+  const { postgres, mysql, profilePath } = trial;
   const port = server?.port;
-  const request = JSON.stringify({
-    file,
-    work,
-    subject,
-    port,
-    postgres,
-    mysql,
-    args,
-    profilePath,
-    warmUpMs,
-  });
+  const request = JSON.stringify({ file, work, subject, port, postgres, mysql, args, profilePath });
   const command = [process.execPath, '--expose-gc', TRIAL, request];
   const options = { timeout: TRIAL_TIMEOUT_MS, env: { ...process.env, BENCH_BUILD: build } };
   const before = { ms: performance.now(), stolenMs: stolenMs() };

@@ -1,5 +1,5 @@
 // npm run bench -- [--rounds N] [--dry] [--build released] [--only row,...] [section ...]
-// npm run bench -- features [--against commit] [--warm-up ms]
+// npm run bench -- features [--against commit]
 // As each section ends, prints its tables and (unless --dry) puts them between its markers in the
 // docs page.
 import assert from 'node:assert/strict';
@@ -21,22 +21,20 @@ const { values, positionals } = parseArgs({
     build: { type: 'string', default: 'current' },
     only: { type: 'string' },
     against: { type: 'string' },
-    'warm-up': { type: 'string' },
   },
   allowPositionals: true,
 });
 const only = values.only?.split(',');
-const { against, 'warm-up': warmUp } = values;
-const hasSettings = against !== undefined || warmUp !== undefined;
+const { against } = values;
 // The page shows whole tables, today's code, and the method that it describes.
-const isDry = values.dry || values.build !== 'current' || only !== undefined || hasSettings;
+const isDry =
+  values.dry || values.build !== 'current' || only !== undefined || against !== undefined;
 
 const offered = Object.keys(SECTIONS);
 const names = positionals.length > 0 ? positionals : offered;
 const isValid =
   /^[1-9]\d*$/.test(values.rounds ?? '1') &&
-  /^[1-9]\d*$/.test(warmUp ?? '1') &&
-  (!hasSettings || names.join() === 'features') &&
+  (against === undefined || names.join() === 'features') &&
   BUILDS.includes(values.build) &&
   names.every((name) => offered.includes(name)) &&
   (!only || only.every((work) => SECTIONS[names.join()]?.works?.includes(work)));
@@ -45,7 +43,7 @@ if (!isValid) {
     .filter((name) => SECTIONS[name].works)
     .map((name) => `       npm run bench -- ${name} [--rounds N] --only ${SECTIONS[name].works}`);
   const usage = `Usage: npm run bench -- [--rounds N] [--dry] [--build released] [${offered.join(' ')}]`;
-  const settings = '       npm run bench -- features [--against commit] [--warm-up ms]';
+  const settings = '       npm run bench -- features [--against commit]';
   console.error([usage, ...choices, settings].join('\n'));
   process.exit(2);
 }
@@ -63,8 +61,7 @@ function writeToPage(name, markdown) {
 async function runSection(name) {
   const section = SECTIONS[name];
   const rounds = section.rounds && Number(values.rounds ?? section.rounds);
-  const settings = { against, warmUpMs: warmUp && Number(warmUp) };
-  const tables = await section.run(rounds, only ?? section.works, !isDry && CHART, settings);
+  const tables = await section.run(rounds, only ?? section.works, !isDry && CHART, against);
   const text = `${tables}\n\n${machine(rounds, section)}`;
   const markdown = await prettier.format(text, { parser: 'markdown' });
   console.log(`\n${markdown}`);

@@ -14,7 +14,7 @@ import { sharing, SHARING_WORKS } from './sharing.mjs';
 import { telemetry, TELEMETRY_WORKS } from './telemetry.mjs';
 
 /**
- * - `run(rounds, works, chartPath, settings)` resolves to Markdown. Only `features` has settings.
+ * - `run(rounds, works, chartPath, against)` resolves to Markdown. Only `features` takes a commit.
  * - `rounds` is the default of `--rounds`. A section without it runs once.
  * - `works` are what `--only` can name.
  * - `packages` have their versions shown under the tables.
@@ -42,7 +42,7 @@ export const SECTIONS = {
     packages: ['BullMQ', 'groupmq'],
   },
   history: { run: history, rounds: 3, works: HISTORY_WORKS },
-  features: { run: features, rounds: 3, works: FEATURES_WORKS, packages: ['BullMQ'] },
+  features: { run: features, rounds: 5, works: FEATURES_WORKS, packages: ['BullMQ'] },
   durability: {
     run: durability,
     rounds: 3,

@@ -68,10 +68,14 @@ export const unwatched = (work) => work();
  */
 export const warmed =
   (step, work) =>
-  async ({ open, redis, measure = unwatched, warmUpMs = WARM_UP_MS }) => {
+  async ({ open, redis, measure = unwatched }) => {
     const subject = await open('orders');
     let count = 0;
-    for (const startMs = performance.now(); performance.now() - startMs < warmUpMs; count += step) {
+    for (
+      const startMs = performance.now();
+      performance.now() - startMs < WARM_UP_MS;
+      count += step
+    ) {
       await work(subject, step, unwatched);
       await redis.flushall();
     }

@@ -10,7 +10,7 @@ import { Sleepers } from './sleepers.js';
 /** Whether a step passes through no state between its first and its last. */
 const isOneChange = ({ calls, endings }) => (calls ?? endings)?.length === 1 && !calls?.[0].items;
 
-const LENGTHS = { small: 0, large: 3000, huge: 9000 };
+const LENGTHS = { small: 0, large: 3000, huge: 17_000 };
 
 function forSeries(outcome, { nextAtMs, occurrenceMs, isSkipped }) {
   if (isSkipped) return { kind: 'skip', atMs: nextAtMs };

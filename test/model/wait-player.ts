@@ -4,7 +4,7 @@ import { IDS } from './queue-steps.js';
 import { TrackingPlayer } from './tracking-player.js';
 
 /** A larger ending need not come with the news of it. */
-const MAX_TOLD_BYTES = 8192;
+const MAX_TOLD_BYTES = 16 * 1024;
 
 const byMark = (news) => news.sort((a, b) => a.mark - b.mark);
 const heads = (news) => ({ told: news.map(({ by, id, mark }) => ({ by, id, mark })) });

@@ -16,7 +16,6 @@ export async function storeSettings({ declarations }, topic, settings, onDead = 
 /** What the services make of a store's steps, without their checks and their decoding. */
 export const adminOf = ({ admin }) => ({
   get: async (topic, id) => (await admin.inspect(topic, id)).message,
-  history: async (topic, id) => (await admin.inspect(topic, id)).lastEnding,
   counts: async (topic) => (await admin.describe(topic)).counts,
   list: (...args) => list(admin, ...args),
   scan: (topic, selection) => scan(admin, topic, selection),

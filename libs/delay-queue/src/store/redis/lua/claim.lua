@@ -15,10 +15,17 @@ token = string.format('%s@%d', token, now / 1000)
 
 local MAX_BYTES = 512 * 1024
 
-if topic.isTracked then require('lib/tracking') end
+-- A claim that takes messages leaves what has expired to the script that ends them.
+local function sweep()
+  if topic.isTracked then require('lib/tracking') end
+end
+
 local acked = ackIds[1] and run('lib/settle-attempts', ackIds, ackTokens, false, resultSizes) or 0
 if revision and revision ~= run('lib/revision') then return script.reply({ token, acked, false }) end
-if topic.isPaused then return script.reply({ token, acked, -1 }) end
+if topic.isPaused then
+  sweep()
+  return script.reply({ token, acked, -1 })
+end
 
 local leaseEnd, buried = topic.firstScore(keys.LEASES), false
 if leaseEnd <= now then
@@ -49,6 +56,7 @@ if nextAt == math.huge then nextAt = -1 end
 -- The last claim to take all that could start. It tells a consumer that finds nothing whether it lost a race.
 local winner = false
 if count == 0 then
+  sweep()
   winner = script.read('HMGET', keys.META, 'winner')[1] or ''
 elseif startAt > now and pcall(script.write, 'HSET', keys.META, 'winner', token) then
   winner = token

@@ -15,12 +15,14 @@ local function payloadOf(id)
   return string.char(flags - flags % 2) .. string.sub(bytes, (select(2, record.headersOf(bytes))))
 end
 
--- What follows `started`. With no `id`, the record is no longer the message's.
-function ending.details(id, group, failure, result, payload)
+-- `head` goes up to `started`. With no `id`, the record is no longer the message's. Lua hashes every text that it
+-- makes, so a large result is joined only once.
+function ending.entry(head, id, group, failure, result, payload)
   payload = keepsPayload and (payload or id and payloadOf(id))
-  if group == '' and not (failure or result or payload) then return '' end
+  if group == '' and not (failure or result or payload) then return head end
   result = result or ''
-  return '\255' .. group .. '\255' .. (failure or '') .. '\255' .. #result .. '\255' .. result .. (payload or '')
+  return head .. '\255' .. group .. '\255' .. (failure or '') .. '\255' .. #result .. '\255'
+    .. result .. (payload or '')
 end
 
 -- The entry, less its result and payload if they take more than `maxBytes`.

@@ -13,7 +13,10 @@ local find, sub, heads, token, prefix, started = string.find, string.sub, tracki
 
 local results, succeededResults, offset = resultSizes and {}, resultSizes and {}, 0
 for i = 1, results and #ids or 0 do
-  results[i], offset = resultSizes[i] > 0 and sub(ARGV[4], offset + 1, offset + resultSizes[i]), offset + resultSizes[i]
+  local size = resultSizes[i]
+  -- A large one comes alone, and Lua would hash every byte of it again to cut it out.
+  results[i] = size > 0 and (size == #ARGV[4] and ARGV[4] or sub(ARGV[4], offset + 1, offset + size))
+  offset = offset + size
 end
 
 -- The usual case: successes that were neither cancelled nor superseded. Three commands serve them all.

@@ -2,7 +2,7 @@
 local script, WAITERS = require('lib/script'), require('lib/tracking-keys').WAITERS
 
 -- A larger ending is read by the waiter, and so stays out of every node's and subscriber's buffer.
-local MAX_TOLD_BYTES = 8192
+local MAX_TOLD_BYTES = 16 * 1024
 
 -- Ids and their entries in turn, and times and ids in turn.
 local entries, scores, keepsHistory = ...

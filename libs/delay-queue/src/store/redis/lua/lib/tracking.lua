@@ -26,7 +26,7 @@ function tracking.noteEnding(id, outcome, state, failure, result)
   local group = state.groupName or topic.isGrouped and require('lib/groups/members').groupOf(id) or ''
   local head = string.format('%s%d|0|%d|%s', outcome, state.attempts, state.due, ending.startedIn(state.token))
   lastEndedAt = lastEndedAt + 1
-  entries[at + 1], entries[at + 2] = id, head .. ending.details(isOwn and id, group, failure, result, state.payload)
+  entries[at + 1], entries[at + 2] = id, ending.entry(head, isOwn and id, group, failure, result, state.payload)
   scores[at + 1], scores[at + 2] = int(lastEndedAt), id
 end
 
@@ -38,7 +38,7 @@ function tracking.noteSuccesses(ids, heads, groupNames, results)
   for i = 1, #ids do
     local id, entry = ids[i], heads[i]
     if hasDetails then
-      entry = entry .. ending.details(id, groupNames and groupNames[i] or '', nil, results and results[i])
+      entry = ending.entry(entry, id, groupNames and groupNames[i] or '', nil, results and results[i])
     end
     values[2 * i - 1], values[2 * i], times[2 * i - 1], times[2 * i] = id, entry, score, id
   end

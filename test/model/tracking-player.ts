@@ -49,18 +49,22 @@ export class TrackingPlayer extends GroupPlayer {
   }
 
   async claim(step) {
+    const leaseCount = this.leases.length;
     await super.claim(step);
-    this.#hasSwept = true;
+    this.#hasSwept = this.leases.length === leaseCount;
   }
 
   /** Ends every running attempt, with these endings in turn. */
   async endAll({ each }) {
+    const { history } = this.model.tracking;
+    const known = new Set(history.values());
     const endings = [...this.model.running.keys()].map((id, at) => ({
       id,
       ...each[at % each.length],
     }));
     await this.settle({ endings: endings.filter(({ id }) => id !== LETTER_ID) });
     await this.settle({ endings: endings.filter(({ id }) => id === LETTER_ID) });
+    this.#hasSwept = [...history.values()].some((ending) => !known.has(ending));
   }
 
   async age({ ms }) {

@@ -45,10 +45,12 @@ it('one process shows the progress and gets the results of another, which leaves
 
 it('a waiter that was blocked past its timeout gets an ending that came in time', async () => {
   const app = await startKeeping(options());
-  await app.queue.schedule(TOPIC, 1, { id: 'a', ...LATER });
+  // The waiter's own app would hold the cancel back while a look at the id is under way.
+  const other = await startApp(options());
+  await other.queue.schedule(TOPIC, 1, { id: 'a', ...LATER });
   const { ended } = await startWaiting(app, 'a', { timeout: 1000 });
   await until(async () => (await redis.client.pubsub('CHANNELS', keyOf('wake:0:*'))).length > 0);
-  void app.queue.cancel(TOPIC, 'a');
+  void other.queue.cancel(TOPIC, 'a');
   // From here the event loop goes to its timers before it reads.
   await new Promise((resolve) => setImmediate(() => resolve(freeze(1000))));
   expect(await ended).toMatchObject({ outcome: 'cancelled' });

@@ -99,11 +99,10 @@ export function givingUpSuite(options) {
     });
 
     it("well before the shutdown's time is up, if a request holds the server open", async () => {
-      let ended;
       const server = { provide: 'server', useValue: { beforeApplicationShutdown: () => ended } };
       const app = await startApp({ ...(await options()), shutdownTimeout: 1500 }, [server]);
       await app.queue.schedule(TOPIC, 1, { id: 'a', ...LATER });
-      ({ ended } = await startWaiting(app, 'a', { timeout: 1300 }));
+      const { ended } = await startWaiting(app, 'a', { timeout: 1300 });
       await app.close();
       expect(await ended).toMatchObject(CLOSED);
     });

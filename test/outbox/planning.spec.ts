@@ -12,7 +12,9 @@ const WRITES = {
   keepInGroup: { ...inGroup('g'), keep: true },
   postpone: { kind: 'reschedule', due: at(9) },
   advance: { kind: 'reschedule', due: at(0) },
+  regroup: inGroup('h'),
   repeat: { kind: 'repeat' },
+  repeatInGroup: { kind: 'repeat', placement: { group: 'g', priority: 0 } },
   cancel: { kind: 'cancel' },
   cancelGroup: { kind: 'cancelAll', selection: { idPrefix: '', group: 'g' } },
   cancelOthers: { kind: 'cancelAll', selection: { idPrefix: 'x' } },
@@ -38,12 +40,20 @@ it.each([
   ['schedule cancelOthers', 'schedule@1 cancelAll'],
   // As a cancel, the first would let the second store a message in a group that nothing cancels.
   ['schedule keep cancelGroup', `schedule@${NEVER} schedule@1 cancelAll`],
-  // As a cancel, it would remove a message of another group.
-  ['keepInGroup cancelGroup', `schedule@${NEVER} cancelAll`],
+  ['schedule regroup cancelGroup', `schedule@${NEVER} schedule@1 cancelAll`],
+  ['regroup schedule cancelGroup', 'schedule@1 cancel cancelAll'],
+  // A series keeps its time in another group.
+  ['repeatInGroup repeat cancelGroup', 'repeat repeat cancelAll'],
+  ['repeatInGroup cancelGroup', 'cancel cancelAll'],
+  // As a plain cancel, it would remove a message of another group.
+  ['keepInGroup cancelGroup', 'cancelUnlessLive cancelAll'],
 ])('"%s" is sent as "%s"', (story, sent) => {
   const rows = rowsOf(story);
   const revised = rows.map(new Outlook(rows, (_, due) => due.ms).revise);
-  const shown = revised.map(({ write }) => write.kind + (write.due ? `@${write.due.ms}` : ''));
+  const shown = revised.map(
+    ({ write }) =>
+      write.kind + (write.sparesLive ? 'UnlessLive' : '') + (write.due ? `@${write.due.ms}` : ''),
+  );
   expect(shown.join(' ')).toBe(sent);
 });
 

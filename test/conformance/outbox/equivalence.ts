@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-const id = fc.constantFrom('a', 'ab', 'c');
+const id = fc.constantFrom('a', 'a', 'ab', 'c');
 const group = fc.constantFrom('g', 'h');
 const at = fc
   .tuple(fc.constantFrom(Date.UTC(2100, 0), Date.UTC(2020, 0)), fc.nat(50))
@@ -29,6 +29,20 @@ const call = fc.oneof(
 
 const transactions = fc.array(fc.array(call, { maxLength: 15 }), { minLength: 1, maxLength: 2 });
 
+const LEAP_DAY = { id: 'a', cron: '0 0 29 2 *' };
+/** A series keeps its time, although it passes through a group that is then cancelled. */
+const REGROUPED = [
+  [
+    ['repeat', 0, LEAP_DAY],
+    ['reschedule', 'a', { at: Date.UTC(2100, 0) }],
+  ],
+  [
+    ['repeat', 0, LEAP_DAY],
+    ['repeat', 0, { ...LEAP_DAY, group: 'g' }],
+    ['cancelAll', { group: null }],
+  ],
+];
+
 export function equivalenceSuite(database, options) {
   it('any row of calls leaves the queue as the same calls on the queue itself do', async () => {
     const { outbox, queue, admin } = await database.startApp(options());
@@ -48,6 +62,6 @@ export function equivalenceSuite(database, options) {
         expect(await stateOf(relayed)).toEqual(await stateOf(direct));
       }
     });
-    await fc.assert(property, { numRuns: 60 });
+    await fc.assert(property, { numRuns: 60, examples: [[REGROUPED]] });
   });
 }

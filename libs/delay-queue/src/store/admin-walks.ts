@@ -44,9 +44,13 @@ export async function list(
   return found.filter((message) => states.includes(message.state));
 }
 
+/** Yields the ids that `scan` reads, in pages. */
+export const idPages = (store: AdminStore, topic: string, selection: Selection) =>
+  walk((cursor) => store.findIds(topic, selection, cursor, true));
+
 /** Yields, at least once, each chosen message that exists from its start to its end. */
 export async function* scan(store: AdminStore, topic: string, selection: Selection) {
-  for await (const ids of walk((cursor) => store.findIds(topic, selection, cursor, true))) {
+  for await (const ids of idPages(store, topic, selection)) {
     for (let at = 0; at < ids.length; at += READ_AT_ONCE) {
       if (at > 0) await nextTurn();
       const found = await readAll(store, topic, ids.slice(at, at + READ_AT_ONCE));

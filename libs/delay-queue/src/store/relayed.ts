@@ -19,6 +19,8 @@ export interface CancelWrite {
   readonly id: string;
   /** Set if it stands for a message that a later row cancels. That is never stored, and still has its ending. */
   readonly unsent?: { readonly due: Due; readonly group?: string; readonly bytes: Body['bytes'] };
+  /** That message was a `keep`, and would have left one that is pending or running as it is. */
+  readonly sparesLive?: boolean;
 }
 
 export type Write =

@@ -31,8 +31,13 @@ function move(topic: MemoryTopic, id: string, due: Due, atMs: number, onlyPostpo
   entry.dueAtMs = topic.timeOfCall(due, entry.placement, atMs).dueAtMs;
 }
 
-function cancelRow(topic: MemoryTopic, { id, unsent }: CancelWrite, atMs: number): void {
+function cancelRow(
+  topic: MemoryTopic,
+  { id, unsent, sparesLive }: CancelWrite,
+  atMs: number,
+): void {
   const wasLive = isLive(topic.entries.get(id));
+  if (wasLive && sparesLive) return;
   cancel(topic, id);
   if (!unsent || wasLive) return;
   topic.tracking?.noteUnsent(id, topic.timeOf(unsent.due, atMs).dueAtMs, unsent);

@@ -38,6 +38,9 @@ export interface Row extends Omit<RelayedRow, 'write'> {
   readonly refusal: string | null;
 }
 
+export const isGroupSweep = ({ write }: Row) =>
+  write?.kind === 'cancelAll' && write.selection.group !== undefined;
+
 /** A text column cannot hold the character 0. */
 export const escapeId = (id: string) =>
   id.replace(/[\\\0]/g, (char) => (char === '\0' ? '\\0' : '\\\\'));

@@ -1,7 +1,7 @@
 import type { OutboxBacklog } from '../../../module/outbox-link.js';
 import type { Term } from '../../../store/relayed.js';
 import type { Database } from './database.js';
-import { type Columns, escapeId, KEY_TIME_RANGE, type Row, toRow } from './rows.js';
+import { type Columns, escapeId, isGroupSweep, KEY_TIME_RANGE, type Row, toRow } from './rows.js';
 
 const BATCH = { rows: 1000, bytes: 8 * 1024 * 1024 };
 /** A larger payload is fetched only once its row is known to fit the batch. */
@@ -50,16 +50,25 @@ export class Table {
     return { rows, isFull: rows.length === BATCH.rows || bytes >= BATCH.bytes };
   }
 
-  /** The rows that cancel or move messages, however many others lie between. */
+  /**
+   * The rows that cancel or move messages, however many others lie between. A `cancelAll` of a group comes
+   * with the earlier rows whose outcome depends on what it would cancel, or else not at all.
+   */
   async survey(term: Term): Promise<Row[]> {
-    const rows: Row[] = [];
-    for (let isFull = true; isFull && rows.length < SURVEY.mostRows;) {
-      const which = `seq > ${rows.at(-1)?.seq ?? 0} AND kind IN ('cancel', 'cancelAll', 'reschedule')`;
-      const page = await this.select(term, 'NULL payload', which, SURVEY.pageRows);
-      for (const columns of page) rows.push(toRow(columns, this.database.timeOfCall));
-      isFull = page.length === SURVEY.pageRows;
-    }
-    return rows;
+    const rows = await this.selectMany(term, "kind IN ('cancel', 'cancelAll', 'reschedule')");
+    const sweeps = rows.filter(isGroupSweep);
+    if (sweeps.length === 0) return rows;
+    const { text } = this.database.sql;
+    const topics = [...new Set(sweeps.map(({ topic }) => text(topic)))].join();
+    const dependent = await this.selectMany(
+      term,
+      `seq < ${sweeps.at(-1)!.seq} AND topic IN (${topics})
+        AND (kind = 'repeat' OR options LIKE '%"keep":true%' OR options LIKE '%"maxWaitMs":%')`,
+    );
+    const knownTo = dependent.length < SURVEY.mostRows ? Infinity : dependent.at(-1)!.seq;
+    return [...rows.filter((row) => row.seq < knownTo || !isGroupSweep(row)), ...dependent].sort(
+      (a, b) => a.seq - b.seq,
+    );
   }
 
   /** Resolves to whether the term still runs. A takeover waits for it. */
@@ -140,6 +149,18 @@ export class Table {
     return only
       ? `${this.ours} AND topic = ${text(only.topic)} AND id = ${text(escapeId(only.id))}`
       : this.ours;
+  }
+
+  /** As many as a survey takes, without their payloads. */
+  private async selectMany(term: Term, which: string): Promise<Row[]> {
+    const rows: Row[] = [];
+    for (let isFull = true; isFull && rows.length < SURVEY.mostRows;) {
+      const next = `seq > ${rows.at(-1)?.seq ?? 0} AND ${which}`;
+      const page = await this.select(term, 'NULL payload', next, SURVEY.pageRows);
+      for (const columns of page) rows.push(toRow(columns, this.database.timeOfCall));
+      isFull = page.length === SURVEY.pageRows;
+    }
+    return rows;
   }
 
   /** Gives rows only while the term runs. */

@@ -1,36 +1,49 @@
 // Decides what is sent for one topic's rows, and in which steps. Nothing here touches a server.
 import { isSelected, type Selection } from '../../../store/admin-store.js';
-import type { CancelWrite, RelayedRow } from '../../../store/relayed.js';
+import type { CancelWrite, RelayedRow, Write } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
 import { MAX_DURATION_MS } from '../../../values/duration.js';
-import type { Row } from '../database/rows.js';
+import { isGroupSweep, type Row } from '../database/rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
 const STEP = { rows: 128, bytes: 256 * 1024 };
+
+const FAR_OFF: Due = { kind: 'delay', ms: MAX_DURATION_MS };
 
 export type ReadyRow = Row & RelayedRow;
 
 /** When a row's message falls due, in epoch milliseconds. */
 export type DueAt = (row: Row, due: Due) => number;
 
+type Placing = Extract<Write, { kind: 'schedule' | 'repeat' }>;
+
+interface Sweep {
+  readonly seq: number;
+  readonly selection: Selection;
+}
+
 /** What some rows will do to the messages of earlier ones, which could else start in between. */
 export class Outlook {
   private readonly lastCancels = new Map<string, number>();
-  private readonly lastKeeps = new Map<string, number>();
+  /** Each id's rows that may set its group. */
+  private readonly placings = new Map<string, { seq: number; write: Placing }[]>();
   /** Of each id's moves, those that are due later than all that follow. */
   private readonly moves = new Map<string, { row: Row; due: Due }[]>();
-  private readonly sweeps: { seq: number; selection: Selection }[] = [];
+  private readonly sweeps: Sweep[] = [];
 
   /** `rows` are in the order of `seq`. */
   constructor(
     rows: readonly Row[],
     private readonly dueAt: DueAt,
   ) {
+    const lastGroupSweep = rows.findLast(isGroupSweep)?.seq ?? 0;
     for (const row of rows) {
       const { write, id, seq } = row;
       if (write?.kind === 'cancel') this.lastCancels.set(id, seq);
       if (write?.kind === 'cancelAll') this.sweeps.push({ seq, selection: write.selection });
-      if (write?.kind === 'schedule' && write.keep) this.lastKeeps.set(id, seq);
+      if (seq < lastGroupSweep && (write?.kind === 'schedule' || write?.kind === 'repeat')) {
+        if (!this.placings.get(id)?.push({ seq, write })) this.placings.set(id, [{ seq, write }]);
+      }
       const replaces = write?.kind === 'schedule' && !write.keep && write.maxWaitMs === undefined;
       if (replaces || write?.kind === 'reschedule') this.addMove(row, write.due);
     }
@@ -42,17 +55,20 @@ export class Outlook {
    */
   readonly revise = (row: Row): Row => {
     const { write, id, seq } = row;
-    const cancel = (): Row => ({ ...row, write: { kind: 'cancel', id, unsent: unsentOf(row) } });
+    const cancel = (sparesLive?: boolean): Row => ({
+      ...row,
+      write: { kind: 'cancel', id, unsent: unsentOf(row), sparesLive },
+    });
     if (write?.kind === 'cancel' || write?.kind === 'cancelAll') return row;
     if ((this.lastCancels.get(id) ?? 0) > seq) return cancel();
     if (!write) return row;
     const sweeps = this.sweeps.filter((one) => one.seq > seq && isSelected(one.selection, write));
     if (sweeps.some(({ selection }) => selection.group === undefined)) return cancel();
     if (sweeps.length > 0 && write.kind !== 'reschedule') {
-      // With a `keep`, the id's group depends on whether it has a message by then.
-      const keeps = write.kind === 'schedule' && write.keep;
-      if (!keeps && (this.lastKeeps.get(id) ?? 0) < seq) return cancel();
-      return withDue(row, { kind: 'delay', ms: MAX_DURATION_MS });
+      // A `keep` may find a message of another group.
+      if (!this.mayLeave(id, sweeps[0]!, seq))
+        return cancel(write.kind === 'schedule' && write.keep);
+      return write.kind === 'repeat' ? row : { ...row, write: { ...write, due: FAR_OFF } };
     }
 
     const move = this.moves.get(id)?.find((one) => one.row.seq > seq);
@@ -62,6 +78,18 @@ export class Outlook {
     const laterMs = kind === 'at' ? 0 : move.row.calledAtMs - row.calledAtMs;
     return withDue(row, { kind, ms: Math.ceil(ms + laterMs) });
   };
+
+  get mayRegroup(): boolean {
+    return this.placings.size > 0;
+  }
+
+  /** Whether a row between `afterSeq` and a `cancelAll` of a group names another group for the id. */
+  mayLeave(id: string, { seq, selection }: Sweep, afterSeq = 0): boolean {
+    const placings = this.placings.get(id) ?? [];
+    return placings.some(
+      (one) => one.seq > afterSeq && one.seq < seq && !isSelected(selection, one.write),
+    );
+  }
 
   private addMove(row: Row, due: Due): void {
     const moves = this.moves.get(row.id) ?? [];

@@ -1,4 +1,5 @@
-import { cancelAll } from '../../../store/admin-walks.js';
+import type { Selection } from '../../../store/admin-store.js';
+import { cancelAll, idPages } from '../../../store/admin-walks.js';
 import type { Backend } from '../../../store/backend.js';
 import type { RelayResult, RelayStep, Term } from '../../../store/relayed.js';
 import type { Clock } from '../../../timers/clock.js';
@@ -55,7 +56,7 @@ export class TopicRelay {
       const revised = rows.map((row) => near.revise(this.outlook?.revise(row) ?? row));
       const unreadable = revised.find(({ write }) => !write);
       const ready = unreadable ? revised.slice(0, revised.indexOf(unreadable)) : revised;
-      const ending = await this.apply(ready as ReadyRow[], true);
+      const ending = await this.apply(ready as ReadyRow[]);
       if (ending.kind !== 'sent' || !unreadable) return ending;
       return { kind: 'refused', row: unreadable, reason: UNREADABLE };
     });
@@ -88,7 +89,9 @@ export class TopicRelay {
     const { clock } = this.context;
     const nowMs = this.context.toEpochMs(clock.monotonicMs());
     const mayGoAhead = (row: Row): row is ReadyRow =>
-      row.write?.kind === 'reschedule' ? this.dueAt(row, row.write.due) > nowMs : !!row.write;
+      row.write?.kind === 'reschedule'
+        ? this.dueAt(row, row.write.due) > nowMs
+        : row.write?.kind === 'cancel' || row.write?.kind === 'cancelAll';
     this.outlook = rows.length > 0 ? new Outlook(rows, this.dueAt) : undefined;
     this.gone = new Set(rows.map(({ key }) => key).filter((key) => this.gone.has(key)));
     this.ahead = rows
@@ -99,20 +102,24 @@ export class TopicRelay {
     // After a failure, the next survey tries again.
     this.inTurn(() => {
       this.isSendingAhead = false;
-      return this.apply(this.ahead, false);
+      return this.apply(this.ahead, this.outlook);
     }).catch(() => {});
   }
 
-  /** No row goes that the store has applied, since a later one on its id may have followed. */
-  private async apply(all: ReadyRow[], isInTurn: boolean): Promise<Ending> {
+  /**
+   * With the `outlook` that they are from, the rows go ahead of their turn. No row goes that the store
+   * has applied, since a later one on its id may have followed.
+   */
+  private async apply(all: ReadyRow[], outlook?: Outlook): Promise<Ending> {
+    const isInTurn = !outlook;
     const isLeft = ({ key }: Row) => !this.applied.has(key) && (isInTurn || !this.gone.has(key));
     for (const rows of intoSteps(all.filter(isLeft))) {
       if (this.isOver()) return { kind: 'deposed' };
       const mark = isInTurn ? uniqueId() : undefined;
-      const result = await this.applyStep(rows, mark);
+      const result = await this.applyStep(rows, mark, outlook);
       if (result.kind === 'unaware') {
         [this.lastMark, this.applied] = [result.mark, new Set(result.keys)];
-        return this.apply(all, isInTurn);
+        return this.apply(all, outlook);
       }
       if (result.kind === 'refused') return { ...result, row: rows[0]! };
       if (result.kind !== 'applied') return result;
@@ -122,19 +129,33 @@ export class TopicRelay {
         this.lastMark = mark;
         this.context.relayed(this.name, taken);
       }
-      if (taken.length < rows.length) return this.apply(all, isInTurn);
+      if (taken.length < rows.length) return this.apply(all, outlook);
     }
     return { kind: 'sent' };
   }
 
-  private async applyStep(rows: ReadyRow[], mark: string | undefined): Promise<RelayResult> {
-    const { write } = rows[0]!;
+  private async applyStep(
+    rows: ReadyRow[],
+    mark?: string,
+    outlook?: Outlook,
+  ): Promise<RelayResult> {
+    const { write, seq } = rows[0]!;
     if (write.kind === 'cancelAll') {
       const standing = await this.step({ rows: [] });
       if (standing.kind !== 'applied') return standing;
-      await cancelAll(this.context.backend.admin, this.name, write.selection, this.term);
+      if (!outlook || !(await this.needsItsTurn(seq, write.selection, outlook)))
+        await cancelAll(this.context.backend.admin, this.name, write.selection, this.term);
     }
     return this.step({ rows, mark, forgets: this.applied.size === 0 });
+  }
+
+  /** Whether an earlier row may take one of the messages that a `cancelAll` now finds out of its group. */
+  private async needsItsTurn(seq: number, selection: Selection, outlook: Outlook) {
+    if (selection.group === undefined || !outlook.mayRegroup) return false;
+    for await (const ids of idPages(this.context.backend.admin, this.name, selection)) {
+      if (ids.some((id) => outlook.mayLeave(id, { seq, selection }))) return true;
+    }
+    return false;
   }
 
   private step(fields: Omit<RelayStep, keyof Term | 'after'>): Promise<RelayResult> {

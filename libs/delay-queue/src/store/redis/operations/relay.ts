@@ -16,7 +16,7 @@ const ENCODERS: Record<
   cancel(writes: CancelWrite[]) {
     const { blob, sizes } = joinRecords(writes.map(({ unsent }) => ({ bytes: unsent?.bytes })));
     const unsent = writes.map((one) =>
-      one.unsent ? [encodeDue(one.unsent.due), one.unsent.group ?? ''] : false,
+      one.unsent ? [encodeDue(one.unsent.due), one.unsent.group ?? '', !!one.sparesLive] : false,
     );
     return { args: [writes.map(({ id }) => id), unsent, sizes], blob };
   },

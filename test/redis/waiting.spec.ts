@@ -153,6 +153,27 @@ describe.each(PLACEMENTS)('stored progress, %s, goes when the attempt', (_, plac
   });
 });
 
+it('ids that nobody waits for send no news and leave no mark, although another has a waiter', async () => {
+  const app = await startKeeping(options());
+  await app.queue.schedule(TOPIC, 1, { id: 'awaited', ...LATER });
+  const { ended } = await startWaiting(app, 'awaited');
+  const monitor = await redis.monitor();
+  const spent = [];
+  monitor.on('monitor', (_, [name, key]) => {
+    const isNews = name === 'PUBLISH' && key.startsWith(keyOf('wake:0:'));
+    if (isNews || (key === keyOf('waiters') && ['HSET', 'HDEL'].includes(name))) spent.push(name);
+  });
+  try {
+    for (const id of ['a', 'b', 'c']) await app.end(id, 'done');
+    await app.queue.cancel(TOPIC, 'awaited');
+    await ended;
+    await until(() => spent.includes('HDEL'));
+  } finally {
+    monitor.disconnect();
+  }
+  expect(spent).toEqual(['PUBLISH', 'HDEL']);
+});
+
 it('a burst of progress is coalesced', async () => {
   const { message } = await (await startKeeping(options())).begin('a');
   await redis.resetCounts();

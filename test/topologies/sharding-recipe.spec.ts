@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import slotOf from 'cluster-key-slot';
 import { DelayQueueAdmin } from 'nestjs-delay-queue';
 import { examplesOf, loadExample } from '../docs/load-example.js';
-import { bootApp, closeApps } from '../support/app.js';
+import { bootApp, closeApps, startApp } from '../support/app.js';
 import { deferred, until } from '../support/waiting.js';
 import { startCluster } from './support/cluster.mjs';
 
@@ -79,6 +79,56 @@ test('the shards fill the pool and no more, and a due timer that waits for it ca
   expect({ claimed, most }).toEqual({ claimed: POOL_LIMIT, most: POOL_LIMIT });
   expect(answers).toEqual(paid.map(() => 'cancelled'));
   expect(fired.toSorted()).toEqual(ids.filter((id) => !paid.includes(id)).toSorted());
+});
+
+test('the steps that change the number of shards leave each id one timer, which `cancel` finds', async () => {
+  const setOf = (name, count) => range(count).map((shard) => `${name}:${shard}`);
+  const [OLD, NEW] = [setOf('expire', 2), setOf('expire.v2', 3)];
+  /** Before the first step and after each: the set that `schedule` writes to, and the other that is handled. */
+  const STEPS = [[OLD], [OLD, NEW], [NEW, OLD], [NEW]];
+  const fired = [];
+  async function deploy(sets) {
+    const app = await startApp({ redis: cluster.client(), pools: { expiry: { concurrency: 5 } } });
+    const { queue } = app;
+    for (const topic of sets.flat())
+      await queue.handle(topic, (_, { id }) => fired.push(id), { pool: 'expiry' });
+    const cancel = (id, from = sets) =>
+      Promise.all(from.map((set) => queue.cancel(set[id % set.length], id)));
+    async function schedule(id, delay) {
+      await cancel(id, sets.slice(1));
+      await queue.schedule(sets[0][id % sets[0].length], null, { id, delay });
+    }
+    return { ...app, cancel, schedule };
+  }
+  const ids = range(6);
+  const timersOf = async ({ queue }, id) =>
+    (await Promise.all([...OLD, ...NEW].map((topic) => queue.get(topic, id)))).filter(Boolean)
+      .length;
+
+  let old = await deploy(STEPS[0]);
+  for (const sets of STEPS.slice(1)) {
+    // The last step waits for the old set to empty.
+    if (sets.length === 1) for (const id of ids) await old.schedule(id, '1h');
+    const next = await deploy(sets);
+    for (const id of ids) {
+      const [one, other] = id % 2 ? [old, next] : [next, old];
+      await one.schedule(id, '1h');
+      await other.schedule(id, '1h');
+      expect(await timersOf(next, id)).toBe(1);
+      expect(await one.cancel(id)).toContain('cancelled');
+      expect(await timersOf(next, id)).toBe(0);
+      await other.schedule(id, '1h');
+    }
+    await old.close();
+    old = next;
+  }
+
+  for (const topic of OLD)
+    await until(async () => (await old.admin.removeTopic(topic)) === 'removed');
+  for (const id of ids) await old.schedule(id, 0);
+  await until(() => fired.length === ids.length);
+  expect(fired.toSorted()).toEqual(ids.map(String));
+  expect(await old.admin.topics()).toEqual(NEW);
 });
 
 describe("the page's table", () => {

@@ -1,3 +1,4 @@
+import { ModulesContainer } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import {
   DelayQueueAdmin,
@@ -46,7 +47,16 @@ const running = new Set();
 export async function bootApp(metadata, { logger = recordingLogger(), override, start } = {}) {
   const builder = Test.createTestingModule(metadata).setLogger(logger);
   const module = await (override?.(builder) ?? builder).compile();
-  const app = await (start?.(module, logger) ?? module.init());
+  const app = await Promise.resolve(start?.(module, logger) ?? module.init()).catch(
+    async (error) => {
+      // Nest cannot close an app whose own hook failed the boot, and by then the queue has connected.
+      const providers = [...module.get(ModulesContainer).values()].flatMap((one) => [
+        ...one.providers.values(),
+      ]);
+      await providers.find(({ name }) => name === 'Lifecycle')?.instance.onApplicationShutdown();
+      throw error;
+    },
+  );
   running.add(app);
   return { app, logs: logger.lines, close: () => (running.delete(app), app.close()) };
 }

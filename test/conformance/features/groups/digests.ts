@@ -1,4 +1,5 @@
-import { freeze, range } from '../../../support/scripted.js';
+import { RetryAfterError } from 'nestjs-delay-queue';
+import { freeze, HOUR_MS, range } from '../../../support/scripted.js';
 import { sleep, until } from '../../../support/waiting.js';
 import { listen, longAgo } from '../support.js';
 import { itemsOf, startBatches } from './support.js';
@@ -144,6 +145,34 @@ export function digestSuite(options) {
       expect(second.messages.map(({ attempt }) => attempt)).toEqual([2, 1]);
       await finish(second, AGAIN);
       expect(await dueAtOf('a2')).toEqual(await dueAtOf('a1'));
+    });
+
+    it.each([
+      ['a `RetryAfterError`', ['1h'], {}, () => new RetryAfterError('3h')],
+      [
+        'a `RetryAfterError` with a date',
+        ['1h'],
+        {},
+        () => new RetryAfterError(new Date(Date.now() + 3 * HOUR_MS)),
+      ],
+      ['its own `retry`', ['1h'], { retry: ['3h'] }, () => AGAIN],
+      [
+        'a function, by its error',
+        (_, error) => (error === AGAIN ? '1h' : '3h'),
+        {},
+        () => new Error('other'),
+      ],
+    ])('gives a message the pause that it has from %s', async (_, retry, own, errorOf) => {
+      const { add, batches, finish, dueAtOf } = await start({ retry });
+      await add('a2', { ...LATER, ...own });
+      await add('a3', { delay: '2h' });
+      await add('a1');
+      const batch = await batches.next();
+      batch.messages[1].fail(errorOf());
+      await finish(batch, AGAIN);
+      const dueAts = await Promise.all(['a1', 'a2', 'a3'].map(dueAtOf));
+      expect(dueAts.map((at) => Math.round((at - Date.now()) / HOUR_MS))).toEqual([1, 3, 1]);
+      expect(dueAts[2]).toEqual(dueAts[0]);
     });
 
     it('retries only the messages that `fail`, together', async () => {

@@ -17,9 +17,10 @@ export interface Failure {
   readonly error: unknown;
 }
 
-/** One pause for all the messages of a call. The first that needs a field fills it in. */
+/** What the messages of a call share of their pauses. The first that needs a value fills it in. */
 export interface SharedPause {
-  retryMs?: number;
+  /** By what has chosen them: see retries.ts. */
+  readonly retriesMs: Map<string | undefined, number>;
   /** On the store's clock. It rises by one for each message, which keeps their order. */
   fromUs?: number;
 }

@@ -13,16 +13,15 @@ type ChoosePause = (attempt: Attempt, error: unknown) => number | undefined;
 
 /** Makes those of these attempts that fail come back as one batch. */
 export function sharePause(attempts: readonly Attempt[]): void {
-  const pause: SharedPause = {};
+  const pause: SharedPause = { retriesMs: new Map() };
   for (const attempt of attempts) attempt.pause = pause;
 }
 
 /** The outcomes may reach the store in several scripts, so their pause counts from a fixed time. */
 function withSharedPause(outcome: Outcome, pause: SharedPause, storeNowMs: number): Outcome {
-  if (!('delayMs' in outcome)) return outcome;
+  if (!('delayMs' in outcome) || outcome.fromUs !== undefined) return outcome;
   pause.fromUs = pause.fromUs === undefined ? Math.ceil(storeNowMs) * 1000 : pause.fromUs + 1;
-  const delayMs = outcome.kind === 'retry' ? (pause.retryMs ??= outcome.delayMs) : outcome.delayMs;
-  return { ...outcome, delayMs, fromUs: pause.fromUs };
+  return { ...outcome, fromUs: pause.fromUs };
 }
 
 function pauseUntil(due: Due, storeNowMs: number): Pause {

@@ -1,5 +1,6 @@
 import { ownPolicy, retryDelayMs, type RetryPolicy } from '../../handlers/retry-policy.js';
 import type { Clock } from '../../timers/clock.js';
+import { failureText } from '../../values/failure-text.js';
 import type { Attempt } from './attempt.js';
 import type { Reporter } from './reporter.js';
 
@@ -14,13 +15,18 @@ export class Retries {
   ) {}
 
   /** The pause after a failure, or `undefined` if no attempt is left. */
-  readonly pauseMs = (attempt: Attempt, error: unknown): number | undefined =>
-    attempt.foreseenPauseMs ??
-    attempt.inScope(() =>
-      retryDelayMs(this.policyOf(attempt), attempt.stored.attempt, error, (cause) =>
-        this.reporter.retryMisfired(attempt, cause),
-      ),
-    );
+  readonly pauseMs = (attempt: Attempt, error: unknown): number | undefined => {
+    if (attempt.foreseenPauseMs !== undefined) return attempt.foreseenPauseMs;
+    const { stored, pause } = attempt;
+    const policy = this.policyOf(attempt);
+    const misfired = (cause: unknown) => this.reporter.retryMisfired(attempt, cause);
+    const ownMs = attempt.inScope(() => retryDelayMs(policy, stored.attempt, error, misfired));
+    if (!pause || ownMs === undefined) return ownMs;
+    // A digest's messages share a pause, unless their policies differ, or the errors that a function sees.
+    const chooser = 'choose' in policy ? failureText(error) : stored.body.headers?.retry;
+    if (!pause.retriesMs.has(chooser)) pause.retriesMs.set(chooser, ownMs);
+    return pause.retriesMs.get(chooser);
+  };
 
   isLast(attempt: Attempt): boolean {
     if ('choose' in this.policyOf(attempt)) return false;

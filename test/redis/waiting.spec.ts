@@ -56,6 +56,19 @@ it('a waiter that was blocked past its timeout gets an ending that came in time'
   expect(await ended).toMatchObject({ outcome: 'cancelled' });
 });
 
+it('a waiter that is blocked from its call until past its timeout gets an ending that was there', async () => {
+  const app = await startKeeping(options());
+  await app.end('a', 'done');
+  // From here the event loop goes to its timers before it reads.
+  await new Promise(setImmediate);
+  const ended = app.queue.wait(TOPIC, 'a', { timeout: 20 });
+  freeze(30);
+  // Redis cannot answer before the process has come to its timers.
+  process.kill(redis.server.pid, 'SIGSTOP');
+  setTimeout(() => process.kill(redis.server.pid, 'SIGCONT'), 5);
+  expect(await ended).toMatchObject({ result: 'done' });
+});
+
 it('each app that waits for an id is told, although one of them has left', async () => {
   const worker = await startKeeping(options());
   const call = await worker.begin('a');

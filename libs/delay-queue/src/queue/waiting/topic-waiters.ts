@@ -88,6 +88,7 @@ export class TopicWaiters implements EndingListener {
     if (mark) this.marks.set(id, mark);
     const [marked, isDeclared] = [this.marks.get(id), hasDeclared(this.topic)];
     const unmark = () => this.marks.get(id) === marked && this.marks.delete(id);
+    for (const waiter of waiters) waiter.isLooking = true;
     try {
       const found = await store.look(this.topic, id, mark);
       if (mark && found.isLive) return waiters.forEach((one) => one.sawLive(found, isDeclared));

@@ -7,6 +7,8 @@ export class Waiter {
   isOver = false;
   /** Of its first look. News of an ending from before that is not for it. */
   firstMark = Infinity;
+  /** It has yet to learn how its id stands. */
+  isLooking = true;
   /** Why it cannot look just now, if it cannot. */
   obstacle: string | undefined;
   /** Its latest look that found the message live. */
@@ -22,6 +24,7 @@ export class Waiter {
   /** With `isDeclared`, the look came after a handler had declared the topic's options. */
   sawLive(look: Look, isDeclared: boolean): void {
     this.seen = look;
+    this.isLooking = false;
     this.obstacle = undefined;
     if (isDeclared && !look.keepsHistory) this.reject(this.noHistory());
   }

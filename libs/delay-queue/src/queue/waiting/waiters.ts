@@ -43,9 +43,13 @@ export class Waiters {
         };
       const waiter: Waiter = new Waiter(topic, id, leaving(resolve), leaving(reject));
       const abort = () => waiter.reject(signal?.reason);
-      // If the process was blocked, the news may be waiting to be read.
-      const timeOut = () => setImmediate(() => waiter.timeOut(timeoutMs));
-      const stopTimer = clock.callAt(clock.monotonicMs() + timeoutMs, timeOut);
+      // If the process was blocked, the news may be waiting to be read, or its look to be answered.
+      const giveUp = () => waiter.timeOut(timeoutMs);
+      const timeOut = () => {
+        if (waiter.isOver || !waiter.isLooking) return giveUp();
+        stopTimer = systemClock.callAt(performance.now() + LAST_LOOK_MS, giveUp);
+      };
+      let stopTimer = clock.callAt(clock.monotonicMs() + timeoutMs, () => setImmediate(timeOut));
       signal?.addEventListener('abort', abort);
       this.all.add(waiter);
       this.begin(waiter, catchUp).catch(waiter.reject);

@@ -62,18 +62,33 @@ describe('under the test clock, a pool', () => {
     }
   });
 
-  it('gives a batch topic no more starts than another', async () => {
-    const starts = { single: 0, batch: 0 };
-    const { queue, tester } = await startVirtualApp(
+  /** Two topics with backlogs in a pool that starts `max` a second. */
+  async function startRivals(max, first, second) {
+    const starts = { first: 0, second: 0 };
+    const make = first.maxSize ? batchHandler : handler;
+    const app = await startVirtualApp(
       [
-        handler('single', () => starts.single++, { pool: 'p' }),
-        batchHandler('batch', ({ length }) => (starts.batch += length), { pool: 'p', maxSize: 50 }),
+        make('first', (given) => (starts.first += given?.length ?? 1), { pool: 'p', ...first }),
+        handler('second', () => (starts.second++, sleep(0)), { pool: 'p', ...second }),
       ],
-      { options: { pools: { p: { rateLimit: { max: 10, per: '1s' } } } } },
+      { options: { pools: { p: { rateLimit: { max, per: '1s' } } }, shutdownTimeout: 50 } },
     );
-    for (const topic in starts) await queue.scheduleMany(topic, dueItems(300));
-    await tester.advance('29s');
-    expect(Math.abs(starts.batch - 150) + Math.abs(starts.single - 150)).toBeLessThanOrEqual(20);
+    const items = Array(10 * max).fill({ payload: null, delay: '1s' });
+    for (const topic in starts) await app.queue.scheduleMany(topic, items);
+    return { ...app, starts };
+  }
+
+  it.each([
+    [10, { maxSize: 50 }, {}],
+    [40, { maxSize: 100 }, {}],
+    [40, { maxSize: 100 }, { concurrency: 1 }],
+    [40, { concurrency: 100 }, { concurrency: 1 }],
+    [40, { concurrency: 4 }, { concurrency: 1 }],
+  ])('shares %i starts a second evenly between %j and %j', async (max, first, second) => {
+    const { tester, starts } = await startRivals(max, first, second);
+    await tester.advance('10s');
+    expect(starts.first + starts.second).toBe(10 * max);
+    expect(Math.abs(starts.first - 5 * max)).toBeLessThanOrEqual(max);
   });
 
   it('at 0 lets the clock move on, and catches up when it is raised', async () => {

@@ -48,7 +48,7 @@ export class HandlerConsumer extends Consumer {
     super(context, handler.topic.name, handler.settings, handler.kind);
     this.declaredSeries = series;
     this.ownConcurrency = handler.settings.fillsPool ? undefined : concurrency;
-    this.seat = pool && new Seat(pool, handler.settings, () => this.loop.poke());
+    this.seat = pool && new Seat(context.clock, pool, handler.settings, () => this.loop.poke());
     const looked = (error?: Error) => {
       this.lookError = error;
       if (error instanceof UnsupportedFormatError) this.giveUp(error);

@@ -1,3 +1,4 @@
+import { until } from '../../../support/waiting.js';
 import { boom, dueItems, listen } from '../support.js';
 import { expectWindows, hourly, startPool } from './support.js';
 
@@ -44,6 +45,37 @@ export function poolRateSuite(options) {
       await started(12);
       const turns = calls.items.slice(0, 12).map(({ topic }) => topic);
       expect(turns.join('')).not.toMatch(/aaaa|bbbb/);
+    });
+
+    it('is not wasted on a topic whose calls hang', async () => {
+      const limits = { rateLimit: { max: 10, per: 50 } };
+      const { queue, fill, stopsAt } = await start(limits, { a: { concurrency: 1 } });
+      await fill(5);
+      await stopsAt(1);
+      let count = 0;
+      await queue.handle('b', () => count++, { pool: 'p' });
+      await fill(40, ['b']);
+      await until(() => count === 40);
+      await stopsAt(1);
+    });
+
+    it.each([
+      ['has no more', ({ open }) => open(), 3],
+      ['is set to 0', ({ queue }) => queue.setConcurrency('a', 0), 1],
+    ])('keeps starts for a busy topic until that %s', async (_, end, calls) => {
+      const app = await start(hourly(100), { a: { concurrency: 1 } });
+      const seen = [];
+      await app.fill(3);
+      await app.stopsAt(1);
+      await app.queue.handle('b', (_, { id }) => seen.push(id), { pool: 'p', concurrency: 5 });
+      await app.fill(90, ['b']);
+      // Its own share it gets at once.
+      await until(() => seen.length >= 50);
+      await app.stopsAt(1);
+      expect(seen.length).toBeLessThanOrEqual(60);
+      end(app);
+      await until(() => seen.length === 90);
+      await app.stopsAt(calls);
     });
 
     it('counts retries', async () => {

@@ -14,6 +14,8 @@ import { Gap } from './gap.js';
 /** Whoever the loop claims for. */
 export interface Demand {
   readonly settings: HandlerSettings;
+  /** The most calls at once, if it has a limit. */
+  readonly concurrency?: number;
   /** The most messages in one claim. */
   readonly claimSize: number;
   /** Of the topic's declarations, if it has a say in them. */
@@ -76,6 +78,7 @@ export class ClaimLoop {
 
   stop(): void {
     this.state = 'stopped';
+    this.demand.seat?.noteBacklog(false);
     this.demand.seat?.leaveLine();
     this.alarm.clear();
   }
@@ -113,8 +116,12 @@ export class ClaimLoop {
   };
 
   private step(): void {
-    const awaitsTurn = this.state === 'running' && this.claimOrSleep();
-    if (!awaitsTurn) this.demand.seat?.leaveLine();
+    const { demand } = this;
+    const isRunning = this.state === 'running';
+    const awaitsTurn = isRunning && this.claimOrSleep();
+    if (!awaitsTurn) demand.seat?.leaveLine();
+    const mayHaveMore = awaitsTurn || this.hasBacklog || this.claimsOnTheirWay > 0;
+    demand.seat?.noteBacklog(isRunning && mayHaveMore && demand.concurrency !== 0);
     this.acks.flush();
   }
 
@@ -126,7 +133,8 @@ export class ClaimLoop {
     while (this.claimsOnTheirWay < (this.hasBacklog ? 2 : 1)) {
       const wanted = Math.min(demand.free() - this.reserved, demand.claimSize);
       const { hasBacklog, wakeAtMs, pausedUntilMs, gap } = this;
-      const atMs = hasBacklog ? -Infinity : Math.max(wakeAtMs, pausedUntilMs, gap.endMs);
+      const dueAtMs = hasBacklog ? -Infinity : Math.max(wakeAtMs, pausedUntilMs, gap.endMs);
+      const atMs = demand.seat ? Math.max(dueAtMs, demand.seat.restsUntilMs()) : dueAtMs;
       if (wanted <= 0 || atMs > context.clock.monotonicMs()) {
         this.alarm.set(wanted > 0 ? atMs : Infinity);
         break;
@@ -165,7 +173,7 @@ export class ClaimLoop {
       demand.failed?.(error as Error);
     }
     if (claimed === 0) permits?.giveBack();
-    seat?.giveBack(room, claimed);
+    seat?.giveBack(room, claimed, permits);
     this.claimsOnTheirWay--;
     this.reserved -= room;
     // Behind the starts of these messages, so that the next claim carries the quick ones' acks.

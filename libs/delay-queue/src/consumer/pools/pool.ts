@@ -25,6 +25,10 @@ export class Pool {
   /** By `served`. */
   private readonly line: Member[] = [];
   private readonly inLine = new Set<Member>();
+  /** Those that have more to start, even if their own slots are full just now. */
+  private readonly backlogged = new Set<Member>();
+  /** Those that were told that they are ahead. */
+  private readonly ahead = new Set<Member>();
   /** A topic that has been idle gets no credit for that. */
   private leastServed = 0;
 
@@ -48,7 +52,7 @@ export class Pool {
     if (this.line[0] !== member || !this.isOpen) return 0;
     // No more than half, so that topics which fall due together start together.
     const slots = Math.min(wanted, this.free, Math.ceil(this.concurrency / 2));
-    this.leastServed = member.served;
+    this.leastServed = Math.max(this.leastServed, member.served);
     member.served += slots;
     this.reserved += slots;
     this.leave(member);
@@ -61,6 +65,24 @@ export class Pool {
     member.served -= slots - used;
     this.leave(member);
     this.callNext();
+    this.callAhead();
+  }
+
+  noteBacklog(member: Member, hasBacklog: boolean): void {
+    if (hasBacklog) this.backlogged.add(member);
+    else if (this.backlogged.delete(member)) this.callAhead();
+  }
+
+  /** As a fraction, beside the topics that have a backlog. */
+  shareOf(member: Member): number {
+    return 1 / (this.backlogged.size + (this.backlogged.has(member) ? 0 : 1));
+  }
+
+  /** Whether a topic with a backlog has had less. If so, the member is poked when that may have changed. */
+  isAhead(member: Member): boolean {
+    const isAhead = [...this.backlogged].some(({ served }) => served < member.served);
+    if (isAhead) this.ahead.add(member);
+    return isAhead;
   }
 
   leave(member: Member): void {
@@ -76,7 +98,9 @@ export class Pool {
 
   private join(member: Member): void {
     if (this.inLine.has(member)) return;
-    member.served = Math.max(member.served, this.leastServed);
+    // One that was only busy keeps up to a window's starts that it has missed.
+    const credit = this.backlogged.has(member) ? (this.rate?.rateLimit.max ?? 0) : 0;
+    member.served = Math.max(member.served, this.leastServed - credit);
     const before = this.line.findLastIndex(({ served }) => served <= member.served);
     this.line.splice(before + 1, 0, member);
     this.inLine.add(member);
@@ -84,6 +108,11 @@ export class Pool {
 
   private callNext(): void {
     if (this.line[0] && this.isOpen) this.line[0].poke();
+  }
+
+  private callAhead(): void {
+    for (const member of this.ahead) member.poke();
+    this.ahead.clear();
   }
 
   private get free(): number {

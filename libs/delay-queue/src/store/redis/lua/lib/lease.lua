@@ -6,6 +6,7 @@ local write = script.write
 
 local entries, leases, histories = { '', '' }, { '', '' }, nil
 local earlier, score = script.read('HMGET', keys.STATE, unpack(ids)), script.int(heldUntil)
+local firstAttempt = 'R|' .. token .. '||1|0|'
 for i = 1, #ids do
   local id, entry = ids[i], nil
   if earlier[i] then
@@ -15,7 +16,7 @@ for i = 1, #ids do
     entry, histories = states.render(state), histories or {}
     histories[#histories + 1] = { i - 1, state.attempts, state.losses, state.failure }
   end
-  entries[2 * i - 1], entries[2 * i] = id, entry or 'R|' .. token .. '||1|0|' .. dueTexts[i] .. '|'
+  entries[2 * i - 1], entries[2 * i] = id, entry or firstAttempt .. dueTexts[i] .. '|'
   leases[2 * i - 1], leases[2 * i] = score, id
 end
 

@@ -1,8 +1,9 @@
 // Decides what is sent for one topic's rows, and in which steps. Nothing here touches a server.
 import { isSelected, type Selection } from '../../../store/admin-store.js';
-import type { CancelWrite, RelayedRow, Write } from '../../../store/relayed.js';
+import type { CancelWrite, RelayedRow } from '../../../store/relayed.js';
 import type { Due } from '../../../values/due.js';
 import { MAX_DURATION_MS } from '../../../values/duration.js';
+import { NO_GROUP } from '../../../values/placement.js';
 import { isGroupSweep, type Row } from '../database/rows.js';
 
 /** As for the queue's own calls, these keep a script well under 10 ms. */
@@ -15,8 +16,6 @@ export type ReadyRow = Row & RelayedRow;
 /** When a row's message falls due, in epoch milliseconds. */
 export type DueAt = (row: Row, due: Due) => number;
 
-type Placing = Extract<Write, { kind: 'schedule' | 'repeat' }>;
-
 interface Sweep {
   readonly seq: number;
   readonly selection: Selection;
@@ -25,8 +24,8 @@ interface Sweep {
 /** What some rows will do to the messages of earlier ones, which could else start in between. */
 export class Outlook {
   private readonly lastCancels = new Map<string, number>();
-  /** Each id's rows that may set its group. */
-  private readonly placings = new Map<string, { seq: number; write: Placing }[]>();
+  /** Each id's runs of rows that name one group, by `seq`. */
+  private readonly placings = new Map<string, { group: string; first: number; last: number }[]>();
   /** Of each id's moves, those that are due later than all that follow. */
   private readonly moves = new Map<string, { row: Row; due: Due }[]>();
   private readonly sweeps: Sweep[] = [];
@@ -41,9 +40,8 @@ export class Outlook {
       const { write, id, seq } = row;
       if (write?.kind === 'cancel') this.lastCancels.set(id, seq);
       if (write?.kind === 'cancelAll') this.sweeps.push({ seq, selection: write.selection });
-      if (seq < lastGroupSweep && (write?.kind === 'schedule' || write?.kind === 'repeat')) {
-        if (!this.placings.get(id)?.push({ seq, write })) this.placings.set(id, [{ seq, write }]);
-      }
+      const places = write?.kind === 'schedule' || write?.kind === 'repeat';
+      if (places && seq < lastGroupSweep) this.addPlacing(row, write.placement?.group ?? NO_GROUP);
       const replaces = write?.kind === 'schedule' && !write.keep && write.maxWaitMs === undefined;
       if (replaces || write?.kind === 'reschedule') this.addMove(row, write.due);
     }
@@ -83,12 +81,20 @@ export class Outlook {
     return this.placings.size > 0;
   }
 
-  /** Whether a row between `afterSeq` and a `cancelAll` of a group names another group for the id. */
+  /** Whether a row between `afterSeq` and a `cancelAll` of a group may name another group for the id. */
   mayLeave(id: string, { seq, selection }: Sweep, afterSeq = 0): boolean {
     const placings = this.placings.get(id) ?? [];
     return placings.some(
-      (one) => one.seq > afterSeq && one.seq < seq && !isSelected(selection, one.write),
+      (one) => one.last > afterSeq && one.first < seq && one.group !== selection.group,
     );
+  }
+
+  private addPlacing({ id, seq }: Row, group: string): void {
+    const placings = this.placings.get(id) ?? [];
+    const run = placings.at(-1);
+    if (run?.group === group) run.last = seq;
+    else placings.push({ group, first: seq, last: seq });
+    this.placings.set(id, placings);
   }
 
   private addMove(row: Row, due: Due): void {

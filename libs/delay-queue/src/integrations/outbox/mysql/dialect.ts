@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type mysql from 'mysql2';
 import type { ConnectionOptions, QueryError, ResultSetHeader } from 'mysql2';
+import { clearTimeout, setTimeout } from '../../../timers/real.js';
 import { InvalidArgumentError } from '../../../values/errors.js';
 import {
   type Dialect,
@@ -56,15 +57,19 @@ export class Mysql implements Dialect {
     const driver = await importDriver();
     return (lost: (error: unknown) => void): Link => {
       const connection = driver.createConnection({ ...this.options }).on('error', lost);
+      const { host, port, socketPath, connectTimeout = 0 } = connection.config;
       const query = <Row>(sql: string) =>
         new Promise<Result<Row>>((resolve, reject) => {
-          connection.query({ sql, timeout: TIMEOUT_MS, ...PLAIN_ROWS }, (error, result) => {
+          const limitMs = TIMEOUT_MS + (connection.threadId ? 0 : connectTimeout);
+          // The driver's own timer would outlive a destroyed connection, and keep the process running.
+          const timer = setTimeout(() => reject(new Error('Query read timeout')), limitMs);
+          connection.query({ sql, ...PLAIN_ROWS }, (error, result) => {
+            clearTimeout(timer);
             if (error) reject(error);
             else if (Array.isArray(result)) resolve({ rows: result as Row[], count: 0 });
             else resolve({ rows: [], count: (result as ResultSetHeader).affectedRows });
           });
         });
-      const { host, port, socketPath } = connection.config;
       return {
         address: socketPath ?? `${host}:${port}`,
         ready: this.greet(query),

@@ -62,6 +62,7 @@ export class Mysql implements Dialect {
         new Promise<Result<Row>>((resolve, reject) => {
           const limitMs = TIMEOUT_MS + (connection.threadId ? 0 : connectTimeout);
           // The driver's own timer would outlive a destroyed connection, and keep the process running.
+          // `within` would fire when a test moves its fake timers.
           const timer = setTimeout(() => reject(new Error('Query read timeout')), limitMs);
           connection.query({ sql, ...PLAIN_ROWS }, (error, result) => {
             clearTimeout(timer);

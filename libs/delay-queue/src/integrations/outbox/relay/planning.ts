@@ -66,6 +66,7 @@ export class Outlook {
       // A `keep` may find a message of another group.
       if (!this.mayLeave(id, sweeps[0]!, seq))
         return cancel(write.kind === 'schedule' && write.keep);
+      // Unlike `withDue`, this keeps its `maxWait`, which the later row may build on.
       return write.kind === 'repeat' ? row : { ...row, write: { ...write, due: FAR_OFF } };
     }
 
